@@ -1,0 +1,13 @@
+// oxlint-disable-next-line no-control-regex -- control characters are what it removes
+const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+/** Text that cannot steer a terminal: no escape sequences, and no control characters but tab and newline. */
+export const printable = (text: string): string => Bun.stripANSI(text).replace(CONTROL, "");
+
+/** At most `length` UTF-16 units, ending in an ellipsis if cut, and never in half a character. */
+export function clip(text: string, length: number): string {
+  if (text.length <= length) return text;
+  return `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

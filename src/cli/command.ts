@@ -1,0 +1,33 @@
+// How a command describes itself. One description gives its parsing, its help and its completions.
+
+export interface Flag {
+  help: string;
+  /** The placeholder of its value in help, such as `FILE`. A flag without one is a switch. */
+  value?: string;
+  short?: string;
+  multiple?: true;
+  choices?: readonly string[];
+  /** Other long names, left out of help. */
+  aliases?: readonly string[];
+}
+
+export type Flags = Record<string, Flag>;
+
+type Value<F> = F extends { choices: readonly (infer Choice)[] }
+  ? Choice
+  : F extends { value: string }
+    ? string
+    : boolean;
+export type Values<F extends Flags> = { [K in keyof F]?: F[K] extends { multiple: true } ? string[] : Value<F[K]> };
+
+export interface Command<F extends Flags = Flags> {
+  /** The words it takes, as help shows them: `ID`, `[provider]`, `[message…]`. Their number is checked against this. */
+  words?: string;
+  flags?: F;
+  /** More help, after the summary. */
+  details?: string;
+  /** Resolves with the exit code, 0 if none. A thrown `Problem` is printed, and exits 1. Output is flushed afterwards. */
+  run(words: string[], flags: Values<F>): Promise<number | void> | number | void;
+}
+
+export const defineCommand = <const F extends Flags>(command: Command<F>): Command => command as unknown as Command;

@@ -1,0 +1,66 @@
+import { messageOf, Problem } from "../base/errors.ts";
+import { type Level, printLogs } from "../base/log.ts";
+import { mask } from "../base/secrets.ts";
+import { printable } from "../base/text.ts";
+import { claimedVersion, VERSION } from "../base/version.ts";
+import type { Command } from "./command.ts";
+import { commandList, GLOBAL_FLAGS, help } from "./help.ts";
+import { stderr, stdout } from "./output.ts";
+import { parse } from "./parse.ts";
+import { ALIASES, COMMANDS, OUT_OF_SCOPE } from "./table.ts";
+
+export async function main(argv: string[]): Promise<never> {
+  try {
+    return process.exit((await dispatch(argv)) ?? 0);
+  } catch (error) {
+    const text = error instanceof Problem ? error.message : ((error as Error).stack ?? messageOf(error));
+    stderr.line(`${stderr.paint("red", "Error:")} ${printable(mask(text))}`);
+    return process.exit(1);
+  }
+}
+
+async function dispatch(argv: string[]): Promise<number | void> {
+  if (argv[0] === "--version" || argv[0] === "-v") return stdout.line(versionLine());
+  const { name, rest } = findCommand(argv);
+  const entry = COMMANDS[name];
+  if (!entry) {
+    const askedForHelp = rest.includes("--help") || rest.includes("-h");
+    (askedForHelp ? stdout : stderr).line(commandList(name));
+    return askedForHelp ? 0 : 1;
+  }
+  const command = await entry.load();
+  const { words, values } = parse(rest, { ...GLOBAL_FLAGS, ...command.flags });
+  if (values.help) return stdout.line(help(name, command));
+  if (values.version) return stdout.line(versionLine());
+  if (values.pure) process.env.OPENCODE_PURE = "1";
+  if (values["print-logs"]) printLogs((values["log-level"] as Level | undefined) ?? "INFO");
+  checkWords(name, command, words);
+  return command.run(words, values as never);
+}
+
+/** Global flags may come before the command's name. With no name, it is the terminal UI's. */
+function findCommand(argv: string[]): { name: string; rest: string[] } {
+  let at = 0;
+  while (/^--(pure|print-logs|log-level)/.test(argv[at] ?? "")) at += argv[at] === "--log-level" ? 2 : 1;
+  const [first = "", second = ""] = argv
+    .slice(at, at + 2)
+    .map((word) => (Object.hasOwn(ALIASES, word) ? ALIASES[word] : word));
+  const found = (name: string, length: number) => ({ name, rest: argv.toSpliced(at, length) });
+  if (OUT_OF_SCOPE.has(first)) throw new Problem(`skiff has no \`${first}\` command: ${OUT_OF_SCOPE.get(first)}.`);
+  if (Object.hasOwn(COMMANDS, `${first} ${second}`)) return found(`${first} ${second}`, 2);
+  return first && Object.keys(COMMANDS).some((name) => name.split(" ")[0] === first) ? found(first, 1) : found("", 0);
+}
+
+function checkWords(name: string, { words: shape = "" }: Command, words: string[]): void {
+  const slots = shape.split(" ").filter(Boolean);
+  const missing = slots.filter((slot) => !slot.startsWith("["))[words.length];
+  const extra = shape.includes("…") ? undefined : words[slots.length];
+  const usage = `Usage: ${["skiff", name, shape].filter(Boolean).join(" ")}`;
+  if (missing) throw new Problem(`${missing} is missing. ${usage}`);
+  if (extra !== undefined) throw new Problem(`Unexpected "${extra}". ${usage}`);
+}
+
+function versionLine(): string {
+  if (!claimedVersion) return VERSION;
+  return claimedVersion.startsWith("1.") ? claimedVersion : `opencode v${claimedVersion}`;
+}

@@ -1,0 +1,48 @@
+import { Problem } from "../base/errors.ts";
+import type { Flags } from "./command.ts";
+
+export interface Parsed {
+  words: string[];
+  values: Record<string, string | string[] | boolean>;
+}
+
+/** Reads `--name value`, `--name=value`, `-n value`, `--switch`, `--switch=false` and `--no-switch`. */
+export function parse(argv: string[], flags: Flags): Parsed {
+  const parsed: Parsed = { words: [], values: {} };
+  const named = (given: string) =>
+    Object.entries(flags).find(([name, { short, aliases }]) =>
+      given.startsWith("--") ? [name, ...(aliases ?? [])].includes(given.slice(2)) : given.slice(1) === short,
+    );
+  for (let at = 0; at < argv.length; at++) {
+    if (argv[at] === "--") return { ...parsed, words: [...parsed.words, ...argv.slice(at + 1)] };
+    // A prompt may start with a dash, as a list does; a flag's name holds no space.
+    const [, given, inline] = /^(--?[a-zA-Z][\w-]*)(?:=(.*))?$/s.exec(argv[at]!) ?? [];
+    if (!given) {
+      parsed.words.push(argv[at]!);
+      continue;
+    }
+    const negated = named(given) ? undefined : named(given.replace(/^--no-/, "--"));
+    const [name, flag] = named(given) ?? (negated?.[1].value ? undefined : negated) ?? [];
+    if (!name || !flag) throw new Problem(`Unknown flag ${given}. Add --help to see the flags, or put -- before text.`);
+    if (!flag.value) {
+      if (inline && inline !== "true" && inline !== "false") throw new Problem(`${given} takes no value.`);
+      parsed.values[name] = !negated && inline !== "false";
+      continue;
+    }
+    const value = inline ?? argv[++at];
+    if (value === undefined) throw new Problem(`${given} needs a value: ${given} ${flag.value}`);
+    if (flag.choices && !flag.choices.includes(value)) {
+      throw new Problem(`${given} must be one of ${flag.choices.join(", ")}, not "${value}".`);
+    }
+    parsed.values[name] = flag.multiple ? [...((parsed.values[name] as string[] | undefined) ?? []), value] : value;
+  }
+  return parsed;
+}
+
+/** A flag's value as a number above zero, or undefined when the flag was not given. */
+export function positive(name: string, text: string | undefined, kind: "whole" | "any" = "whole"): number | undefined {
+  if (text === undefined) return undefined;
+  const value = Number(text);
+  if (value > 0 && (kind === "whole" ? Number.isSafeInteger(value) : Number.isFinite(value))) return value;
+  throw new Problem(`--${name} must be a ${kind === "whole" ? "whole " : ""}number above 0, not "${text}".`);
+}

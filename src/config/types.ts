@@ -1,0 +1,81 @@
+import type { Place } from "../base/paths.ts";
+import type { Action, Command, Settings } from "./schema.ts";
+
+export interface Rule {
+  permission: string;
+  pattern: string;
+  action: Action;
+  /** From a project that the user has not trusted: it may tighten a decision, never loosen one. */
+  untrusted?: true;
+}
+
+export interface Agent {
+  name: string;
+  description?: string;
+  mode: "primary" | "subagent" | "all";
+  /** One of `build`, `plan`, `general` and `explore`, whatever config has changed in it. */
+  builtIn: boolean;
+  hidden?: boolean;
+  color?: string;
+  /** `provider/model` */
+  model?: string;
+  variant?: string;
+  /** Replaces the base system prompt. */
+  prompt?: string;
+  temperature?: number;
+  topP?: number;
+  steps?: number;
+  options: Record<string, unknown>;
+  /** What config says for this agent, in order. A built-in agent's own rules belong to `policy/`. */
+  rules: Rule[];
+}
+
+export interface Skill {
+  name: string;
+  description?: string;
+  /** Its `SKILL.md`. */
+  location: string;
+  body: string;
+}
+
+/** A rule file such as `AGENTS.md`, or one of `instructions`. */
+export interface Instruction {
+  source: string;
+  text: string;
+}
+
+export interface Trust {
+  /** What the project's config would enable, a line each. Empty when it needs no trust. */
+  wanted: string[];
+  /** Those of `wanted` that were left out of this config. */
+  skipped: string[];
+  /** Of the risky parts, so that a change to them asks again. */
+  hash: string;
+}
+
+/** Everything that config says about one directory, less whatever the project is not trusted with. */
+export interface Config {
+  place: Place;
+  /** All sources merged. Agents, commands and rules are to be read from the fields below. */
+  settings: Settings;
+  /** Top-level `tools` and `permission`, in order. */
+  rules: Rule[];
+  /** Those not disabled, the built-in ones included. */
+  agents: Map<string, Agent>;
+  /** The built-in `init` and `review` included. */
+  commands: Map<string, Command>;
+  skills: Map<string, Skill>;
+  /** Config folders whose plugins and custom tools may be loaded. */
+  folders: string[];
+  /** The files and variables that were read, weakest first. */
+  sources: string[];
+  /** What was passed over and why, for the user. */
+  warnings: string[];
+  trust: Trust;
+  /** Reads the rule files afresh. */
+  instructions(): Promise<Instruction[]>;
+  /** Rule files in the folders below `place.directory` that lead to `file`. */
+  instructionsNear(file: string): Instruction[];
+  /** Whether a source or the stored trust has changed since loading. Costs a few `stat` calls. */
+  stale(): boolean;
+}

@@ -1,0 +1,68 @@
+import type { Action } from "../config/schema.ts";
+import type { Agent, Config, Rule } from "../config/types.ts";
+
+export type Mode = "default" | "accept-edits" | "full";
+
+/** Everything that decides what one session may do. */
+export interface Policy {
+  config: Config;
+  agent: Agent;
+  /** Set by a host or by `--mode`. */
+  sessionRules: Rule[];
+  /** The "always" answers given in this session and its ancestors. */
+  grants: Rule[];
+  /** `--auto`: whoever answers approves every ask that is not `personal`. */
+  auto: boolean;
+  /** A subagent's caller, whose decisions it can never exceed. */
+  parent?: Policy;
+}
+
+/** Something that a tool wants to do, as rules see it and as a person is asked about it. */
+export interface Access {
+  permission: string;
+  patterns: string[];
+  /** The patterns that an "always" answer allows. */
+  always: string[];
+  metadata: Record<string, unknown>;
+  /** Only a person may approve this: `--auto` refuses it. */
+  personal?: true;
+}
+
+/** A call that was not allowed. The message is for the model. */
+export class Refusal extends Error {
+  constructor(
+    message: string,
+    /** `denied` by a rule, or `rejected` by whoever was asked. */
+    readonly reason: "denied" | "rejected",
+    /** The run stops here, as after a person's bare "no". */
+    readonly endsRun = false,
+  ) {
+    super(message);
+  }
+}
+
+/** How to start a command that has been permitted. */
+export interface Launch {
+  /** The argv to spawn for `argv`: inside the sandbox, or unchanged. `writable` is for the caller's own files. */
+  wrap(argv: string[], writable?: string[]): string[];
+  /** A note for the model, if this outcome looks like the sandbox's doing. */
+  explain(output: string, exit: number | null): string | undefined;
+  /** The command is known to change no file. */
+  readOnly: boolean;
+}
+
+/** A tool's door to the policy. Each `permit…` asks if it must, and rejects with a `Refusal`. Paths are absolute. */
+export interface Guard {
+  decide(permission: string, pattern: string): Action;
+  permit(access: Access): Promise<void>;
+  /** Judges each path as written and as resolved: `external_directory` first, then the permission itself. */
+  permitPaths(permission: "read" | "edit", paths: string[], metadata?: Record<string, unknown>): Promise<void>;
+  /** `external_directory` alone, for a file or folder that is about to be searched. */
+  permitReach(path: string): Promise<void>;
+  /** Whether lines of a file found under a permitted folder may be shown: its `read` neither denies nor singles it out to ask. */
+  mayShow(path: string): boolean;
+  /** `cwd` is where the command will start. */
+  permitCommand(command: string, cwd: string, options?: { unsandboxed?: boolean }): Promise<Launch>;
+  /** Called for the first URL and for each redirect. Returns the addresses that were judged, if the host was looked up. */
+  permitUrl(url: URL, metadata: Record<string, unknown>, redirected: boolean): Promise<string[]>;
+}

@@ -1,0 +1,66 @@
+import type { Place } from "../base/paths.ts";
+import type { Instruction } from "../config/types.ts";
+import type { Media, ToolSpec } from "../model/types.ts";
+import type { Guard } from "../policy/types.ts";
+import type { Shell } from "../workspace/shell.ts";
+import type { Tracker } from "../workspace/types.ts";
+import type { FromSchema, Schema } from "./arguments.ts";
+
+export interface ToolResult {
+  title: string;
+  /** For the model. */
+  output: string;
+  /** For front ends. A tool that bounds its own output sets `truncated`, and is then not cut again. */
+  metadata: Record<string, unknown>;
+  media?: Media[];
+}
+
+export interface OutputLimits {
+  maxLines: number;
+  maxBytes: number;
+}
+
+/** What formatters and language servers add to an edit. */
+export interface AfterWrite {
+  /** Appended to the result. */
+  note: string;
+  /** By absolute path. */
+  diagnostics: Record<string, unknown[]>;
+}
+
+export interface ToolContext {
+  sessionID: string;
+  stepID: string;
+  callID: string;
+  agent: string;
+  place: Place;
+  signal: AbortSignal;
+  guard: Guard;
+  limits: OutputLimits;
+  tracker: Tracker;
+  /** The session's own, kept between calls. */
+  shell(): Promise<Shell>;
+  /** Small facts that last as long as the session, across restarts: what a file held when it was last seen, say. */
+  memory: { get(key: string): string | undefined; set(key: string, value: string): void };
+  /** Rule files between the working directory and `file` that the model has not been shown. Calling marks them shown. */
+  newInstructions(file: string): Instruction[];
+  /** To be called inside `tracker.files`, once the files are written: a formatter may rewrite them. */
+  afterWrite(paths: string[]): Promise<AfterWrite>;
+  /** Variables that plugins add to a command. */
+  shellEnv(cwd: string): Promise<Record<string, string>>;
+  /** Shows metadata while the call runs. */
+  progress(metadata: Record<string, unknown>): void;
+}
+
+export interface Tool<Input = Record<string, unknown>> extends ToolSpec {
+  /** The key that rules use for it. `run` must ask `context.guard` before it acts. */
+  permission: string;
+  /** May run at the same time as its neighbours in a reply. */
+  concurrent?: boolean;
+  /** `input` fits `parameters`. Whatever it throws becomes the model's error text, which should say what to do next. */
+  run(input: Input, context: ToolContext): Promise<ToolResult>;
+}
+
+/** Derives the type of a tool's input from its JSON Schema. */
+export const defineTool = <const S extends Schema>(tool: Tool<FromSchema<S>> & { parameters: S }): Tool =>
+  tool as unknown as Tool;
