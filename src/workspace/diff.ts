@@ -1,0 +1,164 @@
+// Unified diffs for people to read. Time is linear in the input and size is capped, so a huge one may not apply as a patch.
+import { diffArrays } from "diff";
+import { mask } from "../base/secrets.ts";
+import { clip } from "../base/text.ts";
+import type { FileDiff } from "./types.ts";
+
+const CONTEXT = 3;
+const LONGEST_LINE = 2000;
+const LONGEST_PATCH = 256 * 1024;
+/** The search for the smallest diff is quadratic, so it is tried only within these bounds. */
+const EXACT = { lines: 20_000, edits: 400 };
+
+/** Old lines from `from` up to `to` became new lines from `newFrom` up to `newTo`. */
+interface Change {
+  from: number;
+  to: number;
+  newFrom: number;
+  newTo: number;
+}
+
+export function diffFile(file: string, before: string | null, after: string | null): FileDiff {
+  const status = before === null ? "added" : after === null ? "deleted" : "modified";
+  const { skipped, old, fresh } = changedRegion(before ?? "", after ?? "");
+  const changes = smallestChanges(old, fresh) ?? nearestChanges(old, fresh);
+  const name = /[\n\r\t"]/.test(file) ? JSON.stringify(file) : file;
+  const header = `--- ${before === null ? "/dev/null" : name}\n+++ ${after === null ? "/dev/null" : name}\n`;
+  return {
+    file,
+    patch: header + render(old, fresh, changes, skipped),
+    additions: changes.reduce((sum, change) => sum + change.newTo - change.newFrom, 0),
+    deletions: changes.reduce((sum, change) => sum + change.to - change.from, 0),
+    status,
+  };
+}
+
+/** The largest count up to `most` for which the texts agree, found by comparing ever smaller blocks. */
+function agreement(most: number, same: (from: number, to: number) => boolean): number {
+  let count = 0;
+  for (let step = 1 << 16; step >= 1; step >>= 2)
+    while (count + step <= most && same(count, count + step)) count += step;
+  return count;
+}
+
+const sharedStart = (a: string, b: string) =>
+  agreement(Math.min(a.length, b.length), (from, to) => a.slice(from, to) === b.slice(from, to));
+
+/** The lines from the first difference to the last, with context, and the number of lines before them. */
+function changedRegion(a: string, b: string) {
+  const head = sharedStart(a, b);
+  const tail = agreement(
+    Math.min(a.length, b.length) - head,
+    (from, to) => a.slice(a.length - to, a.length - from) === b.slice(b.length - to, b.length - from),
+  );
+  let [start, end] = [head, a.length - tail];
+  for (let n = 0; n <= CONTEXT; n++) {
+    start = start > 0 ? a.lastIndexOf("\n", start - 1) : -1;
+    end = a.indexOf("\n", end) + 1 || a.length;
+  }
+  start++;
+  let skipped = 0;
+  for (let at = a.indexOf("\n"); at >= 0 && at < start; at = a.indexOf("\n", at + 1)) skipped++;
+  return { skipped, old: linesOf(a.slice(start, end)), fresh: linesOf(b.slice(start, b.length - (a.length - end))) };
+}
+
+/** Each keeps its newline, so that a last line without one differs. */
+function linesOf(text: string): string[] {
+  const lines: string[] = [];
+  for (let at = 0; at < text.length;) lines.push(text.slice(at, (at = text.indexOf("\n", at) + 1 || text.length)));
+  return lines;
+}
+
+function smallestChanges(old: string[], fresh: string[]): Change[] | undefined {
+  if (old.length + fresh.length > EXACT.lines || old.length === 0 || fresh.length === 0) return undefined;
+  const parts = diffArrays(old, fresh, { maxEditLength: EXACT.edits });
+  if (!parts) return undefined;
+  const changes: Change[] = [];
+  let [at, newAt] = [0, 0];
+  for (const { added, removed, count } of parts) {
+    const [to, newTo] = [added ? at : at + count, removed ? newAt : newAt + count];
+    const last = changes.at(-1);
+    if (added || removed) {
+      if (last?.to === at && last.newTo === newAt) Object.assign(last, { to, newTo });
+      else changes.push({ from: at, to, newFrom: newAt, newTo });
+    }
+    [at, newAt] = [to, newTo];
+  }
+  return changes;
+}
+
+/** After each difference, goes on from the nearest line that both sides have. */
+function nearestChanges(old: string[], fresh: string[]): Change[] {
+  const changes: Change[] = [];
+  for (let [from, newFrom] = [0, 0]; from < old.length || newFrom < fresh.length; from++, newFrom++) {
+    if (old[from] === fresh[newFrom]) continue;
+    const [to, newTo] = nextShared(old, fresh, from, newFrom) ?? [old.length, fresh.length];
+    changes.push({ from, to, newFrom, newTo });
+    [from, newFrom] = [to, newTo];
+  }
+  return changes;
+}
+
+function nextShared(old: string[], fresh: string[], from: number, newFrom: number): [number, number] | undefined {
+  if (from >= old.length || newFrom >= fresh.length) return undefined;
+  const [inOld, inFresh] = [new Map<string, number>(), new Map<string, number>()];
+  for (let [at, newAt] = [from, newFrom]; at < old.length || newAt < fresh.length; at++, newAt++) {
+    const [line, newLine] = [old[at], fresh[newAt]];
+    if (line !== undefined && !inOld.has(line)) inOld.set(line, at);
+    if (newLine !== undefined && !inFresh.has(newLine)) inFresh.set(newLine, newAt);
+    if (line !== undefined && inFresh.has(line)) return [at, inFresh.get(line)!];
+    if (newLine !== undefined && inOld.has(newLine)) return [inOld.get(newLine)!, newAt];
+  }
+  return undefined;
+}
+
+function render(old: string[], fresh: string[], changes: Change[], skipped: number): string {
+  let [patch, room] = ["", LONGEST_PATCH];
+  const range = (from: number, count: number) => `${skipped + from + (count > 0 ? 1 : 0)},${count}`;
+
+  for (let index = 0; index < changes.length && room > 0;) {
+    const first = changes[index]!;
+    const start = Math.max(0, first.from - CONTEXT);
+    const counts = { " ": 0, "-": 0, "+": 0 };
+    let body = "";
+    /** Adds rows until the room is down to `floor`. */
+    const add = (sign: " " | "-" | "+", lines: string[], from: number, to: number, floor: number, focus = 0) => {
+      for (let at = from; at < Math.min(to, lines.length) && room > floor; at++) {
+        const text = row(lines[at]!, at === from ? focus : 0);
+        body += sign + text;
+        room -= text.length + 1;
+        counts[sign]++;
+      }
+    };
+
+    let at = start;
+    do {
+      const { from, to, newFrom, newTo } = changes[index++]!;
+      const isLong = Math.max(old[from]?.length ?? 0, fresh[newFrom]?.length ?? 0) > LONGEST_LINE;
+      const focus = isLong ? sharedStart(old[from] ?? "", fresh[newFrom] ?? "") : 0;
+      add(" ", old, at, from, 0);
+      add("-", old, from, to, newTo > newFrom ? room / 2 : 0, focus);
+      add("+", fresh, newFrom, newTo, 0, focus);
+      at = to;
+    } while (room > 0 && index < changes.length && changes[index]!.from - at <= 2 * CONTEXT);
+    add(" ", old, at, at + CONTEXT, 0);
+
+    const newStart = first.newFrom - (first.from - start);
+    patch += `@@ -${range(start, counts[" "] + counts["-"])} +${range(newStart, counts[" "] + counts["+"])} @@\n${body}`;
+  }
+  return patch;
+}
+
+/** A line of a hunk. Of a very long one, the part around `focus`. */
+function row(line: string, focus: number): string {
+  const ended = line.endsWith("\n");
+  const text = line.length > LONGEST_LINE ? excerpt(line, focus) : ended ? line.slice(0, -1) : line;
+  return ended ? `${text}\n` : `${text}\n\\ No newline at end of file\n`;
+}
+
+function excerpt(line: string, focus: number): string {
+  // Masked before the cut: half of a key would no longer be recognized.
+  const [lead, rest] = [line.slice(0, focus), mask(line).replace(/\n$/, "")];
+  const from = Math.max(0, mask(lead).length - LONGEST_LINE / 10);
+  return clip(from > 0 ? `…${rest.slice(from, from + LONGEST_LINE)}` : rest, LONGEST_LINE).toWellFormed();
+}

@@ -1,0 +1,129 @@
+// Listing and searching with the ripgrep that ships beside the executable. Both stream: stop iterating, and it is killed.
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { childEnv } from "../base/env.ts";
+import { Problem } from "../base/errors.ts";
+
+/** In bytes. Of a longer line, only the start is reported. */
+export const LONGEST_HIT = 1500;
+
+export interface Hit {
+  /** Relative to the directory searched. */
+  path: string;
+  line: number;
+  /** The line's start in the file, and the first match's start in the line, in bytes from 0. */
+  offset: number;
+  column: number;
+  /** Without its line ending. */
+  text: string;
+}
+
+export interface SearchOptions {
+  signal?: AbortSignal;
+  /** A glob that files must match: see `globMatcher`. */
+  include?: string;
+  /** Search only this file of the directory, ignored or not. */
+  file?: string;
+}
+
+/** Relative paths in no set order. Hidden files are listed; ignored ones and `.git` are not. */
+export async function listFiles(
+  directory: string,
+  { signal, limit = Infinity, keep }: { signal?: AbortSignal; limit?: number; keep?: (path: string) => boolean } = {},
+): Promise<string[]> {
+  const files: string[] = [];
+  let rest = "";
+  for await (const text of ripgrep(directory, ["--files"], signal)) {
+    const paths = (rest + text).split("\0");
+    rest = paths.pop()!;
+    for (const path of paths) if ((!keep || keep(path)) && files.push(path) >= limit) return files;
+  }
+  return files;
+}
+
+/** Tests relative paths. As in an ignore file, a pattern without `/` is matched against the name, and `!` negates. */
+export function globMatcher(pattern: string): (path: string) => boolean {
+  const negated = pattern.startsWith("!");
+  const source = negated ? pattern.slice(1) : pattern;
+  const glob = new Bun.Glob(source.replace(/^\.\//, ""));
+  if (source.includes("/")) return (path) => glob.match(path) !== negated;
+  return (path) => glob.match(path.slice(path.lastIndexOf("/") + 1)) !== negated;
+}
+
+/** The lines that match a regular expression, in the files that `listFiles` gives. A file's lines come together. */
+export async function* searchLines(
+  directory: string,
+  pattern: string,
+  { signal, include, file }: SearchOptions = {},
+): AsyncGenerator<Hit> {
+  const args = ["--with-filename", "--no-heading", "--line-number", "--column", "--byte-offset", "--crlf"];
+  // A mapped file would count as memory in use.
+  args.push("--no-mmap", "--engine=auto", `--max-columns=${LONGEST_HIT}`, "--max-columns-preview");
+  // `--glob` would bring ignored files back. A file type does not, but it can only narrow the search by name.
+  const name = file === undefined && include?.match(/^(?:[^{!]*\/)?([^/:!]+)$/)?.[1];
+  if (name) args.push(`--type-add=wanted:${name}`, "--type=wanted");
+  args.push(`--regexp=${pattern}`, "--", `./${file ?? ""}`);
+
+  const wanted = include && file === undefined ? globMatcher(include) : undefined;
+  // Notices about binary files come between the records, in lines that have no NUL.
+  const record =
+    /(?:[^\0\n]*: (?:WARNING: stopped|binary file matches)[^\0\n]*\n)*\.\/([^\0]+)\0(\d+):(\d+):(\d+):([^\n]*)\n/y;
+  let rest = "";
+  for await (const output of ripgrep(directory, args, signal)) {
+    rest += output;
+    let used = 0;
+    for (let found = record.exec(rest); found; found = record.exec(rest)) {
+      used = record.lastIndex;
+      const [, path = "", line, column, offset, text = ""] = found;
+      if (wanted && !wanted(path)) continue;
+      yield {
+        path,
+        line: Number(line),
+        offset: Number(offset),
+        column: Number(column) - 1,
+        text: text.replace(/\r$/, ""),
+      };
+    }
+    rest = rest.slice(used);
+  }
+}
+
+function isInRepository(directory: string): boolean {
+  return existsSync(join(directory, ".git")) || (directory !== "/" && isInRepository(dirname(directory)));
+}
+
+async function* ripgrep(directory: string, args: string[], signal: AbortSignal | undefined): AsyncGenerator<string> {
+  const program = join(dirname(realpathSync(process.execPath)), "rg");
+  if (!existsSync(program)) throw new Problem(`${program} is missing, so files cannot be searched. Reinstall skiff.`);
+  if (args.some((arg) => arg.includes("\0")))
+    throw new Problem("A search cannot hold a NUL character. Write it as \\x00.");
+  signal?.throwIfAborted();
+
+  // Outside a repository a folder's own .gitignore still counts, but not one from a home folder above it.
+  const ignores = isInRepository(directory) ? [] : ["--no-require-git", "--no-ignore-parent"];
+  const common = ["--no-config", "--hidden", "--glob=!.git", "--null", "--color=never", "--no-messages"];
+  const child = Bun.spawn([program, ...common, "--no-ignore-messages", ...ignores, ...args], {
+    cwd: directory,
+    env: childEnv(),
+    stdin: "ignore",
+    stderr: "pipe",
+    signal,
+  });
+  try {
+    const complaint = child.stderr.text();
+    const decoder = new TextDecoder();
+    for await (const chunk of child.stdout) yield decoder.decode(chunk, { stream: true });
+    const code = await child.exited;
+    signal?.throwIfAborted();
+    if (child.signalCode) throw new Problem(`The search was killed by ${child.signalCode}. Try a narrower one.`);
+    // Files that cannot be read also give 2, but silently.
+    const cause = code === 2 && (await complaint).replace(/^rg: /, "").trim();
+    if (cause && !cause.startsWith("No files were searched")) {
+      throw new Problem(
+        `The search failed: ${cause}\nCorrect the pattern, escaping ( [ { where they are meant as text.`,
+      );
+    }
+  } finally {
+    child.kill();
+  }
+}
