@@ -1,0 +1,43 @@
+import { mayShow, pathAsks, reach } from "./files.ts";
+import { decide, denial, judge, subjectOf } from "./rules.ts";
+import type { Access, Guard, Policy } from "./types.ts";
+
+/** The guard for one tool call. `ask` resolves on approval and rejects with a `Refusal`. */
+export function createGuard(policy: () => Policy, ask: (access: Access) => Promise<void>): Guard {
+  const approvedOrigins = new Set<string>();
+  return {
+    decide: (permission, pattern) => decide(policy(), permission, pattern),
+
+    async permit(access) {
+      const { permission, patterns } = access;
+      const now = policy();
+      const asked = (patterns.length ? patterns : ["*"]).filter((pattern) => {
+        const rule = judge(now, permission, subjectOf(now, permission, pattern));
+        if (rule.action === "deny") throw denial(rule, pattern === "*" ? permission : `${permission} "${pattern}"`);
+        return rule.action === "ask";
+      });
+      if (asked.length) await ask(permission === "doom_loop" ? { ...access, personal: true } : access);
+    },
+
+    async permitPaths(permission, paths, metadata = {}) {
+      for (const access of pathAsks(policy(), permission, paths, metadata)) await ask(access);
+    },
+
+    async permitReach(path) {
+      const access = reach(policy(), path, false);
+      if (access) await ask(access);
+    },
+
+    mayShow: (path) => mayShow(policy(), path),
+
+    async permitCommand(command, cwd, options) {
+      const { permitCommand } = await import("./command.ts");
+      return permitCommand(policy(), ask, { command, cwd, unsandboxed: !!options?.unsandboxed });
+    },
+
+    async permitUrl(url, metadata, redirected) {
+      if (!redirected) approvedOrigins.clear();
+      return (await import("./url.ts")).permitUrl(policy(), ask, url, metadata, approvedOrigins);
+    },
+  };
+}
