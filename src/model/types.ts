@@ -25,7 +25,8 @@ export interface ModelInfo {
   npm: string;
   /** In tokens, where known. */
   limit: { context?: number; input?: number; output?: number };
-  prices?: Prices & { over200k?: Prices };
+  /** `over200k` holds for a prompt of more than `longAbove` tokens, 200,000 if unset. */
+  prices?: Prices & { over200k?: Prices; longAbove?: number };
   /** Among `text`, `image`, `pdf`, `audio` and `video`. */
   input: string[];
   reasoning: boolean;

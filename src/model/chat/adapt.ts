@@ -1,0 +1,53 @@
+// Learns a server's quirks from its refusals.
+import type { ModelFailure } from "../error.ts";
+import type { Quirks } from "../wire.ts";
+
+/** Fields that skiff adds of its own accord, and can do without. */
+const OPTIONAL = ["stream_options", "prompt_cache_key", "tool_choice", "cache_control"];
+const UNKNOWN_FIELD =
+  /(unknown|unrecognized|unexpected|unsupported|extra|additional) (\w+ )?(field|propert|key|input)/i;
+const NO_MEDIA = /image|multi-?modal|vision|mmproj|file_data|content must be a string/i;
+
+/** The change under which a request that was refused may pass, if the refusal points to one. */
+export function adapt(quirks: Quirks, failure: ModelFailure, sent: string): Quirks | undefined {
+  const { kind, status, message, body = message } = failure;
+  if (!status || !["rejected", "overflow", "unavailable", "transient"].includes(kind)) return undefined;
+  // Inside a JSON string a quote is escaped, so this finds only real fields.
+  const has = (field: string) => sent.includes(`"${field}":`);
+
+  if (kind !== "overflow" && NO_MEDIA.test(message) && !quirks.refusesMedia && (has("image_url") || has("file_data"))) {
+    if (kind !== "transient" || /support/i.test(message)) return { refusesMedia: true };
+  }
+  if (status >= 500 || kind === "unavailable") return undefined;
+
+  if (has("max_tokens") && /use .?max_completion_tokens|max_tokens.{0,3} is (not |un)supported/i.test(body)) {
+    if (!quirks.maxTokens) return { maxTokens: "max_completion_tokens" };
+  }
+  if (quirks.maxTokens !== "omit" && blamesOutputLimit(kind, message)) return { maxTokens: "omit" };
+  if (kind === "overflow") return undefined;
+
+  if (/reasoning_content/.test(message) && /missing|must be passed|is required/i.test(message)) {
+    return quirks.demandsReasoning || quirks.refusesReasoning ? undefined : { demandsReasoning: true };
+  }
+  const field = OPTIONAL.find((name) => body.includes(name) && has(name) && !quirks.refusedFields?.includes(name));
+  if (field && !/reasoning/.test(message)) return { refusedFields: [...(quirks.refusedFields ?? []), field] };
+
+  const echoed = ["reasoning_content", "reasoning", "reasoning_text", "reasoning_details", "extra_content"].some(has);
+  const blamed = /reasoning(?![_ .]?effort)|extra_content/i.test(body) || UNKNOWN_FIELD.test(body);
+  if (echoed && blamed && !quirks.refusesReasoning) return { refusesReasoning: true, demandsReasoning: false };
+
+  if (/role .user. after role .tool./i.test(message) && !quirks.noUserAfterTool) return { noUserAfterTool: true };
+  if (/tool call id.*length of 9/i.test(message) && !quirks.shortCallIDs) return { shortCallIDs: true };
+  return undefined;
+}
+
+/** Some servers count the output limit against the window. That is no overflow while the prompt alone leaves room. */
+function blamesOutputLimit(kind: string, message: string): boolean {
+  if (kind !== "overflow") return /max_(completion_|new_|output_)?tokens/.test(message);
+  const window = /(?:context length (?:is|of)|must be <=) (\d+)/.exec(message)?.[1];
+  const prompt =
+    /(\d+) (?:in the messages|in your prompt|of text input|input tokens|tokens from the input|`inputs` tokens)/.exec(
+      message,
+    )?.[1];
+  return Number(prompt) < Number(window) * 0.9 && /completion|output|max_\w*tokens/.test(message);
+}

@@ -1,0 +1,119 @@
+// What a provider's refusal means, from its status, headers and words.
+import { maskDeep } from "../base/secrets.ts";
+import { clip } from "../base/text.ts";
+import { ModelError, type ModelErrorKind } from "./error.ts";
+import { isObject, parseJSON } from "./json.ts";
+
+const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
+
+const OVERFLOW = anyOf(
+  /context[_ ](length|window|size|limit)[_ ](has been |is |was )?(exceed|overflow|full|reached|too (small|long|large))/,
+  /(exceed|overflow|longer than|larger than|greater than|too (long|large) for|fit (in|into|within))\w*[^.]{0,80}context/,
+  /exceed_context|context overflow|max(imum)? (context|prompt|input|sequence) (token )?(length|window|size)/,
+  /(prompt|input|request|conversation|messages?|payload|context|entity)[_ ](is |are |was )?too[_ ](long|large|big)/,
+  /(input|prompt) (token count|tokens?|length)[^.]{0,60}(exceed|too long|too large)/,
+  /too many (input |prompt |total text )?(tokens|bytes)|(token|tokens)[_ ]limit[_ ](exceeded|reached)|exceeded model token limit/,
+  /reduce the length of (the |your )?(messages|prompt|input)|range of input length|max_model_len|max_prompt_tokens/,
+  /`inputs` (tokens|must have less)|context length of only|tokens to keep from the initial prompt/,
+);
+const BILLING = anyOf(
+  /CreditsError|no payment|payment (is )?required|credit balance|(out of|more|no|enough) credits/,
+  /insufficient[_ ](account )?(balance|credits?|funds)|billing[_ ](error|hard[_ ]limit|not[_ ]active)/,
+);
+const QUOTA = anyOf(
+  /insufficient_quota|MonthlyLimitError|exceeded your current quota|quota (is |has been )?(exceeded|exhausted|reached)/,
+  /(monthly|weekly|daily|usage|spend(ing)?)[_ ](usage )?(limit|quota)/,
+);
+const RATE =
+  /rate[_ -]?limit|too many requests|UserLimitError|throttl|per[_ -]?(min|second)|RESOURCE_EXHAUSTED|wait before trying/i;
+/** Gemini words a limit per minute as a spent quota. */
+const BRIEF = /per[_ -]?(min|second)/i;
+const AUTH =
+  /api[_ -]?key (is )?(not valid|invalid|expired)|(invalid|incorrect)[_ ](x-)?api[_ -]?key|authentication_error/i;
+const NO_MODEL = anyOf(
+  /"ModelError"|model_not_found|not_found_error|(unknown|invalid|no such) model|not a valid model|model identifier is invalid/,
+  /model\b[^\n]{0,100}(not found|does not exist|not exist|decommissioned)/,
+);
+
+function kindOf(status: number | undefined, text: string): ModelErrorKind {
+  if (status === 402) return "billing";
+  if (status === 429 && BRIEF.test(text)) return "rate-limit";
+  const serverFault = status !== undefined && status >= 500;
+  if (!serverFault && BILLING.test(text)) return "billing";
+  if (!serverFault && QUOTA.test(text)) return "quota";
+  if (status === 429) return "rate-limit";
+  if (status === 413) return "overflow";
+  if (RATE.test(text) && status !== 400) return "rate-limit";
+  if (OVERFLOW.test(text) && !/context (deadline|cancel)/i.test(text)) return "overflow";
+  if (status === 404 || (!serverFault && NO_MODEL.test(text))) return "unavailable";
+  if (status === 401 || status === 403 || AUTH.test(text)) return "auth";
+  if (status === 408) return "timeout";
+  if (status === undefined) return /invalid_request/.test(text) ? "rejected" : "transient";
+  return (serverFault && status !== 501) || status === 409 || status === 425 ? "transient" : "rejected";
+}
+
+/** The sentence in an error body, wherever this server keeps it. */
+function wordsOf(body: unknown): string | undefined {
+  if (typeof body === "string") return body.trim() || undefined;
+  if (Array.isArray(body)) return wordsOf(body[0]);
+  if (!isObject(body)) return undefined;
+  const words = wordsOf(body.error) ?? wordsOf(body.message ?? body.Message ?? body.detail ?? body.msg ?? body.errors);
+  // OpenRouter wraps the words of the provider behind it.
+  const raw = isObject(body.metadata) ? body.metadata.raw : undefined;
+  const inner = typeof raw === "string" && wordsOf(parseJSON(raw) ?? raw);
+  return words && inner ? `${words}: ${inner}` : words;
+}
+
+const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** Reads `1m30.5s`, `250ms` or `2 seconds`. */
+function duration(text = ""): number | undefined {
+  const pieces = [...text.matchAll(/(\d+(?:\.\d+)?) ?(ms|millis|s|m|h)/g)];
+  if (!pieces.length) return undefined;
+  return pieces.reduce((sum, [, amount, unit]) => sum + Number(amount) * (UNITS[unit!] ?? 1), 0);
+}
+
+/** Reads a wait or a moment: seconds, an epoch in seconds or milliseconds, a duration or a date. */
+function waitOf(text: string | undefined, now: number): number | undefined {
+  if (!text) return undefined;
+  const number = Number(text);
+  if (number >= 1e12) return number - now;
+  if (Number.isFinite(number)) return number * 1000 - (number >= 1e9 ? now : 0);
+  if (/^[\d.]+ ?[a-z]/.test(text)) return duration(text);
+  const date = Date.parse(text);
+  return Number.isNaN(date) ? undefined : date - now;
+}
+
+function retryAfter(kind: ModelErrorKind, headers: Record<string, string>, body: string): number | undefined {
+  // A date is measured against the server's clock only when ours is plainly off, since `date` drops the milliseconds.
+  const theirs = Date.parse(headers.date ?? "");
+  const now = Math.abs(theirs - Date.now()) > 5000 ? theirs : Date.now();
+  const exact = Number.parseFloat(headers["retry-after-ms"] ?? headers["x-ms-retry-after-ms"] ?? "");
+  let wait = Number.isFinite(exact) ? exact : waitOf(headers["retry-after"], now);
+  if (kind === "rate-limit") {
+    wait ??= duration(/(?:"retryDelay": ?"|(?:try again|retry) (?:in|after) )((?:[\d.]+ ?[a-z]+)+)/i.exec(body)?.[1]);
+    wait ??= waitOf(headers["x-ratelimit-reset"] ?? headers["x-rate-limit-reset"], now);
+  }
+  return wait === undefined ? undefined : Math.max(0, Math.ceil(wait));
+}
+
+/** An error response, or with no `status` an error inside a stream. */
+export function refusal(seen: {
+  url?: string;
+  body: string;
+  status?: number;
+  headers?: Record<string, string>;
+}): ModelError {
+  const { status, headers = {} } = seen;
+  const body = maskDeep(seen.body);
+  const parsed = parseJSON(body);
+  const inner = isObject(parsed) && isObject(parsed.error) ? parsed.error : parsed;
+  const code = isObject(inner) ? Number(inner.code ?? inner.status ?? inner.statusCode) : NaN;
+  const kind = kindOf(status ?? (code >= 400 && code < 600 ? code : undefined), body);
+  const plain = body.trimStart().startsWith("<") ? /<title>([^<]*)/i.exec(body)?.[1] : body.trim();
+  const words = wordsOf(parsed) ?? (plain || `The provider answered ${status ?? "with an error"} and gave no reason.`);
+  const retryAfterMs = retryAfter(kind, headers, body);
+  return new ModelError(
+    maskDeep({ ...seen, body: clip(body, 65_536), kind, message: clip(words, 2000), retryAfterMs }),
+  );
+}

@@ -1,0 +1,84 @@
+// Joins a model to its wire.
+import { chatWire } from "./chat/wire.ts";
+import type { Entry } from "./describe.ts";
+import { ModelError } from "./error.ts";
+import { Exchange } from "./exchange.ts";
+import { merge, own } from "./json.ts";
+import { CHAT_PACKAGES } from "./known.ts";
+import type { Provider } from "./provider.ts";
+import { ReplyBuilder } from "./reply.ts";
+import type { Model, ModelInfo, ModelRequest } from "./types.ts";
+import type { Attempt, Endpoint } from "./wire.ts";
+
+/** How many tokens a reply may have, unless the request or the model says fewer. */
+export const outputAllowance = ({ limit }: ModelInfo): number =>
+  Math.min(Number(process.env.OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX) || 32_000, limit.output ?? Infinity);
+
+/** Header names in lower case, so that a later layer replaces an earlier one. */
+export const headersOf = (...layers: (Record<string, string> | undefined)[]): Record<string, string> =>
+  Object.fromEntries(
+    layers.flatMap((layer) => Object.entries(layer ?? {}).map(([name, value]) => [name.toLowerCase(), value])),
+  );
+
+/** Gives the model under a variant. All of them share one wire, and so what it has cached and learnt. */
+export async function connect(
+  provider: Provider,
+  info: ModelInfo,
+  entry: Entry,
+  transport: typeof fetch,
+): Promise<(variant?: string) => Model> {
+  const { interleaved } = entry;
+  const chat = own(CHAT_PACKAGES, info.npm);
+  const field =
+    typeof interleaved === "object" ? interleaved.field : typeof interleaved === "string" ? interleaved : undefined;
+  const endpoint: Endpoint = {
+    info,
+    baseURL: provider.baseURL(info.id, entry),
+    settings: provider.options,
+    quirks: merge(chat?.quirks, provider.known?.quirks, entry.quirks, {
+      reasoningField: field === "reasoning_details" ? undefined : field,
+    }),
+  };
+  const wire = chatWire(endpoint);
+
+  const complete = (request: ModelRequest, variant: Record<string, unknown> | undefined): Attempt["request"] => {
+    const { sessionID } = request;
+    const session = { "x-session-id": sessionID, "x-session-affinity": sessionID, "x-opencode-session-id": sessionID };
+    return {
+      ...request,
+      tools: info.tools ? request.tools : [],
+      temperature: info.temperature ? request.temperature : undefined,
+      maxOutputTokens: Math.min(request.maxOutputTokens ?? outputAllowance(info), info.limit.output ?? Infinity),
+      options: merge(entry.options, request.options, variant),
+      headers: headersOf(session, provider.options.headers, entry.headers, request.headers),
+    };
+  };
+
+  return (name) => {
+    const variant = own(info.variants, name ?? "");
+    return {
+      ref: { providerID: info.providerID, modelID: info.id, ...(variant && { variant: name }) },
+      info,
+      async send(request, onDelta) {
+        const exchange = new Exchange(transport, provider.options, request.signal);
+        const reply = new ReplyBuilder(onDelta);
+        try {
+          await wire({ request: complete(request, variant), key: sendable(provider), exchange, reply });
+          exchange.close(false);
+          return reply.done(info.prices);
+        } catch (error) {
+          exchange.close(true);
+          request.signal.throwIfAborted();
+          throw error;
+        }
+      },
+    };
+  };
+}
+
+function sendable(provider: Provider): string | undefined {
+  const { key, source } = provider.credential() ?? {};
+  if (!key || /^[ -~]+$/.test(key)) return key;
+  const message = `The key of ${provider.name}, from ${source}, holds a line break or a character outside ASCII. Copy it again.`;
+  throw new ModelError({ kind: "auth", message });
+}

@@ -1,0 +1,95 @@
+// A model's entry, in the shape that config and the catalogue share, as the agent sees it.
+import type { ModelSettings } from "../config/schema.ts";
+import { merge } from "./json.ts";
+import type { ModelInfo, Prices } from "./types.ts";
+import type { Quirks } from "./wire.ts";
+
+/** What the catalogue knows beyond config's keys. */
+export type Entry = ModelSettings & {
+  quirks?: Quirks;
+  /** The reasoning efforts that it takes. */
+  efforts?: string[];
+  /** Its reasoning is set by a number of tokens, not by an effort. */
+  budget?: boolean;
+  /** The prompt size above which `context_over_200k` holds. */
+  longAbove?: number;
+};
+
+type Options = Record<string, unknown>;
+
+const BUDGETS: Record<string, number> = { minimal: 1024, low: 4096, medium: 10_000, high: 16_000, max: 24_576 };
+
+const anthropic = (effort: string, tokens?: number): Options =>
+  tokens
+    ? { thinking: { type: "enabled", budgetTokens: tokens } }
+    : { thinking: { type: "adaptive", display: "summarized" }, effort };
+const gemini = (effort: string, tokens?: number): Options => ({
+  thinkingConfig: { includeThoughts: true, ...(tokens ? { thinkingBudget: tokens } : { thinkingLevel: effort }) },
+});
+const responses = (effort: string): Options => ({ reasoningEffort: effort, reasoningSummary: "auto" });
+const gateway = (effort: string): Options => ({ reasoning: { effort } });
+
+/** How each package is asked for a reasoning effort. */
+const EFFORT_OPTIONS: Record<string, (effort: string, tokens?: number) => Options> = {
+  "@ai-sdk/anthropic": anthropic,
+  "@ai-sdk/google-vertex/anthropic": anthropic,
+  "@ai-sdk/google": gemini,
+  "@ai-sdk/google-vertex": gemini,
+  "@ai-sdk/openai": responses,
+  "@ai-sdk/azure": responses,
+  "@openrouter/ai-sdk-provider": gateway,
+  "@ai-sdk/gateway": gateway,
+  "@ai-sdk/amazon-bedrock": (effort, tokens) => ({
+    reasoningConfig: tokens
+      ? { type: "enabled", budgetTokens: tokens }
+      : { type: "adaptive", maxReasoningEffort: effort },
+  }),
+};
+
+function variantsOf(entry: Entry, npm: string): ModelInfo["variants"] {
+  const ask = EFFORT_OPTIONS[npm] ?? ((effort: string) => ({ reasoningEffort: effort }));
+  const efforts = entry.reasoning ? (entry.efforts ?? ["low", "medium", "high"]) : [];
+  // For a model that the catalogue does not know, a budget is the form that most servers take.
+  const budget = entry.budget ?? !entry.efforts;
+  const implied = Object.fromEntries(
+    efforts.map((effort) => [effort, ask(effort, budget ? BUDGETS[effort] : undefined)]),
+  );
+  const variants = Object.entries(merge(implied, entry.variants));
+  return Object.fromEntries(
+    variants.flatMap(([name, { disabled, ...options }]) => (disabled ? [] : [[name, options]])),
+  );
+}
+
+const pricesOf = (cost: Omit<NonNullable<Entry["cost"]>, "context_over_200k">): Prices => ({
+  input: cost.input,
+  output: cost.output,
+  cacheRead: cost.cache_read ?? 0,
+  cacheWrite: cost.cache_write ?? 0,
+});
+
+export function describe(providerID: string, id: string, entry: Entry, npm: string): ModelInfo {
+  const { cost, limit, longAbove } = entry;
+  const long = cost?.context_over_200k;
+  // When nothing says whether it sees images, they are tried; the wire turns a refusal into a note.
+  const assumed =
+    entry.attachment === false ? ["text"] : entry.attachment ? ["text", "image", "pdf"] : ["text", "image"];
+  return {
+    providerID,
+    id,
+    wireID: entry.id ?? id,
+    name: entry.name ?? id,
+    family: entry.family,
+    npm,
+    limit: {
+      context: limit?.context || undefined,
+      input: limit?.input || undefined,
+      output: limit?.output || undefined,
+    },
+    prices: cost && { ...pricesOf(cost), ...(long && { over200k: pricesOf(long), longAbove }) },
+    input: entry.modalities?.input ?? assumed,
+    reasoning: entry.reasoning ?? false,
+    temperature: entry.temperature ?? false,
+    tools: entry.tool_call ?? true,
+    variants: variantsOf(entry, npm),
+  };
+}

@@ -1,0 +1,119 @@
+// One provider: what is known of it, with config laid over that.
+import { Problem } from "../base/errors.ts";
+import { keepSecret } from "../base/secrets.ts";
+import type { ProviderSettings } from "../config/schema.ts";
+import type { Entry } from "./describe.ts";
+import { merge, own } from "./json.ts";
+import { CHAT, CHAT_PACKAGES, type Known } from "./known.ts";
+import { readLogins } from "./logins.ts";
+import type { ProviderInfo } from "./types.ts";
+
+const SECRET_NAME = /auth|key|token|secret|password|cookie/i;
+
+export class Provider {
+  readonly name: string;
+  readonly env: string[];
+  readonly options: NonNullable<ProviderSettings["options"]>;
+
+  constructor(
+    readonly id: string,
+    readonly known: Known | undefined,
+    readonly config: ProviderSettings | undefined,
+  ) {
+    this.name = config?.name ?? known?.name ?? id;
+    this.env = config?.env ?? known?.env ?? [];
+    this.options = config?.options ?? {};
+    for (const name of [...this.env, ...(known?.env ?? [])]) keepSecret(process.env[name]?.trim());
+    if (!config) return;
+    const { headers, queryParams, ...rest } = this.options;
+    for (const values of [
+      rest,
+      headers,
+      queryParams,
+      ...Object.values(config.models ?? {}).map((model) => model.headers),
+    ]) {
+      for (const [name, value] of Object.entries(values ?? {})) {
+        if (SECRET_NAME.test(name) && typeof value === "string")
+          keepSecret(value.trim().replace(/^(Bearer|Basic) +/i, ""));
+      }
+    }
+  }
+
+  /** Read afresh each time, so that a login made since is seen. */
+  credential(): { key: string; source: string } | undefined {
+    const configured = this.options.apiKey?.trim();
+    if (configured) return { key: configured, source: "config" };
+    const login = readLogins().byProvider.get(this.id);
+    if (login?.key) return { key: login.key, source: login.source.endsWith("auth.json") ? "auth.json" : login.source };
+    const variable = this.env.find((name) => process.env[name]?.trim());
+    return variable ? { key: process.env[variable]!.trim(), source: variable } : undefined;
+  }
+
+  /** Whether a request can be made without a key of ours. */
+  get needsNoKey(): boolean {
+    const { known, config } = this;
+    if (!known || known.local || this.options.baseURL || this.options.headers || config?.api) return true;
+    return Boolean(known.ambient && (config || known.ambient.some((name) => process.env[name])));
+  }
+
+  info(): ProviderInfo {
+    const { id, name, env, config, known } = this;
+    const keySource = this.credential()?.source ?? known?.ambient?.find((variable) => process.env[variable]);
+    const connected = Boolean(keySource || (config && this.needsNoKey));
+    return { id, name, npm: this.npm(), env, keySource, connected, configured: Boolean(config) };
+  }
+
+  missingKey(): Problem {
+    const { byProvider, faults } = readLogins();
+    const login = byProvider.get(this.id);
+    const ways = `Run \`skiff auth login --provider ${this.id}\`${this.env[0] ? `, or set ${this.env[0]}` : ""}.`;
+    const unusable = login?.unusable ? [`Its login in ${login.source} cannot be used: ${login.unusable}.`] : [];
+    return new Problem([`${this.name} needs an API key.`, ...unusable, ...faults, ways].join(" "), "config");
+  }
+
+  /** Config's word on the package beats the catalogue's, at either level. */
+  npm(modelID = "", entry?: Entry): string {
+    const configured = own(this.config?.models, modelID)?.provider?.npm ?? this.config?.npm;
+    return configured ?? entry?.provider?.npm ?? this.known?.npm ?? CHAT;
+  }
+
+  baseURL(modelID = "", entry?: Entry): string | undefined {
+    const configured = this.options.baseURL || own(this.config?.models, modelID)?.provider?.api || this.config?.api;
+    const listed = entry?.provider?.api ?? this.localAddress() ?? this.known?.api;
+    const address = configured || (listed ?? own(CHAT_PACKAGES, this.npm(modelID, entry))?.api);
+    const filled = address
+      ?.trim()
+      .replace(/\$\{(\w+)\}/g, (whole, name: string) => (configured ? undefined : process.env[name]) ?? whole);
+    if (filled === undefined || (/^https?:\/\//i.test(filled) && URL.canParse(filled) && !filled.includes("${")))
+      return filled;
+    throw new Problem(
+      `The address of provider "${this.id}" is not an http or https URL: "${filled}". Set its options.baseURL.`,
+      "config",
+    );
+  }
+
+  /** `listed` with config's models laid over it, less what its lists leave out. */
+  entries(listed: Record<string, Entry>): Map<string, Entry> {
+    const { models = {}, whitelist, blacklist } = this.config ?? {};
+    const entries = new Map<string, Entry>();
+    for (const [id, model] of Object.entries(models)) entries.set(id, merge<Entry>(own(listed, model.id ?? id), model));
+    for (const [id, entry] of Object.entries(listed)) if (!entries.has(id)) entries.set(id, entry);
+    for (const id of entries.keys())
+      if (blacklist?.includes(id) || whitelist?.includes(id) === false) entries.delete(id);
+    return entries;
+  }
+
+  /** Reads a variable such as OLLAMA_HOST, which may be a URL, `host:port`, `host` or `:port`. */
+  private localAddress(): string | undefined {
+    const given = this.known?.local?.hosts.map((name) => process.env[name]?.trim()).find(Boolean);
+    if (!given) return undefined;
+    const bare = !given.includes("://");
+    const url = URL.parse(bare ? `http://${given.replace(/^:(?=\d)/, "127.0.0.1:")}` : given);
+    if (!url) return given;
+    if (bare && !/:\d+(\/|$)/.test(given)) url.port = new URL(this.known!.api!).port;
+    // A server told to listen everywhere is reached on loopback.
+    if (url.hostname === "0.0.0.0" || url.hostname === "[::]") url.hostname = "127.0.0.1";
+    url.pathname = url.pathname.replace(/(\/v1)?\/*$/, "") + "/v1";
+    return url.href;
+  }
+}

@@ -1,0 +1,74 @@
+import { newID } from "../base/ids.ts";
+import { isObject, parseJSON } from "./json.ts";
+import type { Block, Call, Delta, Finish, ModelInfo, Reply, Usage } from "./types.ts";
+
+export type Prose = Exclude<Block, Call>;
+
+/** Token counts as most APIs give them: the parts are included in `prompt` and `completion`. */
+export type Totals = Partial<Record<"prompt" | "completion" | "reasoning" | "cacheRead" | "cacheWrite", unknown>>;
+
+const count = (value: unknown): number => Math.max(0, Math.round(Number(value)) || 0);
+
+/** Gathers a streamed reply, and announces it piece by piece. */
+export class ReplyBuilder {
+  readonly blocks: Block[] = [];
+  finish?: Finish;
+  totals: Totals = {};
+
+  constructor(private readonly onDelta: (delta: Delta) => void) {}
+
+  open(type: Prose["type"], text = ""): Prose {
+    const block: Prose = { type, text: "" };
+    this.blocks.push(block);
+    this.extend(block, text);
+    return block;
+  }
+
+  extend(block: Prose, text: string): void {
+    block.text += text;
+    this.onDelta({ index: this.blocks.lastIndexOf(block), type: block.type, text });
+  }
+
+  /** A call keeps the server's id, unless it has none or the reply has used it already. */
+  openCall(given: string | undefined, name: string): Call {
+    const taken = this.blocks.some((block) => block.type === "call" && block.id === given);
+    const call: Call = { type: "call", id: given && !taken ? given : newID("call"), name, input: {} };
+    this.onDelta({ index: this.blocks.push(call) - 1, type: "call", id: call.id, name });
+    return call;
+  }
+
+  /** To be called once `finish` is known: arguments that never came are `{}` only if nothing cut them off. */
+  closeCall(call: Call, written: string): void {
+    const cut = this.finish === "length" && call === this.blocks.at(-1);
+    let input = written.trim() || cut ? parseJSON(written) : {};
+    if (typeof input === "string") input = parseJSON(input);
+    if (isObject(input)) call.input = input;
+    else if (input !== null) call.malformed = written;
+  }
+
+  done(prices: ModelInfo["prices"]): Reply {
+    const { blocks, finish = "unknown" } = this;
+    const calls = blocks.some((block) => block.type === "call");
+    const usage = this.usage();
+    const plain = finish === "tool-calls" ? "stop" : finish;
+    return { blocks, finish: calls && finish !== "length" ? "tool-calls" : plain, usage, cost: cost(usage, prices) };
+  }
+
+  private usage(): Usage {
+    const { totals } = this;
+    const [reasoning, cacheRead, cacheWrite] = [
+      count(totals.reasoning),
+      count(totals.cacheRead),
+      count(totals.cacheWrite),
+    ];
+    const input = count(count(totals.prompt) - cacheRead - cacheWrite);
+    return { input, output: count(count(totals.completion) - reasoning), reasoning, cacheRead, cacheWrite };
+  }
+}
+
+function cost({ input, output, reasoning, cacheRead, cacheWrite }: Usage, prices: ModelInfo["prices"]): number {
+  if (!prices) return 0;
+  const rate = (input + cacheRead + cacheWrite > (prices.longAbove ?? 200_000) && prices.over200k) || prices;
+  const read = input * rate.input + cacheRead * rate.cacheRead + cacheWrite * rate.cacheWrite;
+  return (read + (output + reasoning) * rate.output) / 1e6;
+}

@@ -1,0 +1,64 @@
+// The contract between a resolved model and the code that speaks its API.
+import type { Exchange } from "./exchange.ts";
+import type { ReplyBuilder } from "./reply.ts";
+import type { Media, Message, ModelInfo, ModelRequest } from "./types.ts";
+
+/** How a chat-completions server departs from the common form. Some are known beforehand, some learnt from a refusal. */
+export interface Quirks {
+  /** The name of the output limit, `max_tokens` if unset. */
+  maxTokens?: "max_completion_tokens" | "omit";
+  /** The field in which reasoning goes back. If unset, the one in which it came. */
+  reasoningField?: string;
+  refusesReasoning?: boolean;
+  /** Every assistant message needs the reasoning field, even if empty. */
+  demandsReasoning?: boolean;
+  refusesMedia?: boolean;
+  /** Top-level fields to leave out. */
+  refusedFields?: string[];
+  /** Call ids must be nine letters and digits. */
+  shortCallIDs?: boolean;
+  /** A user message may not come straight after a tool result. */
+  noUserAfterTool?: boolean;
+  /** Calls made by another model need Gemini's stand-in for a thought signature. */
+  signsCalls?: boolean;
+  /** It takes the session as `prompt_cache_key`. */
+  cacheKey?: boolean;
+}
+
+/** Where a model is served, and how. */
+export interface Endpoint {
+  info: ModelInfo;
+  baseURL?: string;
+  /** The provider's `options`, such as `region`. */
+  settings: Record<string, unknown>;
+  quirks: Quirks;
+}
+
+export interface Attempt {
+  /** Its `options` and `headers` are complete, and its sampling values are those that the model takes. */
+  request: ModelRequest & { options: Record<string, unknown>; headers: Record<string, string> };
+  key?: string;
+  exchange: Exchange;
+  reply: ReplyBuilder;
+}
+
+/** Sends the request through `exchange`, and streams the answer into `reply`. */
+export type Wire = (attempt: Attempt) => Promise<void>;
+
+export type AssistantMessage = Extract<Message, { role: "assistant" }>;
+
+/** Signatures and reasoning mean something only to the model that wrote them. */
+export const wroteIt = (info: ModelInfo, { model }: AssistantMessage): boolean =>
+  model.providerID === info.providerID && model.modelID === info.id;
+
+export const kindOf = ({ mime }: Media): string => (mime === "application/pdf" ? "pdf" : mime.split("/")[0]!);
+
+export const mediaNote = ({ name, mime }: Media): string =>
+  `[${name ?? "An attachment"} (${mime}) was left out, because this model cannot take it. Tell the user if it matters.]`;
+
+/** Letters and digits that depend on `text` alone. */
+export const digest = (text: string, length: number): string =>
+  Bun.hash(text).toString(36).padStart(length, "0").slice(-length);
+
+/** A model may call a tool by any name, but APIs refuse a history that holds an odd one. */
+export const safeName = (name: string): string => name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
