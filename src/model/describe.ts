@@ -47,7 +47,7 @@ const EFFORT_OPTIONS: Record<string, (effort: string, tokens?: number) => Option
 };
 
 function variantsOf(entry: Entry, npm: string): ModelInfo["variants"] {
-  const ask = EFFORT_OPTIONS[npm] ?? ((effort: string) => ({ reasoningEffort: effort }));
+  const ask = EFFORT_OPTIONS[npm] ?? ((effort: string): Options => ({ reasoningEffort: effort }));
   const efforts = entry.reasoning ? (entry.efforts ?? ["low", "medium", "high"]) : [];
   // For a model that the catalogue does not know, a budget is the form that most servers take.
   const budget = entry.budget ?? !entry.efforts;
