@@ -134,8 +134,9 @@ export class Shell {
   #start(argv: string[], script: string, cwd: string, env: Record<string, string>) {
     const pipe = openPipe();
     try {
-      const stdin = Buffer.from(script);
-      const child = start(argv, { cwd, env, stdin, stdout: pipe?.write ?? "pipe", stderr: "pipe" }, this);
+      const child = start(argv, { cwd, env, stdin: "pipe", stdout: pipe?.write ?? "pipe", stderr: "pipe" }, this);
+      // Not a Blob, for which Bun leaks a descriptor. If the shell dies before reading, its exit says so.
+      void Promise.allSettled([child.stdin.write(script), child.stdin.end()]);
       return { child, output: pipe ? chunksOf(pipe.read) : (child.stdout as ReadableStream<Uint8Array>) };
     } catch (error) {
       if (pipe) closeSync(pipe.read);

@@ -1,0 +1,88 @@
+// Contents by their hash, one file each. A file appears by rename and is checked when read, so processes need no lock.
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../../base/errors.ts";
+import { log } from "../../base/log.ts";
+import { paths } from "../../base/paths.ts";
+
+const MB = 2 ** 20;
+const CAP = 512 * MB;
+const KEEP_MS = 30 * 24 * 3600_000;
+const BLOCK = 4096;
+/** Every process adds a byte to this file for each megabyte that it stores, so none has to measure the store. */
+const TALLY = join(paths.checkpoints, "tally");
+const PRUNE_AFTER_MB = 64;
+
+let untallied = 0;
+
+export const hashOf = (content: Uint8Array): string => Bun.SHA256.hash(content, "hex").slice(0, 40);
+
+/** Returns whether the content is now in the store. */
+export function save(hash: string, content: Uint8Array): boolean {
+  const path = join(paths.checkpoints, hash);
+  const temporary = `${path}.${process.pid}.tmp`;
+  try {
+    if (fs.statSync(path, { throwIfNoEntry: false })?.size === content.length) {
+      // Pruning goes by last use.
+      fs.utimesSync(path, new Date(), new Date());
+      return true;
+    }
+    if (!fs.existsSync(paths.checkpoints)) fs.mkdirSync(paths.checkpoints, { recursive: true, mode: 0o700 });
+    try {
+      fs.writeFileSync(temporary, content, { mode: 0o600 });
+      fs.renameSync(temporary, path);
+    } catch (error) {
+      fs.rmSync(temporary, { force: true });
+      throw error;
+    }
+  } catch (error) {
+    log("WARN", `Could not store a checkpoint: ${messageOf(error)}`);
+    return false;
+  }
+  untallied += onDisk(content.length);
+  if (untallied >= 8 * MB) tidyStore();
+  return true;
+}
+
+/** Undefined if it was pruned, never stored, or damaged. */
+export function load(hash: string): Buffer | undefined {
+  try {
+    const content = fs.readFileSync(join(paths.checkpoints, hash));
+    return hashOf(content) === hash ? content : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Counts what this process has stored, and prunes when enough has been added. */
+export function tidyStore(): void {
+  if (!untallied) return;
+  const megabytes = Math.ceil(untallied / MB);
+  untallied = 0;
+  try {
+    fs.appendFileSync(TALLY, ".".repeat(megabytes), { mode: 0o600 });
+    if (fs.statSync(TALLY).size < PRUNE_AFTER_MB) return;
+    fs.truncateSync(TALLY);
+    let total = PRUNE_AFTER_MB * MB;
+    for (const { path, size, used } of storedFiles().sort((a, b) => b.used - a.used)) {
+      total += size;
+      if (total > CAP || Date.now() - used > KEEP_MS) fs.rmSync(path, { force: true });
+    }
+  } catch (error) {
+    log("WARN", `Could not prune ${paths.checkpoints}: ${messageOf(error)}`);
+  }
+}
+
+/** In bytes. */
+export const checkpointStoreSize = (): number => storedFiles().reduce((sum, { size }) => sum + size, 0);
+
+const onDisk = (size: number) => Math.max(1, Math.ceil(size / BLOCK)) * BLOCK;
+
+function storedFiles(): { path: string; size: number; used: number }[] {
+  if (!fs.existsSync(paths.checkpoints)) return [];
+  return fs.readdirSync(paths.checkpoints).flatMap((name) => {
+    const path = join(paths.checkpoints, name);
+    const stats = fs.statSync(path, { throwIfNoEntry: false });
+    return stats ? [{ path, size: onDisk(stats.size), used: stats.mtimeMs }] : [];
+  });
+}

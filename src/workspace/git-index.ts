@@ -1,0 +1,70 @@
+// Reads git's index file (gitformat-index, versions 2 to 4), for the one fact that no git command prints compactly:
+// how large each file was in the work tree. Entries stay in the file's bytes, and are named by their offset.
+
+export interface IndexEntry {
+  oid: string;
+  /** Of the file in the work tree, which line-ending conversion makes differ from the blob's. */
+  size: number;
+  mode: number;
+  ino: number;
+}
+
+const HEADER = 12;
+const [INO, MODE, SIZE, OID] = [20, 24, 36, 40];
+const [ASSUME_UNCHANGED, EXTENDED, STAGE] = [0x8000, 0x4000, 0x3000];
+const [FILE, LINK] = [0o10, 0o12];
+
+export class GitIndex {
+  constructor(
+    private readonly bytes: Buffer,
+    private readonly oidLength: number,
+  ) {}
+
+  /**
+   * Visits each file and link. `plain` is false for an entry that `git status` does not vouch for: one that is
+   * unmerged, only intended, or marked as not to be looked at. Returns false if the visits are not the whole index.
+   */
+  each(visit: (path: string, at: number, plain: boolean) => void): boolean {
+    const { bytes, oidLength } = this;
+    if (bytes.toString("latin1", 0, 4) !== "DIRC") return false;
+    const version = bytes.readUInt32BE(4);
+    if (version < 2 || version > 4) return false;
+    const name = Buffer.alloc(version === 4 ? 0x10000 : 0);
+    let [at, nameLength] = [HEADER, 0];
+
+    for (let left = bytes.readUInt32BE(8); left > 0; left--) {
+      const flags = bytes.readUInt16BE(at + OID + oidLength);
+      let from = at + OID + oidLength + (flags & EXTENDED ? 4 : 2);
+      if (version === 4) {
+        // The name is the previous one, less this many bytes, plus a new ending.
+        let dropped = bytes[from]! & 0x7f;
+        while (bytes[from++]! & 0x80) dropped = ((dropped + 1) << 7) | (bytes[from]! & 0x7f);
+        nameLength -= dropped;
+      }
+      const to = bytes.indexOf(0, from);
+      if (version === 4) nameLength += bytes.copy(name, nameLength, from, to);
+      const type = bytes.readUInt32BE(at + MODE) >> 12;
+      if (type === FILE || type === LINK) {
+        const path = version === 4 ? name.toString("utf8", 0, nameLength) : bytes.toString("utf8", from, to);
+        visit(path, at, !(flags & (ASSUME_UNCHANGED | EXTENDED | STAGE)));
+      }
+      at = version === 4 ? to + 1 : at + ((to - at + 8) & ~7);
+    }
+
+    // A split index keeps most of its entries in another file.
+    for (; at + 8 <= bytes.length - oidLength; at += 8 + bytes.readUInt32BE(at + 4)) {
+      if (bytes.toString("latin1", at, at + 4) === "link") return false;
+    }
+    return true;
+  }
+
+  entry(at: number): IndexEntry {
+    const { bytes } = this;
+    return {
+      oid: bytes.toString("hex", at + OID, at + OID + this.oidLength),
+      size: bytes.readUInt32BE(at + SIZE),
+      mode: bytes.readUInt32BE(at + MODE),
+      ino: bytes.readUInt32BE(at + INO),
+    };
+  }
+}
