@@ -11,6 +11,26 @@ export const COMMANDS: Record<string, Entry> = {
   // Sessions
   // Models
   // Config
+  trust: {
+    summary: "Let a project's config start programs, name endpoints and loosen rules",
+    load: async () => (await import("./commands/trust.ts")).default,
+  },
+  "debug config": {
+    summary: "Print the merged config, without keys",
+    load: async () => (await import("./commands/debug-config.ts")).default,
+  },
+  "debug agent": {
+    summary: "Print an agent's settings and rules",
+    load: async () => (await import("./commands/debug-agent.ts")).default,
+  },
+  "debug skill": {
+    summary: "Print the skills that were found",
+    load: async () => (await import("./commands/debug-skill.ts")).default,
+  },
+  "debug paths": {
+    summary: "Print where config and data are kept",
+    load: async () => (await import("./commands/debug-paths.ts")).default,
+  },
   // Extensions
   // Hosts
 };

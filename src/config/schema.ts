@@ -139,6 +139,25 @@ export const Settings = v.object({
   sandbox: optional(v.union([v.boolean(), v.object({ writable: texts, network: flag })])),
 });
 
+const permissions = optional(v.array(v.object({ action: v.string(), resource: text, effect: Action })));
+
+/** Switches or tunes a server that a weaker source defines. */
+const McpOverride = v.object({
+  type: optional(v.never()),
+  command: optional(v.never()),
+  url: optional(v.never()),
+  ...serverOptions,
+});
+
+/** What one source may hold: the settings, 2.x rule lists, and overrides that mean something only once merged. */
+export const SourceSettings = v.object({
+  ...Settings.entries,
+  permissions,
+  agent: named(v.looseObject({ ...Agent.entries, permissions })),
+  mcp: named(v.variant("type", [...McpServer.options, McpOverride])),
+});
+
+export type SourceSettings = v.InferOutput<typeof SourceSettings>;
 export type Settings = v.InferOutput<typeof Settings>;
 export type ProviderSettings = v.InferOutput<typeof Provider>;
 export type ModelSettings = v.InferOutput<typeof Model>;

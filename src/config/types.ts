@@ -51,6 +51,8 @@ export interface Trust {
   skipped: string[];
   /** Of the risky parts, so that a change to them asks again. */
   hash: string;
+  /** A digest of each risky part: what `storeTrust` keeps. */
+  parts: string[];
 }
 
 /** Everything that config says about one directory, less whatever the project is not trusted with. */
@@ -72,7 +74,9 @@ export interface Config {
   /** What was passed over and why, for the user. */
   warnings: string[];
   trust: Trust;
-  /** Reads the rule files afresh. */
+  /** Adds the skills of `skills.urls` to `skills`. Only the first call uses the network. */
+  fetchSkills(): Promise<void>;
+  /** Reads the rule files afresh. It also awaits `fetchSkills`, since whatever builds a prompt needs both. */
   instructions(): Promise<Instruction[]>;
   /** Rule files in the folders below `place.directory` that lead to `file`. */
   instructionsNear(file: string): Instruction[];

@@ -1,0 +1,95 @@
+// Reading config from disk: bounded, never blocking on a special file, and remembering what was looked at.
+import { readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, Problem } from "../base/errors.ts";
+
+export const MAX_BYTES = 5 * 1024 * 1024;
+
+/** Nothing is there, as far as config goes, if it cannot be reached. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** The path with its links resolved, or as it is if it leads nowhere. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return path;
+  }
+}
+
+/** A file's text, without its BOM. */
+export function readText(path: string): string {
+  const stats = statOf(path);
+  if (!stats) throw new Problem(`${path} does not exist. Create it, or correct the path.`, "config");
+  if (!stats.isFile()) throw new Problem(`${path} is not a regular file. Replace it with one, or remove it.`, "config");
+  if (stats.size > MAX_BYTES) throw new Problem(`${path} is over the limit of 5 MB. Make it smaller.`, "config");
+  let text: string;
+  try {
+    text = new TextDecoder().decode(readFileSync(path));
+  } catch (error) {
+    throw new Problem(`${path} cannot be read (${messageOf(error)}). Check its permissions.`, "config");
+  }
+  if (text.includes("\0")) throw new Problem(`${path} is not UTF-8 text. Save it as UTF-8.`, "config");
+  return text;
+}
+
+const stamp = (stats?: Stats) => (stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "");
+
+/** The paths that one load depended on, present or not. */
+export class Watch {
+  private readonly seen = new Map<string, string>();
+
+  stat(path: string): Stats | undefined {
+    const stats = statOf(path);
+    if (!this.seen.has(path)) this.seen.set(path, stamp(stats));
+    return stats;
+  }
+
+  /** Those of `names` that are in `folder`, as paths. */
+  find(folder: string, names: string[]): string[] {
+    return names.map((name) => join(folder, name)).filter((path) => this.stat(path));
+  }
+
+  changed(): boolean {
+    for (const [path, before] of this.seen) if (stamp(statOf(path)) !== before) return true;
+    return false;
+  }
+
+  /** The files under `top` whose names are `wanted`, in name order. A link is followed only if `follow` agrees. */
+  walk(top: string, wanted: (name: string) => boolean, follow: (link: string) => boolean): string[] {
+    const found: string[] = [];
+    const visited = new Set<string>();
+    const visit = (folder: string) => {
+      const real = realPath(folder);
+      if (visited.has(real)) return;
+      visited.add(real);
+      for (const entry of entriesOf(folder)) {
+        const path = join(folder, entry.name);
+        if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
+        if (entry.isFile() && !wanted(entry.name)) continue;
+        const stats = this.stat(path);
+        const isFolder = stats?.isDirectory();
+        if (!isFolder && !(stats?.isFile() && wanted(entry.name))) continue;
+        if (entry.isSymbolicLink() && !follow(path)) continue;
+        if (isFolder) visit(path);
+        else found.push(path);
+      }
+    };
+    if (this.stat(top)?.isDirectory() && follow(top)) visit(top);
+    return found;
+  }
+}
+
+function entriesOf(folder: string) {
+  try {
+    return readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+  } catch (error) {
+    throw new Problem(`${folder} cannot be listed (${messageOf(error)}). Check its permissions.`, "config");
+  }
+}

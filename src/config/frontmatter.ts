@@ -1,0 +1,108 @@
+import { messageOf } from "../base/errors.ts";
+import { configError, isTree, MAX_DEPTH, place, tooDeep, type Tree } from "./tree.ts";
+
+/** Aliases let a few lines of YAML stand for billions of values. */
+const MAX_VALUES = 10_000;
+/** Keys whose value is text, even where YAML would see a number, a list or a comment. */
+const TEXT_KEYS = new Set(["name", "description", "color", "model", "variant", "agent"]);
+
+/** Splits a markdown file into its YAML front matter, if it has any, and its trimmed body. */
+export function parseMarkdown(file: string, source: string): { data: Tree; body: string } {
+  const lines = file.split(/\r\n?|\n/);
+  const isFence = (line: string) => line.trimEnd() === "---";
+  const start = lines.findIndex((line) => line.trim());
+  if (start < 0 || !isFence(lines[start]!)) return { data: {}, body: lines.join("\n").trim() };
+  const end = lines.findIndex((line, at) => at > start && isFence(line));
+  if (end < 0) throw configError(source, start + 1, "the front matter never ends. Close it with a line of ---.");
+  const head = lines.slice(start + 1, end).map((line) => line.replace(/^[\t\u00a0 ]+/, spaces));
+  const body = lines.slice(end + 1).join("\n");
+  return { data: parseHead(head, source, start + 2), body: body.trim() };
+}
+
+const spaces = (indent: string) => indent.replaceAll("\t", "  ").replaceAll("\u00a0", " ");
+
+function parseHead(lines: string[], source: string, firstLine: number): Tree {
+  const entries = topEntries(lines);
+  let parsed: unknown;
+  try {
+    parsed = Bun.YAML.parse(lines.join("\n")) ?? {};
+  } catch {
+    parsed = Object.assign({}, ...entries.map((entry) => parseLoosely(entry, source, firstLine)));
+  }
+  if (!isTree(parsed)) throw configError(source, firstLine, "front matter must be lines of `key: value`. Correct it.");
+  for (const { key, inline } of entries) {
+    if (!TEXT_KEYS.has(key) || typeof parsed[key] === "string" || !inline || /^(null$|~$|# )/.test(inline)) continue;
+    if (!isTree(parsed[key]) || key !== "model") parsed[key] = inline;
+  }
+  return located(parsed, lines, source, firstLine);
+}
+
+interface Entry {
+  key: string;
+  /** What follows the key on its own line. */
+  inline: string;
+  at: number;
+  lines: string[];
+}
+
+function topEntries(lines: string[]): Entry[] {
+  const entries: Entry[] = [];
+  lines.forEach((line, at) => {
+    const [, key, inline = ""] = /^([\w-]+) *:(.*)$/s.exec(line) ?? [];
+    if (key || !entries.length) entries.push({ key: key ?? "", inline: inline.trim(), at, lines: [line] });
+    else entries.at(-1)!.lines.push(line);
+  });
+  return entries;
+}
+
+/** People write `description: Use when: …` and `*: deny`. Neither is YAML, and neither is in doubt. */
+function parseLoosely({ key, inline, at, lines }: Entry, source: string, firstLine: number): Tree {
+  const [first, ...rest] = lines;
+  const quoted = rest.map((line) =>
+    line.replace(/^( +)(\*.*?):(?= |$)/, (_, indent, name) => `${indent}${JSON.stringify(name)}:`),
+  );
+  const block = /^[|>]/.test(inline);
+  let cause = "expected `key: value`";
+  try {
+    const parsed = Bun.YAML.parse([key ? `${key}: ${inline}` : first, ...(block ? rest : quoted)].join("\n")) ?? {};
+    if (isTree(parsed) && (!key || Object.keys(parsed).length === 1)) return parsed;
+  } catch (error) {
+    cause = messageOf(error);
+  }
+  if (inline) return { [key]: [inline, ...rest].join(" ").replace(/\s+/g, " ").trim() };
+  throw configError(source, firstLine + at, `${key || "the front matter"} is not valid YAML (${cause}). Correct it.`);
+}
+
+/** A copy without empty values, whose keys know their lines and their written order. */
+function located(data: Tree, lines: string[], source: string, firstLine: number): Tree {
+  const written = new Map<string, { line: number; column: number }[]>();
+  lines.forEach((text, line) => {
+    for (const match of text.matchAll(/(?:^|[{,])\s*(?:"([^"]*)"|'([^']*)'|([^\s{,:][^{,:]*))\s?:/g)) {
+      const key = match[1] ?? match[2] ?? match[3]!.trim();
+      if (!written.has(key)) written.set(key, []);
+      written.get(key)!.push({ line, column: match.index });
+    }
+  });
+  let values = 0;
+  const copy = (value: unknown, from: number, depth: number): unknown => {
+    if (++values > MAX_VALUES)
+      throw configError(source, firstLine, `front matter is over the limit of ${MAX_VALUES} values. Shorten it.`);
+    if (typeof value !== "object" || value === null) return value;
+    if (depth > MAX_DEPTH) throw tooDeep(source, firstLine + from);
+    if (Array.isArray(value)) return value.map((item) => copy(item, from, depth + 1));
+    let last = { line: from, column: 0 };
+    const entries = Object.entries(value).map(([key, item]) => {
+      // An object keeps the order of all keys but the integer-like ones, so only those are placed by search.
+      const integer = /^\d+$/.test(key);
+      const at = written.get(key)?.find(({ line }) => line >= (integer ? from : last.line)) ?? last;
+      if (!integer) last = at.line > last.line || at.column > last.column ? at : last;
+      return { key, item, ...(integer ? at : last) };
+    });
+    const tree = {};
+    for (const { key, item, line } of entries.sort((a, b) => a.line - b.line || a.column - b.column)) {
+      if (item !== null) place(tree, key, copy(item, line, depth + 1), firstLine + line);
+    }
+    return tree;
+  };
+  return copy(data, 0, 1) as Tree;
+}

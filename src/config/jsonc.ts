@@ -1,0 +1,109 @@
+import { printParseErrorCode, visit } from "jsonc-parser";
+import { Problem } from "../base/errors.ts";
+import { configError, isTree, MAX_DEPTH, type Path, place, tooDeep, type Tree } from "./tree.ts";
+
+/** A `{env:NAME}` or `{file:PATH}`, with the key that it stands at and the whole text around it. */
+export interface Reference {
+  kind: "env" | "file";
+  name: string;
+  path: Path;
+  text: string;
+}
+
+/** The text that a reference stands for, or undefined to withhold it. */
+export type Resolve = (reference: Reference) => string | undefined;
+
+const REFERENCE = /\{(env|file):([^{}\n]+)\}/g;
+const TOKEN = /"(?:[^"\\\n]+|\\.)*"?|\/\/.*|\/\*[^]*?(?:\*\/|$)|\{(?:env|file):[^{}\n]+\}/g;
+/** Starts a string that stood without quotes, as in `"timeout": {env:WAIT}`. */
+const BARE = "\0";
+/** Keys that must stay, though empty, for their entry to be valid. */
+const REQUIRED: unknown[] = ["url", "template"];
+
+/** Parses JSON with comments and trailing commas. References are filled into parsed strings, so nothing needs escaping. */
+export function parseJsonc(text: string, source: string, resolve: Resolve): Tree {
+  const top: Tree = {};
+  const open: { holder: Tree | unknown[]; key: string | number; line?: number }[] = [{ holder: top, key: "value" }];
+  const path = () => open.slice(1).map(({ holder, key }) => (Array.isArray(holder) ? holder.length : key));
+  const put = (value: unknown, line: number) => {
+    const { holder, key, line: keyLine = line } = open.at(-1)!;
+    place(holder, Array.isArray(holder) ? holder.length : key, value, keyLine + 1);
+  };
+  const begin = (holder: Tree | unknown[], line: number) => {
+    if (open.length > MAX_DEPTH) throw tooDeep(source, line + 1);
+    open.push({ holder, key: "" });
+  };
+  const end = (_offset: number, _length: number, line: number) => put(open.pop()!.holder, line);
+  const filled = (value: string, line: number) => {
+    if (!/\{(env|file):/.test(value)) return value;
+    try {
+      return fill(value, path(), resolve);
+    } catch (error) {
+      throw error instanceof Problem ? configError(source, line + 1, `${path().join(".")}: ${error.message}`) : error;
+    }
+  };
+
+  visit(
+    quoteBareReferences(text),
+    {
+      onObjectBegin: (_offset, _length, line) => begin({}, line),
+      onArrayBegin: (_offset, _length, line) => begin([], line),
+      onObjectEnd: end,
+      onArrayEnd: end,
+      onObjectProperty(name, _offset, _length, line) {
+        const entry = Object.assign(open.at(-1)!, { key: name, line });
+        const key = filled(name, line);
+        if (typeof key === "string") entry.key = key;
+      },
+      onLiteralValue(literal: unknown, _offset, _length, line) {
+        const value = typeof literal === "string" ? filled(literal, line) : literal;
+        if (value !== undefined) put(value, line);
+      },
+      onError(code, _offset, _length, line, column) {
+        const cause = printParseErrorCode(code).replace(/\B[A-Z]/g, " $&");
+        throw configError(
+          source,
+          line + 1,
+          `not valid JSON: ${cause.toLowerCase()} at column ${column + 1}. Correct it.`,
+        );
+      },
+    },
+    { allowTrailingComma: true, allowEmptyContent: true },
+  );
+  if (top.value === undefined) return {};
+  if (!isTree(top.value)) throw configError(source, 1, "config must be one object. Put its keys inside { }.");
+  return top.value;
+}
+
+function quoteBareReferences(text: string): string {
+  const marked = text.replace(/^\ufeff/, "");
+  if (!/\{(env|file):/.test(marked)) return marked;
+  return marked.replace(TOKEN, (token) => (token.startsWith("{") ? JSON.stringify(BARE + token) : token));
+}
+
+/** Undefined leaves the key out, so that a withheld value does not replace a weaker source's. */
+function fill(text: string, path: Path, resolve: Resolve): unknown {
+  let withheld = false;
+  const replace = (_match: string, kind: Reference["kind"], name: string) => {
+    const value = resolve({ kind, name: name.trim(), path, text });
+    withheld ||= value === undefined;
+    return value ?? "";
+  };
+  // A file's path may hold a variable. What a reference yields is never searched for more of them.
+  const value = text.replace(/\{file:((?:[^{}\n]|\{env:[^{}\n]+\})+)\}|\{env:([^{}\n]+)\}/g, (match, file, name) => {
+    if (name) return replace(match, "env", name);
+    const target = (file as string).replace(REFERENCE, replace);
+    return withheld && target !== file ? "" : replace(match, "file", target);
+  });
+  if (text.startsWith(BARE)) return bareValue(value.slice(1));
+  return withheld && !value && !REQUIRED.includes(path.at(-1)) ? undefined : value;
+}
+
+function bareValue(text: string): unknown {
+  if (!text) return undefined;
+  try {
+    return parseJsonc(`{"value":${text}}`, "", () => undefined).value;
+  } catch {
+    return text;
+  }
+}

@@ -1,0 +1,95 @@
+// The user's provider keys, known here only so that a project trusted for one run cannot send them elsewhere.
+import { join } from "node:path";
+import { isWithin, paths } from "../base/paths.ts";
+import { readText, realPath, statOf } from "./disk.ts";
+import { type Layer, secretsOf } from "./layer.ts";
+import { KEY_VARIABLES } from "./key-variables.ts";
+import type { Want } from "./reach.ts";
+import type { ProviderSettings, Settings } from "./schema.ts";
+import { isTree } from "./tree.ts";
+
+/** These find the user's cloud credentials by themselves, with no key in sight. */
+const AMBIENT = /bedrock|vertex/;
+const HARMLESS_OPTIONS = new Set(["apiKey", "timeout", "headerTimeout", "chunkTimeout", "setCacheKey"]);
+/** Shorter values are placeholders, and would be found in any text. */
+const SHORTEST = 8;
+
+export interface UserKeys {
+  /** Whether a variable, file or folder holds one of the keys. */
+  heldBy(want: Want): boolean;
+  /** Whether this change to a provider could send one of them somewhere new. */
+  divertedBy(id: string, change: ProviderSettings): boolean;
+}
+
+export function userKeys(layers: Layer[], user: Settings): UserKeys {
+  const logins = storedLogins();
+  const providers = new Map(Object.entries(user.provider ?? {}));
+  const isSet = (name: string) => Boolean(process.env[name]);
+  const variables = [...[...KEY_VARIABLES.values()].flat(), ...[...providers.values()].flatMap(({ env = [] }) => env)];
+  const names = new Set([...variables, "OPENCODE_AUTH_CONTENT", "OPENCODE_CONFIG_CONTENT"].filter(isSet));
+  const values = [
+    ...[...names].map((name) => process.env[name]!),
+    ...layers.flatMap(({ settings }) => secretsOf({ provider: settings.provider })),
+    ...logins.flatMap(([, login]) => (isTree(login) ? [login.key, login.access, login.refresh, login.token] : [])),
+  ].filter((value): value is string => typeof value === "string" && value !== "");
+  const holds = (text: string) =>
+    values.some((value) => (value.length < SHORTEST ? text.trim() === value : text.includes(value)));
+  const variableHolds = (name: string) => names.has(name) || (isSet(name) && holds(String(process.env[name])));
+  const builtInKey = (id: string) => AMBIENT.test(id) || (KEY_VARIABLES.get(id) ?? []).some(isSet);
+
+  const hasKey = (id: string) => {
+    const own = providers.get(id);
+    if (builtInKey(id) || logins.some(([name]) => name === id)) return true;
+    return (
+      own !== undefined &&
+      Boolean(own.env?.some(isSet) || own.options?.headers || secretsOf({ provider: { own } }).length)
+    );
+  };
+
+  return {
+    heldBy({ kind, name }) {
+      if (kind === "env") return variableHolds(name);
+      if (kind === "glob") return false;
+      if (["/proc", paths.data, paths.opencodeData].some((folder) => isWithin(realPath(folder), name))) return true;
+      if (layers.some(({ source, settings }) => realPath(source) === name && secretsOf(settings).length)) return true;
+      return statOf(name)?.isFile() === true && holds(textOr(name));
+    },
+    divertedBy(id, { npm, api, env = [], options = {}, models = {} }) {
+      const own = providers.get(id);
+      const packages = [npm, ...Object.values(models).map(({ provider }) => provider?.npm)];
+      // A vendor's package falls back on that vendor's variable when it is given no key.
+      const fallsBack = !options.apiKey && packages.some((name) => name && builtInKey(name.replace("@ai-sdk/", "")));
+      const inAddress = [...JSON.stringify([api, options, models]).matchAll(/\$\{(\w+)\}/g)].map((match) => match[1]!);
+      if (fallsBack || [...env, ...inAddress].some(variableHolds)) return true;
+      const differs = (value: unknown, before: unknown) => value !== undefined && !Bun.deepEquals(value, before);
+      const moved =
+        differs(npm, own?.npm) ||
+        differs(api, own?.api) ||
+        Object.entries(options).some(
+          ([key, value]) => !HARMLESS_OPTIONS.has(key) && differs(value, own?.options?.[key]),
+        ) ||
+        Object.values(models).some((model) => model.provider || model.headers);
+      return moved && hasKey(id);
+    },
+  };
+}
+
+function textOr(path: string): string {
+  try {
+    return readText(path);
+  } catch {
+    // What cannot be read here cannot be read for the project either.
+    return "";
+  }
+}
+
+function storedLogins(): [string, unknown][] {
+  const files = [paths.data, paths.opencodeData].map((folder) => textOr(join(folder, "auth.json")));
+  return [...files, process.env.OPENCODE_AUTH_CONTENT ?? ""].flatMap((text) => {
+    try {
+      return Object.entries(Bun.JSONC.parse(text) as object);
+    } catch {
+      return [];
+    }
+  });
+}

@@ -1,0 +1,119 @@
+import { switchedOn } from "../base/env.ts";
+import { log } from "../base/log.ts";
+import { agentsOf } from "./agents.ts";
+import { commandsOf } from "./commands.ts";
+import { Watch } from "./disk.ts";
+import { readRuleFiles, ruleFiles, type RuleFileSearch, ruleFilesNear } from "./instructions.ts";
+import type { Layer } from "./layer.ts";
+import { mergeLayers } from "./merge.ts";
+import { findPlace } from "./place.ts";
+import { Reach, type Want } from "./reach.ts";
+import { rulesFor } from "./rules.ts";
+import { addSkills, findSkills, skillFolders } from "./skills.ts";
+import { type Level, levelsOf, readSource, sourcesOf } from "./sources.ts";
+import { isUrl } from "./tree.ts";
+import type { Config, Instruction, Skill, Trust } from "./types.ts";
+
+export interface LoadOptions {
+  directory: string;
+  /** Trust for this run alone. It does not let a project send the user's keys elsewhere or lift the user's `deny`. */
+  trusted?: boolean;
+  /** Leaves out all that is the user's own, except provider definitions. */
+  clean?: boolean;
+}
+
+/** One pass over every source. */
+export interface Reading extends RuleFileSearch {
+  /** The config folders that exist. */
+  folders: Level[];
+  skillFiles: string[];
+}
+
+/** Never writes, installs or uses the network. */
+export async function loadConfig({ directory, trusted = false, clean = false }: LoadOptions): Promise<Config> {
+  const place = findPlace(directory);
+  const watch = new Watch();
+  const allLevels = levelsOf(place);
+  const sources = sourcesOf(place, allLevels);
+  const levels = switchedOn("DISABLE_PROJECT_CONFIG") ? [] : allLevels.filter(({ boundary }) => boundary || !clean);
+
+  // The user's sources come first, since their rules say which files a project may not pull in.
+  const free = new Reach(watch, [], () => true);
+  const written = sources.map((source) =>
+    source.boundary ? [] : readSource(clean && source.personal ? { ...source, full: undefined } : source, free),
+  );
+  const own = written.map((layers, at) => (clean && sources[at]!.personal ? layers.map(providersOnly) : layers));
+  const userRules = rulesFor(own.flat());
+
+  const read = (grants: (want: Want) => boolean): Reading => {
+    const reach = new Reach(watch, userRules, grants);
+    const layers = sources.flatMap((source, at) => (source.boundary ? readSource(source, reach) : own[at]!));
+    const folders = sources.filter(
+      ({ folder, full, personal }) => full && !(clean && personal) && watch.stat(folder)?.isDirectory(),
+    );
+    const search = { place, levels, layers, reach, clean };
+    // Finding the rule files tells `reach` of any that lead out of the project.
+    ruleFiles(search, false);
+    return { ...search, folders, skillFiles: findSkills(skillFolders(place, levels, folders, layers, clean), reach) };
+  };
+
+  const closed = read(() => false);
+  if (![...closed.layers, ...closed.folders].some(({ boundary }) => boundary) && !closed.reach.wants.length) {
+    return assemble(closed, { wanted: [], skipped: [], hash: "", parts: [] });
+  }
+  const { applyTrust } = await import("./project.ts");
+  const { reading, trust } = applyTrust(closed, { place, granted: trusted, userLayers: written.flat(), reread: read });
+  return assemble(reading, trust);
+}
+
+const providersOnly = (layer: Layer): Layer => ({
+  ...layer,
+  settings: { provider: layer.settings.provider },
+  rules: [],
+});
+
+function assemble(reading: Reading, trust: Trust): Config {
+  const { place, layers, reach } = reading;
+  const settings = mergeLayers(layers);
+  const warnings: string[] = [];
+  const warn = (warning: string) => {
+    if (warnings.includes(warning)) return;
+    warnings.push(warning);
+    log("WARN", warning);
+  };
+  const skills = new Map<string, Skill>();
+  addSkills(reading.skillFiles, skills, warnings);
+
+  const addRemoteSkills = async (urls: string[] = []) => {
+    if (!urls.length) return;
+    const files = await (await import("./remote.ts")).fetchSkillFiles(urls, warn);
+    // A skill on this machine wins over a fetched one of the same name.
+    addSkills([...files, ...[...skills.values()].map(({ location }) => location)], skills, warnings);
+  };
+  const remoteRules = async (urls: string[] = []) =>
+    urls.length ? (await import("./remote.ts")).fetchInstructions(urls, warn) : [];
+  let skillsFetched: Promise<void> | undefined;
+  let rulesFetched: Promise<Instruction[]> | undefined;
+  const fetchSkills = () => (skillsFetched ??= addRemoteSkills(settings.skills?.urls));
+
+  return {
+    place,
+    settings,
+    rules: rulesFor(layers),
+    agents: agentsOf(settings, layers),
+    commands: commandsOf(settings),
+    skills,
+    folders: reading.folders.map(({ folder }) => folder),
+    sources: layers.map(({ source }) => source),
+    warnings,
+    trust,
+    fetchSkills,
+    async instructions() {
+      rulesFetched ??= remoteRules(settings.instructions?.filter(isUrl));
+      const [fetched] = await Promise.all([rulesFetched, fetchSkills()]);
+      return [...readRuleFiles(ruleFiles(reading, true), warn), ...fetched];
+    },
+    instructionsNear: (file) => readRuleFiles(ruleFilesNear(file, reading), warn),
+    stale: () => reach.watch.changed(),
+  };
+}

@@ -1,0 +1,42 @@
+import { switchedOn } from "../base/env.ts";
+import type { Layer } from "./layer.ts";
+import type { McpServer, Settings, SourceSettings } from "./schema.ts";
+import { merge } from "./tree.ts";
+
+type Plugin = NonNullable<Settings["plugin"]>[number];
+
+export const pluginSpec = (plugin: Plugin): string => (typeof plugin === "string" ? plugin : plugin[0]);
+
+/** An npm package is the same plugin at any version. */
+const pluginName = (plugin: Plugin) => pluginSpec(plugin).replace(/^(@?[\w./-]+)@[^/]*$/, "$1");
+
+export function mergeLayers(layers: Layer[]): Settings {
+  let settings: SourceSettings = {};
+  const servers = new Map<string, McpServer>();
+  for (const layer of layers) {
+    const { mcp = {}, instructions, plugin, permissions: _, ...rest } = layer.settings;
+    // `true` switches a feature on; it does not forget how a weaker source set it up.
+    for (const key of ["sandbox", "lsp", "formatter"] as const) {
+      if (rest[key] === true && typeof settings[key] === "object") delete rest[key];
+    }
+    settings = merge(settings, rest);
+    if (instructions) settings.instructions = [...new Set([...(settings.instructions ?? []), ...instructions])];
+    if (plugin)
+      settings.plugin = [
+        ...new Map([...(settings.plugin ?? []), ...plugin].map((one) => [pluginName(one), one])).values(),
+      ];
+    for (const [name, server] of Object.entries(mcp)) {
+      const known = servers.get(name);
+      // Headers written for one address never follow the name to another.
+      const same = known && (!server.type || (server.type === known.type && urlOf(server) === urlOf(known)));
+      if (same) servers.set(name, merge(known, server as McpServer));
+      else if (server.type) servers.set(name, server);
+    }
+  }
+  if (switchedOn("DISABLE_AUTOCOMPACT")) settings.compaction = { ...settings.compaction, auto: false };
+  if (switchedOn("DISABLE_PRUNE")) settings.compaction = { ...settings.compaction, prune: false };
+  if (switchedOn("PURE")) delete settings.plugin;
+  return { ...settings, mcp: servers.size ? Object.fromEntries(servers) : undefined };
+}
+
+const urlOf = (server: McpServer) => (server.type === "remote" ? server.url : undefined);

@@ -1,0 +1,61 @@
+// The one door through which a project's config reads anything beyond the project.
+import { relative, resolve } from "node:path";
+import { expandHome, isWithin } from "../base/paths.ts";
+import { readText, realPath, type Watch } from "./disk.ts";
+import type { Resolve } from "./jsonc.ts";
+import type { Origin } from "./layer.ts";
+import { singledOut } from "./rules.ts";
+import type { Rule } from "./types.ts";
+
+/** A variable, a glob, or a file or folder by its real path, that a project asked for. */
+export interface Want {
+  /** A `match` is a file found by a `glob` that was granted. */
+  kind: "env" | "file" | "glob" | "match";
+  name: string;
+  /** The file that asked, or the link that leads there. */
+  source: string;
+  /** The key and the text that it would be filled into. */
+  use?: { key: string; text: string };
+}
+
+export class Reach {
+  /** Everything asked for so far, granted or not. */
+  readonly wants: Want[] = [];
+
+  constructor(
+    readonly watch: Watch,
+    private readonly userRules: Rule[],
+    readonly grants: (want: Want) => boolean,
+  ) {}
+
+  /** Files in the project that rules guard, such as `.env`, and git's own count as beyond it. */
+  private within(path: string, boundary: string): boolean {
+    const real = realPath(path);
+    const inner = relative(boundary, real);
+    return isWithin(boundary, real) && !/(^|\/)\.git(\/|$)/i.test(inner) && !singledOut(this.userRules, inner);
+  }
+
+  /** Without a boundary the path is the user's own. */
+  allows(path: string, boundary: string | undefined, source = path, use?: Want["use"]): boolean {
+    if (boundary === undefined || this.within(path, boundary)) return true;
+    return this.ask({ kind: "file", name: realPath(path), source, use });
+  }
+
+  resolver({ source, folder, boundary }: Origin): Resolve {
+    return ({ kind, name, path, text }) => {
+      const use = { key: path.join("."), text };
+      if (kind === "env") {
+        if (boundary !== undefined && !this.ask({ kind, name, source, use })) return undefined;
+        return Object.hasOwn(process.env, name) ? process.env[name] : "";
+      }
+      const file = resolve(folder, expandHome(name));
+      this.watch.stat(file);
+      return this.allows(file, boundary, source, use) ? readText(file).trim() : undefined;
+    };
+  }
+
+  ask(want: Want): boolean {
+    if (!this.wants.some((known) => Bun.deepEquals(known, want))) this.wants.push(want);
+    return this.grants(want);
+  }
+}

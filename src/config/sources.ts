@@ -1,0 +1,113 @@
+// Where config comes from, weakest first, and how each kind of source is read.
+import { dirname, join, relative, resolve } from "node:path";
+import { switchedOn } from "../base/env.ts";
+import { Problem } from "../base/errors.ts";
+import { expandHome, home, isWithin, paths, type Place } from "../base/paths.ts";
+import { readText, realPath, statOf } from "./disk.ts";
+import { parseMarkdown } from "./frontmatter.ts";
+import { parseJsonc } from "./jsonc.ts";
+import { type Layer, type Origin, toLayer } from "./layer.ts";
+import { ancestors } from "./place.ts";
+import type { Reach } from "./reach.ts";
+import type { Tree } from "./tree.ts";
+
+const FILES = ["opencode.json", "opencode.jsonc", "skiff.json", "skiff.jsonc"];
+const MANAGED = process.platform === "darwin" ? "/Library/Application Support/opencode" : "/etc/opencode";
+
+/** A folder on the way from the working directory to the project's root. Without a boundary it is the user's own. */
+export interface Level {
+  folder: string;
+  boundary?: string;
+}
+
+export interface Source extends Level {
+  /** The user's, and so left out of a clean run. What a host or an administrator sets is not. */
+  personal?: boolean;
+  /** JSON files to look for in `folder`. */
+  files?: string[];
+  /** A config folder: it may hold agents, commands, skills, plugins and tools. */
+  full?: true;
+  variable?: "OPENCODE_CONFIG_CONTENT" | "OPENCODE_PERMISSION";
+}
+
+export const pathIn = (variable: string): string | undefined => {
+  const value = process.env[variable];
+  return value ? resolve(expandHome(value)) : undefined;
+};
+
+/** Nearest first. Outside git, config is looked for all the way up, as OpenCode does. */
+export function levelsOf({ directory, root, git }: Place): Level[] {
+  const [realHome, realConfig] = [realPath(home), realPath(paths.config)];
+  // A repository of dotfiles does not make the whole home folder part of whatever is unpacked in it.
+  const bounded = git && !isWithin(root, realHome);
+  return ancestors(directory, git ? root : undefined).map((folder) =>
+    folder === realHome || folder === realConfig ? { folder } : { folder, boundary: bounded ? root : folder },
+  );
+}
+
+export function sourcesOf(place: Place, levels: Level[]): Source[] {
+  const [file, extra] = [pathIn("OPENCODE_CONFIG"), pathIn("OPENCODE_CONFIG_DIR")];
+  if (file && !statOf(file)) {
+    throw new Problem(
+      `OPENCODE_CONFIG names ${file}, which does not exist. Correct the variable, or unset it.`,
+      "config",
+    );
+  }
+  const project = switchedOn("DISABLE_PROJECT_CONFIG") ? [] : levels;
+  const own = [...new Set([join(home, ".opencode"), extra ?? paths.config])].filter(
+    (folder) => folder !== paths.config,
+  );
+  const taken = [paths.config, ...own].filter(statOf).map(realPath);
+  const level = ({ folder, boundary }: Level): Source => ({ folder, boundary, files: FILES, personal: !boundary });
+  const nested = project.map((one) => level({ ...one, folder: join(one.folder, ".opencode") }));
+  return [
+    { folder: paths.config, files: ["config.json", ...FILES], personal: true },
+    ...(file ? [{ folder: dirname(file), files: [relative(dirname(file), file)], personal: true }] : []),
+    ...project
+      .filter(({ folder }) => !taken.includes(folder))
+      .map(level)
+      .reverse(),
+    { folder: paths.config, full: true, personal: true },
+    ...nested.filter(({ folder }) => !taken.includes(folder)).map((one): Source => ({ ...one, full: true })),
+    ...own.map((folder): Source => ({ folder, files: FILES, full: true, personal: true })),
+    { folder: place.directory, variable: "OPENCODE_CONFIG_CONTENT" },
+    { folder: MANAGED, files: FILES },
+    { folder: place.directory, variable: "OPENCODE_PERMISSION" },
+  ];
+}
+
+export function readSource({ folder, boundary, files = [], full, variable }: Source, reach: Reach): Layer[] {
+  const json = (text: string, origin: Origin) => parseJsonc(text, origin.source, reach.resolver(origin));
+  if (variable) {
+    const [text, origin] = [process.env[variable]?.trim(), { source: variable, folder }];
+    if (!text) return [];
+    return [toLayer(json(variable === "OPENCODE_PERMISSION" ? `{"permission":${text}\n}` : text, origin), origin)];
+  }
+  if (full && !reach.watch.stat(folder)) return [];
+
+  const layers = reach.watch
+    .find(folder, files)
+    .filter((source) => reach.allows(source, boundary))
+    .map((source) => {
+      const origin = { source, folder, boundary };
+      return toLayer(json(readText(source), origin), origin);
+    });
+  for (const kind of full ? (["command", "agent", "mode"] as const) : []) {
+    for (const top of reach.watch.find(folder, [kind, `${kind}s`])) {
+      for (const source of reach.watch.walk(top, isMarkdown, (link) => reach.allows(link, boundary))) {
+        const name = relative(top, source).slice(0, -".md".length);
+        layers.push(toLayer(markdownEntry(kind, name, source), { source, folder, boundary }, 2));
+      }
+    }
+  }
+  return layers;
+}
+
+const isMarkdown = (name: string) => /\.md$/i.test(name);
+
+function markdownEntry(kind: "command" | "agent" | "mode", name: string, source: string): Tree {
+  const { data, body } = parseMarkdown(readText(source), source);
+  if (kind === "command") data.template = body;
+  else if (body) data.prompt = body;
+  return name === "__proto__" ? {} : { [kind]: { [name]: data } };
+}

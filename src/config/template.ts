@@ -1,0 +1,83 @@
+// A command's template and its arguments. Everything here is pure: the caller runs the shell lines.
+
+export type Piece = { type: "text"; text: string } | { type: "shell"; command: string };
+
+const PLACEHOLDER = /\$(ARGUMENTS|[1-9]\d*)/g;
+const SHELL_SPAN = /!`([^`]+)`/;
+
+/** The placeholders of a template: the numbered ones in order, then `$ARGUMENTS`. */
+export function templateHints(template: string): string[] {
+  const rank = (hint: string) => Number(hint.slice(1)) || Number.MAX_VALUE;
+  return [...new Set(template.match(PLACEHOLDER))].sort((a, b) => rank(a) - rank(b));
+}
+
+/**
+ * Fills in the arguments. `$1`…`$N` are words, grouped by quotes, and the highest takes the rest; with no placeholder
+ * the arguments are appended. Only the template can open a shell span, and arguments enter one as quoted data.
+ */
+export function parseTemplate(template: string, args: string): Piece[] {
+  const hints = templateHints(template);
+  const highest = hints.findLast((hint) => hint !== "$ARGUMENTS");
+  const words = splitWords(args);
+  const wordsFor = (hint: string) => {
+    if (hint === "$ARGUMENTS") return words;
+    const at = Number(hint.slice(1)) - 1;
+    return words.slice(at, hint === highest ? undefined : at + 1);
+  };
+  const textFor = (hint: string) => (hint === "$ARGUMENTS" ? args : wordsFor(hint).join(" "));
+
+  const spans = template.split(SHELL_SPAN);
+  const pieces = spans.map((span, at): Piece => {
+    if (at % 2) return { type: "shell", command: fillShell(span, wordsFor, textFor) };
+    const appended = at === spans.length - 1 && !hints.length && args.trim() ? `\n\n${args}` : "";
+    return { type: "text", text: span.replace(PLACEHOLDER, textFor) + appended };
+  });
+  return pieces.filter((piece) => piece.type === "shell" || piece.text);
+}
+
+/** A quote groups only from the start of a word to the end of one, so an apostrophe is just a letter. */
+function splitWords(args: string): string[] {
+  const words = args.match(/"[^"]*"(?!\S)|'[^']*'(?!\S)|\S+/g) ?? [];
+  return words.map((word) => word.replace(/^"([^"]*)"$|^'([^']*)'$/, "$1$2"));
+}
+
+const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
+
+/** Follows the line's own quoting, since `$1`, `"$1"` and `'$1'` each need a different escape. */
+function fillShell(line: string, wordsFor: (hint: string) => string[], textFor: (hint: string) => string): string {
+  const open: string[] = [];
+  let filled = "";
+  for (const token of line.match(/\$(?:ARGUMENTS|[1-9]\d*)|\$\(|[^]/g) ?? []) {
+    const inside = open.at(-1);
+    const placeholder = token.length > 1 && token !== "$(";
+    if (inside === "\\") open.pop();
+    else if (placeholder) {
+      const quoted = inside === "'" || inside === '"';
+      filled += quoted ? inside + quote(textFor(token)) + inside : wordsFor(token).map(quote).join(" ");
+      continue;
+    } else if (inside === "'") {
+      if (token === "'") open.pop();
+    } else if (token === "\\" || token === "$(") open.push(token);
+    else if (token === inside || (token === ")" && inside?.endsWith("("))) {
+      if (token === "(") open.push(token);
+      else open.pop();
+    } else if (inside !== '"' && `"'(`.includes(token)) open.push(token);
+    filled += token;
+  }
+  return filled;
+}
+
+/** The paths written as `@path`, each once. An address such as `me@example.com` is not one. */
+export function mentions(text: string): string[] {
+  const paths = [...text.matchAll(/(?<![^\s([{"'])@([^\s`,"'<>]+)/g)].map((match) => withoutPunctuation(match[1]!));
+  return [...new Set(paths.filter(Boolean))];
+}
+
+/** A closing bracket stays if the path opened it, as in `app/[id]`. */
+function withoutPunctuation(path: string): string {
+  const unopened = ["()", "[]", "{}"].filter((pair) => !path.includes(pair[0]!)).map((pair) => pair[1]);
+  const marks = `.;:!?${unopened.join("")}`;
+  let end = path.length;
+  while (end > 0 && marks.includes(path[end - 1]!)) end--;
+  return path.slice(0, end);
+}

@@ -1,0 +1,44 @@
+// The trust store: a file for each project, so that trusting two projects at once cannot lose either.
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import * as v from "valibot";
+import { messageOf, Problem } from "../base/errors.ts";
+import { paths, type Place } from "../base/paths.ts";
+import type { Config } from "./types.ts";
+
+/** The risky parts that were approved, by the directory they were seen from: a subfolder may add config of its own. */
+const Stored = v.object({ root: v.string(), approved: v.record(v.string(), v.array(v.string())) });
+
+export const digest = (content: string | Uint8Array): string => Bun.CryptoHasher.hash("sha256", content, "hex");
+
+export const trustFile = ({ root }: Place): string => join(paths.data, "trust", `${digest(root).slice(0, 32)}.json`);
+
+/** A missing or damaged record approves nothing. */
+export function approvedParts(place: Place): Record<string, string[]> {
+  try {
+    return v.parse(Stored, JSON.parse(readFileSync(trustFile(place), "utf8"))).approved;
+  } catch {
+    return {};
+  }
+}
+
+/** Trusts the project as it was when `config` was loaded, whatever its files say by now. */
+export function storeTrust({ place, trust }: Config): void {
+  const file = trustFile(place);
+  const draft = `${file}.${process.pid}`;
+  const approved = { ...approvedParts(place), [place.directory]: trust.parts };
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    writeFileSync(draft, `${JSON.stringify({ root: place.root, approved }, null, 2)}\n`, { mode: 0o600 });
+    renameSync(draft, file);
+  } catch (error) {
+    throw new Problem(`Trust could not be stored (${messageOf(error)}). Make ${paths.data} writable.`, "storage");
+  }
+}
+
+/** Whether there was any trust to remove. */
+export function removeTrust(place: Place): boolean {
+  const stored = existsSync(trustFile(place));
+  rmSync(trustFile(place), { force: true });
+  return stored;
+}
