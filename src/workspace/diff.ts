@@ -1,7 +1,6 @@
 // Unified diffs for people to read. Time is linear in the input and size is capped, so a huge one may not apply as a patch.
 import { diffArrays } from "diff";
-import { mask } from "../base/secrets.ts";
-import { clip } from "../base/text.ts";
+import { excerpt } from "./excerpt.ts";
 import type { FileDiff } from "./types.ts";
 
 const CONTEXT = 3;
@@ -149,16 +148,7 @@ function render(old: string[], fresh: string[], changes: Change[], skipped: numb
   return patch;
 }
 
-/** A line of a hunk. Of a very long one, the part around `focus`. */
 function row(line: string, focus: number): string {
-  const ended = line.endsWith("\n");
-  const text = line.length > LONGEST_LINE ? excerpt(line, focus) : ended ? line.slice(0, -1) : line;
-  return ended ? `${text}\n` : `${text}\n\\ No newline at end of file\n`;
-}
-
-function excerpt(line: string, focus: number): string {
-  // Masked before the cut: half of a key would no longer be recognized.
-  const [lead, rest] = [line.slice(0, focus), mask(line).replace(/\n$/, "")];
-  const from = Math.max(0, mask(lead).length - LONGEST_LINE / 10);
-  return clip(from > 0 ? `…${rest.slice(from, from + LONGEST_LINE)}` : rest, LONGEST_LINE).toWellFormed();
+  if (line.endsWith("\n")) return `${excerpt(line.slice(0, -1), LONGEST_LINE, focus)}\n`;
+  return `${excerpt(line, LONGEST_LINE, focus)}\n\\ No newline at end of file\n`;
 }

@@ -1,0 +1,184 @@
+// Changes to files, held in memory until all of them are known to be good and then written together.
+import { existsSync, readFileSync, rmdirSync, rmSync, symlinkSync, unlinkSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { messageOf, Problem } from "../base/errors.ts";
+import { MASK, mask } from "../base/secrets.ts";
+import { decode, occurrences, shown, type TextFile } from "../workspace/encoding.ts";
+import { explained, inspectForWrite, linkTarget, realPath, writeAtomic } from "../workspace/files.ts";
+import { changedSinceSeen } from "./seen.ts";
+import type { ToolContext } from "./tool.ts";
+
+const LARGEST_MB = 64;
+
+interface Entry {
+  /** As the model wrote it. */
+  path: string;
+  real: string;
+  before: Buffer | null;
+  after: Buffer | null;
+  /** `after`, decoded. */
+  file: TextFile | null;
+  mode: number | undefined;
+  /** It has changed since the model last saw it. */
+  stale: boolean;
+}
+
+export class Draft {
+  private readonly entries = new Map<string, Entry>();
+  /** Links to remove, with their targets. */
+  private readonly links = new Map<string, string>();
+
+  constructor(private readonly memory: ToolContext["memory"]) {}
+
+  /** The file as the changes so far leave it. */
+  open(path: string): TextFile | null {
+    return this.entry(path).file;
+  }
+
+  /** Stores a file that was made from what `open` gave. */
+  update(path: string, file: TextFile): void {
+    const entry = this.entry(path);
+    if (entry.file) refuseLostKeys(path, entry.file.text, file.text);
+    entry.after = file.encoding.encode(file.text);
+    entry.file = file;
+  }
+
+  /** Stores a file that owes nothing to what is there now. */
+  replace(path: string, file: TextFile): void {
+    const entry = this.entry(path);
+    if (entry.file?.encoding.unicode === false && file.text.includes("\ufffd")) {
+      throw new Problem(
+        `${path} is not UTF-8, and "\ufffd" would destroy the characters it stands for. Edit around them.`,
+      );
+    }
+    if (shown(entry.file) !== file.text) refuseStale(entry);
+    this.update(path, file);
+  }
+
+  remove(path: string): void {
+    if (!this.removeLink(path)) this.clear(refuseStale(this.entry(path)));
+  }
+
+  move(from: string, to: string): void {
+    const [source, target] = [this.entry(from), this.entry(to)];
+    if (source === target) return;
+    if (target.file) throw new Problem(`${to} already exists. Delete it first, or move the file elsewhere.`);
+    Object.assign(target, { after: source.after, file: source.file, mode: source.mode });
+    if (!this.removeLink(from)) this.clear(source);
+  }
+
+  /** The real paths that `commit` writes or removes. */
+  targets(): string[] {
+    return [...this.changed().map(({ real }) => real), ...this.links.keys()];
+  }
+
+  /** The files that exist afterwards. `known` if the model can tell what they hold. */
+  results(): { path: string; real: string; known: boolean }[] {
+    return [...this.entries.values()]
+      .filter(({ after }) => after)
+      .map(({ path, real, stale }) => ({ path, real, known: !stale }));
+  }
+
+  /** A file that is no longer what the draft was made from. */
+  outdated(): string | undefined {
+    const entries = [...this.entries.values()];
+    return entries.find(({ path, real, before }) => realPath(path) !== real || !equal(load(real).bytes, before))?.path;
+  }
+
+  /** Makes every change, or throws having made none. */
+  commit(): void {
+    const undo: (() => void)[] = [];
+    let current = "";
+    try {
+      // Removals go last, so that a crash halfway loses no content.
+      for (const { real, before, after, mode } of this.changed().sort((a, b) => Number(!a.after) - Number(!b.after))) {
+        current = real;
+        if (!before) undo.push(folderRemover(dirname(real)));
+        if (after) writeAtomic(real, after, { mode });
+        else unlinkSync(real);
+        undo.push(() => (before ? writeAtomic(real, before, { mode }) : rmSync(real)));
+      }
+      for (const [link, target] of this.links) {
+        unlinkSync((current = link));
+        undo.push(() => symlinkSync(target, link));
+      }
+    } catch (error) {
+      const failures = undo.reverse().flatMap(attempt);
+      const outcome = failures.length > 0 ? `Undoing the rest failed: ${failures.join(" ")}` : "Nothing was changed.";
+      throw new Problem(`${messageOf(explained(error, "change", current))} ${outcome}`, "storage");
+    }
+  }
+
+  private changed(): Entry[] {
+    return [...this.entries.values()].filter(({ before, after }) => !equal(before, after));
+  }
+
+  private clear(entry: Entry): void {
+    entry.after = entry.file = null;
+  }
+
+  private removeLink(path: string): boolean {
+    const target = linkTarget(path);
+    if (target !== undefined) this.links.set(ownPath(path), target);
+    return target !== undefined;
+  }
+
+  private entry(path: string): Entry {
+    if (this.links.size > 0 && this.links.has(ownPath(path))) {
+      throw new Problem(`${path} is a link that this patch removes. Write the new file with a second patch.`);
+    }
+    const real = realPath(path);
+    let entry = this.entries.get(real);
+    if (entry) return entry;
+    const { bytes, mode } = load(real);
+    const stale = bytes !== null && changedSinceSeen(this.memory, real);
+    entry = { path, real, before: bytes, after: bytes, file: bytes && decode(bytes), mode, stale };
+    this.entries.set(real, entry);
+    return entry;
+  }
+}
+
+/** The real path of a link itself. */
+const ownPath = (path: string) => join(realPath(dirname(path)), basename(path));
+
+const equal = (a: Buffer | null, b: Buffer | null) => a === b || (a !== null && b !== null && a.equals(b));
+
+function load(real: string): { bytes: Buffer | null; mode: number | undefined } {
+  const stats = inspectForWrite(real);
+  if (stats && stats.size > LARGEST_MB * 1024 * 1024) {
+    throw new Problem(`${real} is over the ${LARGEST_MB} MB limit for edits. Change it with a command such as sed.`);
+  }
+  try {
+    return { bytes: stats ? readFileSync(real) : null, mode: stats?.mode };
+  } catch (error) {
+    throw explained(error, "read", real);
+  }
+}
+
+function refuseStale(entry: Entry): Entry {
+  if (!entry.stale) return entry;
+  throw new Problem(`${entry.path} has changed since you last saw it. Read it again, so as not to lose that change.`);
+}
+
+function refuseLostKeys(path: string, before: string, after: string): void {
+  if (occurrences(after, MASK) <= occurrences(before, MASK)) return;
+  const keys = (text: string) => occurrences(mask(text), MASK) - occurrences(text, MASK);
+  if (keys(after) >= keys(before)) return;
+  throw new Problem(`${path} holds a key that you see as ${MASK}, and this would destroy it. Edit around the key.`);
+}
+
+/** Returns a function that removes those folders on the way to `folder` that do not exist yet. */
+function folderRemover(folder: string): () => void {
+  const missing: string[] = [];
+  for (let at = folder; !existsSync(at); at = dirname(at)) missing.push(at);
+  return () => missing.filter((made) => existsSync(made)).forEach((made) => rmdirSync(made));
+}
+
+function attempt(action: () => void): string[] {
+  try {
+    action();
+    return [];
+  } catch (error) {
+    return [messageOf(error)];
+  }
+}

@@ -1,0 +1,19 @@
+import { defineTool } from "./tool.ts";
+
+export const edit = defineTool({
+  name: "edit",
+  permission: "edit",
+  description:
+    "Replace text in a file. Quote oldString exactly, without read's line numbers; it must occur once, unless replaceAll is set.",
+  parameters: {
+    type: "object",
+    properties: {
+      filePath: { type: "string" },
+      oldString: { type: "string" },
+      newString: { type: "string" },
+      replaceAll: { type: "boolean" },
+    },
+    required: ["filePath", "oldString", "newString"],
+  },
+  run: async (input, context) => (await import("./editing.ts")).editFile(input, context),
+});

@@ -1,0 +1,14 @@
+import { defineTool } from "./tool.ts";
+
+export const glob = defineTool({
+  name: "glob",
+  permission: "glob",
+  concurrent: true,
+  description: "Find files by a pattern such as src/**/*.ts. Skips ignored files.",
+  parameters: {
+    type: "object",
+    properties: { pattern: { type: "string" }, path: { type: "string", description: "Folder" } },
+    required: ["pattern"],
+  },
+  run: async (input, context) => (await import("./searching.ts")).findFiles(input, context),
+});

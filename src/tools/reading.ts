@@ -1,0 +1,152 @@
+// What read does.
+import { closeSync, constants, type Dirent, openSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
+import { Problem } from "../base/errors.ts";
+import { plural } from "../base/text.ts";
+import { isBinary, mediaType } from "../workspace/content.ts";
+import { excerpt } from "../workspace/excerpt.ts";
+import { explained, inspect, realPath } from "../workspace/files.ts";
+import { chunkAt, readLines } from "../workspace/lines.ts";
+import { fromRoot, locate, notFound } from "./locate.ts";
+import { Page } from "./page.ts";
+import { markSeen } from "./seen.ts";
+import type { ToolContext, ToolResult } from "./tool.ts";
+
+const LONGEST_LINE = 2000;
+const LARGEST_MEDIA_MB = 32;
+const PREVIEW_LINES = 20;
+
+type Reading = Omit<ToolResult, "title">;
+
+export async function readPath(
+  input: { filePath: string; offset?: number; limit?: number },
+  context: ToolContext,
+): Promise<ToolResult> {
+  if ((input.offset ?? 0) < 0 || (input.limit ?? 0) < 0) {
+    throw new Problem("offset and limit cannot be negative. For the end of a file, run tail.");
+  }
+  const path = locate(context.place, input.filePath);
+  await context.guard.permitPaths("read", [path]);
+  const stats = inspect(path);
+  if (!stats) throw notFound(path);
+
+  const first = input.offset || 1;
+  const page = new Page({ ...context.limits, maxLines: input.limit || context.limits.maxLines });
+  let reading: Reading;
+  try {
+    reading = stats.isDirectory()
+      ? readFolder(path, first, page)
+      : await readFile(path, stats.size, first, page, context);
+  } catch (error) {
+    throw explained(error, "read", path);
+  }
+
+  const rules = stats.isFile() ? context.newInstructions(path) : [];
+  const reminders = rules
+    .filter(({ source }) => source !== path)
+    .map(({ source, text }) => `\n\n<system-reminder>\nRules from ${source}:\n${text}\n</system-reminder>`);
+  return {
+    ...reading,
+    title: fromRoot(context.place, path),
+    output: reading.output + reminders.join(""),
+    metadata: { ...reading.metadata, loaded: rules.map(({ source }) => source) },
+  };
+}
+
+async function readFile(path: string, size: number, first: number, page: Page, context: ToolContext): Promise<Reading> {
+  // Some files under /proc look regular, yet wait for data.
+  const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    const start = chunkAt(fd, 0, 4096);
+    const mime = mediaType(start);
+    if (!mime && isBinary(start))
+      throw new Problem(`${path} is binary. Look into it with a command such as file or xxd.`);
+    // Marked first, so that a change made during the reading counts as unseen.
+    markSeen(context.memory, realPath(path));
+    return mime ? readMedia(path, mime, size) : await readText(path, fd, first, page, context.signal);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+function readMedia(path: string, mime: string, size: number): Reading {
+  if (size > LARGEST_MEDIA_MB * 1024 * 1024) {
+    throw new Problem(
+      `${path} is over the ${LARGEST_MEDIA_MB} MB limit for attachments. Make a smaller copy and read that.`,
+    );
+  }
+  const output = `Attached ${basename(path)} (${mime}).`;
+  const media = [{ type: "media" as const, mime, data: readFileSync(path, "base64"), name: basename(path) }];
+  return { output, media, metadata: { preview: output, truncated: false } };
+}
+
+async function readText(path: string, fd: number, first: number, page: Page, signal: AbortSignal): Promise<Reading> {
+  const lines: string[] = [];
+  let clipped = false;
+  const { count, complete } = await readLines(fd, {
+    first,
+    signal,
+    // Room for the widest characters, and for the whole of a key that the cut would split.
+    longest: LONGEST_LINE * 8,
+    take(whole) {
+      const line = excerpt(whole, LONGEST_LINE);
+      if (!page.add(`${first + lines.length}: ${line}`)) return false;
+      clipped ||= line !== whole;
+      lines.push(line);
+      return !page.full;
+    },
+  });
+  if (first > Math.max(count, 1)) throw new Problem(`${path} has only ${plural(count, "line")}. Use a smaller offset.`);
+
+  const last = first + lines.length - 1;
+  const truncated = last < count;
+  const note = truncated
+    ? `Lines ${first}-${last} of ${complete ? count : "many more"}. Go on with offset=${last + 1}.`
+    : `End of file: ${plural(count, "line")}.`;
+  const cut = clipped ? ` Lines ending in … were cut at ${LONGEST_LINE} characters; grep finds text inside them.` : "";
+  return {
+    output: `<path>${path}</path>\n<type>file</type>\n<content>\n${[...page.rows, `(${note}${cut})`].join("\n")}\n</content>`,
+    metadata: {
+      preview: lines.slice(0, PREVIEW_LINES).join("\n"),
+      truncated,
+      display: {
+        type: "file",
+        path,
+        text: lines.join("\n"),
+        lineStart: first,
+        lineEnd: last,
+        totalLines: count,
+        truncated,
+      },
+    },
+  };
+}
+
+function readFolder(path: string, first: number, page: Page): Reading {
+  const all = readdirSync(path, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+  if (first > Math.max(all.length, 1)) throw new Problem(`${path} lists only ${all.length}. Use a smaller offset.`);
+  for (const entry of all.slice(first - 1)) if (!page.add(entry.name + (isFolder(path, entry) ? "/" : ""))) break;
+
+  const entries = page.rows;
+  const last = first + entries.length - 1;
+  const truncated = last < all.length;
+  const note = truncated
+    ? `Entries ${first}-${last} of ${all.length}. Go on with offset=${last + 1}.`
+    : `${all.length} in all.`;
+  return {
+    output: `<path>${path}</path>\n<type>directory</type>\n<entries>\n${[...entries, `(${note})`].join("\n")}\n</entries>`,
+    metadata: {
+      preview: entries.slice(0, PREVIEW_LINES).join("\n"),
+      truncated,
+      display: { type: "directory", path, entries, offset: first, totalEntries: all.length, truncated },
+    },
+  };
+}
+
+function isFolder(parent: string, entry: Dirent): boolean {
+  try {
+    return (entry.isSymbolicLink() ? statSync(join(parent, entry.name)) : entry).isDirectory();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,18 @@
+import { defineTool } from "./tool.ts";
+
+export const webfetch = defineTool({
+  name: "webfetch",
+  permission: "webfetch",
+  concurrent: true,
+  description: "Fetch an http(s) URL. Pages come as markdown by default.",
+  parameters: {
+    type: "object",
+    properties: {
+      url: { type: "string" },
+      format: { type: "string", enum: ["markdown", "text", "html"] },
+      timeout: { type: "number", description: "Seconds" },
+    },
+    required: ["url"],
+  },
+  run: async (input, context) => (await import("./fetching.ts")).fetchUrl(input, context),
+});

@@ -1,0 +1,85 @@
+// Files as strings that turn back into the very same bytes, so that an edit cannot disturb what it does not touch.
+import { isUtf8 } from "node:buffer";
+import { Problem } from "../base/errors.ts";
+
+export interface Encoding {
+  /** Whether every character has a known meaning. */
+  unicode: boolean;
+  /** With the byte order mark, if the file had one. */
+  encode(text: string): Buffer;
+  /** Ordinary text in the form that the file's string uses. */
+  adopt(text: string): string;
+  /** The reverse, which may lose something. */
+  show(text: string): string;
+}
+
+export interface TextFile {
+  /** Without a byte order mark. */
+  text: string;
+  encoding: Encoding;
+}
+
+export const BOM = "\ufeff";
+
+const same = (text: string) => text;
+const unicode = (encode: Encoding["encode"]): Encoding => ({ unicode: true, encode, adopt: same, show: same });
+
+export const UTF8 = unicode((text) => Buffer.from(text));
+const UTF8_MARKED = unicode((text) => Buffer.from(BOM + text));
+const UTF16LE = unicode((text) => Buffer.from(BOM + text, "utf16le"));
+const UTF16BE = unicode((text) => UTF16LE.encode(text).swap16());
+
+/** UTF-8 with stray bytes in it, held as one character a byte. */
+const DAMAGED_UTF8: Encoding = {
+  unicode: false,
+  encode: (text) => Buffer.from(text, "latin1"),
+  adopt: (text) => Buffer.from(text).toString("latin1"),
+  show: (text) => Buffer.from(text, "latin1").toString(),
+};
+
+const LATIN1: Encoding = {
+  unicode: false,
+  encode(text) {
+    const foreign = /[\u{100}-\u{10ffff}]/u.exec(text)?.[0];
+    if (!foreign) return Buffer.from(text, "latin1");
+    throw new Problem(`The file is not UTF-8 and cannot hold "${foreign}". Use ASCII, or convert the file first.`);
+  },
+  adopt: same,
+  show: same,
+};
+
+export function utf16Of(bytes: Uint8Array): "utf-16le" | "utf-16be" | undefined {
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "utf-16le";
+  return bytes[0] === 0xfe && bytes[1] === 0xff ? "utf-16be" : undefined;
+}
+
+export function decode(bytes: Buffer): TextFile {
+  const wide = bytes.length % 2 === 0 && utf16Of(bytes);
+  if (wide === "utf-16le") return { text: bytes.toString("utf16le", 2), encoding: UTF16LE };
+  if (wide === "utf-16be") return { text: Buffer.from(bytes).swap16().toString("utf16le", 2), encoding: UTF16BE };
+  if (!isUtf8(bytes)) {
+    const hasUtf8 = /[\x80-\ufffc]/.test(bytes.toString());
+    return { text: bytes.toString("latin1"), encoding: hasUtf8 ? DAMAGED_UTF8 : LATIN1 };
+  }
+  const marked = bytes.toString("utf8", 0, 3) === BOM;
+  return { text: bytes.toString("utf8", marked ? 3 : 0), encoding: marked ? UTF8_MARKED : UTF8 };
+}
+
+export const shown = (file: TextFile | null): string | null => file && file.encoding.show(file.text);
+
+export const toLF = (text: string): string => text.replaceAll("\r\n", "\n");
+
+export function occurrences(text: string, part: string): number {
+  let count = 0;
+  for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + part.length)) count++;
+  return count;
+}
+
+/** `content` as it is to replace `old`: in its Unicode encoding, and with CRLF if most of its lines had that. */
+export function inStyleOf(old: TextFile | null, content: string): TextFile {
+  if (!old) return { text: content, encoding: UTF8 };
+  const encoding = old.encoding.unicode ? old.encoding : UTF8;
+  const text = encoding !== UTF8 && content.startsWith(BOM) ? content.slice(1) : content;
+  const isCRLF = occurrences(old.text, "\r\n") * 2 > occurrences(old.text, "\n");
+  return { text: isCRLF ? toLF(text).replaceAll("\n", "\r\n") : text, encoding };
+}

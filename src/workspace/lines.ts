@@ -1,0 +1,71 @@
+// Reads some lines of a file of any size, in little memory.
+import { readSync } from "node:fs";
+import { BOM, utf16Of } from "./encoding.ts";
+
+const CHUNK = 256 * 1024;
+/** Other sessions get a turn after this many chunks. */
+const CHUNKS_A_TURN = 32;
+/** Counting lines stops this far past the last one wanted. */
+const MOST_COUNTED = 8 * 1024 * 1024;
+const NEWLINE = 10;
+
+/** Every read is over before the next await, so one buffer serves all. */
+const buffer = Buffer.allocUnsafe(CHUNK);
+
+/** The bytes from `position` on, valid until the next call. */
+export const chunkAt = (fd: number, position: number, most = CHUNK): Buffer =>
+  buffer.subarray(0, readSync(fd, buffer, 0, most, position));
+
+export interface LineRequest {
+  /** From 1. */
+  first: number;
+  /** Bytes beyond this many in a line are dropped. */
+  longest: number;
+  /** Gets each line without its ending, and returns whether it wants another. */
+  take(line: string): boolean;
+  signal: AbortSignal;
+}
+
+/** Returns how many lines it saw, and whether that is all of them. */
+export async function readLines(fd: number, request: LineRequest): Promise<{ count: number; complete: boolean }> {
+  const { first, longest, signal } = request;
+  const wide = utf16Of(chunkAt(fd, 0, 2));
+  const decoder = wide && new TextDecoder(wide);
+  let [count, wanted, counted, unended] = [0, true, 0, false];
+  /** The start of a wanted line that began in an earlier chunk. */
+  let begun = Buffer.alloc(0);
+  const give = (text: string) => {
+    const line = text.endsWith("\r") ? text.slice(0, -1) : text;
+    wanted = request.take(count === 0 && line.startsWith(BOM) ? line.slice(1) : line);
+  };
+  const joined = (more: Buffer) => Buffer.concat([begun, more], Math.min(longest, begun.length + more.length));
+
+  for (let [position, turn] = [0, 1]; ; turn++) {
+    const raw = chunkAt(fd, position);
+    if (raw.length === 0) break;
+    if (counted > MOST_COUNTED) return { count: count + 1, complete: false };
+    position += raw.length;
+    const chunk = decoder ? Buffer.from(decoder.decode(raw, { stream: true })) : raw;
+    let at = 0;
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, at)) {
+      if (wanted && count + 1 >= first) {
+        const isSplit = at === 0 && unended;
+        give(
+          isSplit ? joined(chunk.subarray(0, end)).toString() : chunk.toString("utf8", at, Math.min(end, at + longest)),
+        );
+      }
+      count++;
+      at = end + 1;
+    }
+    if (at > 0) begun = Buffer.alloc(0);
+    if (chunk.length > 0) unended = at < chunk.length;
+    if (!wanted) counted += raw.length;
+    else if (unended && count + 1 >= first && begun.length < longest) begun = joined(chunk.subarray(at));
+    if (turn % CHUNKS_A_TURN === 0) {
+      await new Promise(setImmediate);
+      signal.throwIfAborted();
+    }
+  }
+  if (unended && wanted && count + 1 >= first) give(begun.toString());
+  return { count: unended ? count + 1 : count, complete: true };
+}
