@@ -10,6 +10,7 @@ export interface IndexEntry {
 }
 
 const HEADER = 12;
+const SLASH = 0x2f;
 const [INO, MODE, SIZE, OID] = [20, 24, 36, 40];
 const [ASSUME_UNCHANGED, EXTENDED, STAGE] = [0x8000, 0x4000, 0x3000];
 const [FILE, LINK] = [0o10, 0o12];
@@ -21,32 +22,50 @@ export class GitIndex {
   ) {}
 
   /**
-   * Visits each file and link. `plain` is false for an entry that `git status` does not vouch for: one that is
+   * Visits each file and link; `folder` is empty or ends in a slash.
+   * `plain` is false for an entry that `git status` does not vouch for: one that is
    * unmerged, only intended, or marked as not to be looked at. Returns false if the visits are not the whole index.
    */
-  each(visit: (path: string, at: number, plain: boolean) => void): boolean {
+  each(visit: (folder: string, name: string, at: number, plain: boolean) => void): boolean {
     const { bytes, oidLength } = this;
     if (bytes.toString("latin1", 0, 4) !== "DIRC") return false;
     const version = bytes.readUInt32BE(4);
     if (version < 2 || version > 4) return false;
-    const name = Buffer.alloc(version === 4 ? 0x10000 : 0);
-    let [at, nameLength] = [HEADER, 0];
+    // Entries are sorted, so a folder's name is decoded once for a run of them.
+    const path = Buffer.alloc(0x10000);
+    let at = HEADER;
+    let length = 0;
+    let folder = "";
+    let folderLength = 0;
 
     for (let left = bytes.readUInt32BE(8); left > 0; left--) {
       const flags = bytes.readUInt16BE(at + OID + oidLength);
       let from = at + OID + oidLength + (flags & EXTENDED ? 4 : 2);
+      let kept = 0;
       if (version === 4) {
         // The name is the previous one, less this many bytes, plus a new ending.
         let dropped = bytes[from]! & 0x7f;
         while (bytes[from++]! & 0x80) dropped = ((dropped + 1) << 7) | (bytes[from]! & 0x7f);
-        nameLength -= dropped;
+        kept = length - dropped;
       }
-      const to = bytes.indexOf(0, from);
-      if (version === 4) nameLength += bytes.copy(name, nameLength, from, to);
+      let to = from;
+      let sameFolder = true;
+      for (length = kept; bytes[to]; length++, to++) {
+        if (length < folderLength ? path[length] !== bytes[to] : bytes[to] === SLASH) sameFolder = false;
+        path[length] = bytes[to]!;
+      }
+      if (!sameFolder || length < folderLength) {
+        folderLength = path.lastIndexOf(SLASH, length - 1) + 1;
+        folder = path.toString("utf8", 0, folderLength);
+      }
       const type = bytes.readUInt32BE(at + MODE) >> 12;
       if (type === FILE || type === LINK) {
-        const path = version === 4 ? name.toString("utf8", 0, nameLength) : bytes.toString("utf8", from, to);
-        visit(path, at, !(flags & (ASSUME_UNCHANGED | EXTENDED | STAGE)));
+        visit(
+          folder,
+          path.toString("utf8", folderLength, length),
+          at,
+          !(flags & (ASSUME_UNCHANGED | EXTENDED | STAGE)),
+        );
       }
       at = version === 4 ? to + 1 : at + ((to - at + 8) & ~7);
     }

@@ -49,23 +49,18 @@ export class Baseline {
     // Git runs while the caller reads folders, and `findChanged` reports its failure.
     this.#status.catch(() => {});
 
-    let [folder, names]: [string, Map<string, number | null> | undefined] = ["", undefined];
-    const whole = this.#index.each((path, at, plain) => {
-      const cut = path.lastIndexOf("/") + 1;
-      if (!names || cut !== folder.length || !path.startsWith(folder)) {
-        folder = path.slice(0, cut);
-        this.tracked.set(folder, (names = this.tracked.get(folder) ?? new Map<string, number | null>()));
-      }
-      names.set(path.slice(cut), plain ? at : null);
-      if (path.endsWith(".gitattributes")) this.#attributeFiles.push(path);
+    const whole = this.#index.each((folder, name, at, plain) => {
+      if (!this.tracked.has(folder)) this.tracked.set(folder, new Map());
+      this.tracked.get(folder)!.set(name, plain ? at : null);
+      if (name === ".gitattributes") this.#attributeFiles.push(folder + name);
       this.#count++;
     });
     if (!whole) this.tracked.clear();
   }
 
   /** Notes what git does not record about a clean file. */
-  note(path: string, at: number): void {
-    const stats = this.#count <= FEW_FILES ? statOf(path) : undefined;
+  note(folder: string, name: string, at: number): void {
+    const stats = this.#count <= FEW_FILES ? statOf(folder + name) : undefined;
     if (stats) this.#facts.set(at, { mode: stats.mode, size: stats.size, ino: stats.ino });
   }
 

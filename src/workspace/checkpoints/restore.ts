@@ -4,6 +4,7 @@ import { dirname, relative } from "node:path";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { realPath, writeAtomic } from "../files.ts";
 import type { FileChange, FileDiff, Restored } from "../types.ts";
+import { histories, type History, originFinder } from "./history.ts";
 import { load, save, tidyStore } from "./store.ts";
 import { parseVersion, statOf, versionAt } from "./version.ts";
 
@@ -11,53 +12,20 @@ export { checkpointStoreSize } from "./store.ts";
 
 const PRUNED = "the checkpoint store no longer has its content";
 
-interface Net extends FileChange {
-  /** Someone else changed the file between two of these changes. */
-  interrupted: boolean;
-  /** The version from which the changes run unbroken to the last. */
-  resumed: string | null;
-  /** Why one of its versions has no copy. */
-  uncopied?: string;
-}
-
-function netChanges(changes: FileChange[]): Net[] {
-  const nets = new Map<string, Net>();
-  for (const { path, before, after } of changes) {
-    const net = nets.get(path) ?? { path, before, after: before, interrupted: false, resumed: before };
-    if (net.after !== before) Object.assign(net, { interrupted: true, resumed: before });
-    net.uncopied ??= whyUncopied(before);
-    nets.set(path, Object.assign(net, { after }));
-  }
-  return [...nets.values()]
-    .filter(({ before, after, interrupted }) => interrupted || before !== after)
-    .sort((a, b) => (a.path < b.path ? -1 : 1));
-}
-
-function whyUncopied(version: string | null): string | undefined {
-  const parsed = version === null ? undefined : parseVersion(version);
-  return parsed?.kind === "none" ? parsed.reason : undefined;
-}
-
 /** `changes` are oldest first. Passing the result's `applied` back in is a redo. A folder's path ends in a slash. */
 export async function undoChanges(changes: FileChange[]): Promise<Restored> {
   const restored: Restored = { applied: [], kept: [] };
-  // There is nothing to keep of a file that the agent went on to delete or move: it comes back as the user left it.
-  const nets = netChanges(changes).map((net) =>
-    net.interrupted && net.after === null && net.resumed !== null
-      ? { ...net, before: net.resumed, interrupted: false }
-      : net,
-  );
-  const origins = new Map(nets.filter(({ path }) => !path.endsWith("/")).map((net) => [net.before, net]));
+  const all = histories(changes);
+  const obstacles = findObstacles(all);
   // Whatever goes makes room first, from the inside out; then the rest comes back, from the outside in.
-  const leaving = nets.filter(({ before }) => before === null).reverse();
-  for (const [index, net] of [...leaving, ...nets.filter(({ before }) => before !== null)].entries()) {
-    const { path, before, after } = net;
+  const leaving = all.filter((history) => targetOf(history) === null).reverse();
+  for (const [index, history] of [...leaving, ...all.filter((one) => targetOf(one) !== null)].entries()) {
+    const { path, after } = history;
     // A long restore must not stall a server.
     if (index % 256 === 255) await Bun.sleep(0);
     try {
-      const origin = before === null && after !== null ? origins.get(after) : undefined;
-      if (origin && isTaken(origin)) throw new Error(`it was moved from ${origin.path}, which has been changed since`);
-      if (revert(net)) restored.applied.push({ path, before: after, after: before });
+      if (obstacles.has(history)) throw new Error(obstacles.get(history));
+      if (revert(history)) restored.applied.push({ path, before: after, after: targetOf(history) });
     } catch (error) {
       restored.kept.push({ path, reason: messageOf(error) });
     }
@@ -66,23 +34,68 @@ export async function undoChanges(changes: FileChange[]): Promise<Restored> {
   return restored;
 }
 
-const isTaken = ({ path, before, after }: Net) => ![before, after].includes(versionAt(path, () => {}));
+/** There is nothing to keep of a file that the agent went on to delete or move: it comes back as the user left it. */
+const targetOf = ({ steps, before, after, unbrokenFrom }: History) =>
+  after === null ? steps[unbrokenFrom]!.before : before;
+
+function whyUncopied(version: string | null): string | undefined {
+  const parsed = version === null ? undefined : parseVersion(version);
+  return parsed?.kind === "none" ? parsed.reason : undefined;
+}
+
+/** Why a path that now holds `current` must be left as it is, if it must. */
+function obstacleTo(history: History, current: string | null): string | undefined {
+  const { path, steps, after, unbrokenFrom } = history;
+  if (current === targetOf(history) || (unbrokenFrom === 0 && history.before === after)) return undefined;
+  const uncopied = [...steps.map(({ before }) => before), after].map(whyUncopied).find(Boolean);
+  if (uncopied) return uncopied;
+  if (current !== after) return "it has been changed since";
+  if (unbrokenFrom > 0 && after !== null) return "it was also changed by someone else, between the agent's changes";
+  return realPath(dirname(path)) === dirname(path) ? undefined : "its folder has since become a link";
+}
+
+/** A moved file stays where it is if it cannot go back, for that would leave its content nowhere. */
+function findObstacles(all: History[]): Map<History, string> {
+  const originsOf = originFinder(all);
+  const obstacles = new Map<History, string>();
+  const stuck = new Set(
+    all.filter((history) =>
+      obstacleTo(
+        history,
+        versionAt(history.path, () => {}),
+      ),
+    ),
+  );
+  if (!stuck.size && all.every(({ unbrokenFrom }) => unbrokenFrom === 0)) return obstacles;
+  for (let count = -1; count < obstacles.size;) {
+    count = obstacles.size;
+    for (const history of all) {
+      if (stuck.has(history) || history.after === null) continue;
+      const origin = originsOf(history).find(
+        (from) => stuck.has(from.history) || from.step < from.history.unbrokenFrom,
+      );
+      if (!origin) continue;
+      obstacles.set(history, `its content came from ${origin.history.path}, and cannot go back there`);
+      stuck.add(history);
+    }
+  }
+  return obstacles;
+}
 
 /** Returns whether anything had to be done. Throws the reason for leaving the path as it is. */
-function revert({ path, before, after, interrupted, uncopied }: Net): boolean {
+function revert(history: History): boolean {
+  const { path, after } = history;
+  const target = targetOf(history);
   let present: [hash: string, content: Uint8Array] | undefined;
   const current = versionAt(path, (...read) => (present = read));
-  if (current === before) return false;
-  const reason = uncopied ?? whyUncopied(after);
-  if (reason) throw new Error(reason);
-  if (current !== after) throw new Error("it has been changed since");
-  if (interrupted) throw new Error("it was also changed by someone else, between the agent's changes");
-  if (realPath(dirname(path)) !== dirname(path)) throw new Error("its folder has since become a link");
+  const obstacle = obstacleTo(history, current);
+  if (obstacle) throw new Error(obstacle);
+  if (current === target || after === target) return false;
   if (present && !save(...present)) throw new Error("it could not be stored for a redo. Free some disk space");
 
-  if (path.endsWith("/")) return revertFolder(path, before);
-  if (before === null) fs.unlinkSync(path);
-  else putBack(path, before);
+  if (path.endsWith("/")) return revertFolder(path, target);
+  if (target === null) fs.unlinkSync(path);
+  else putBack(path, target);
   return true;
 }
 
@@ -127,7 +140,7 @@ function putBack(path: string, before: string): void {
 /** The net change to each file. One that is binary, or has no copy, gets a line saying so in place of hunks. */
 export async function diffChanges(root: string, changes: FileChange[]): Promise<FileDiff[]> {
   const { diffFile } = await import("../diff.ts");
-  return netChanges(changes)
+  return histories(changes)
     .filter(({ path, before, after }) => !path.endsWith("/") && before !== after)
     .map(({ path, before, after }) => {
       const file = relative(root, path);

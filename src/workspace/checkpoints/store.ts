@@ -9,8 +9,6 @@ const MB = 2 ** 20;
 const CAP = 512 * MB;
 const KEEP_MS = 30 * 24 * 3600_000;
 const BLOCK = 4096;
-/** Every process adds a byte to this file for each megabyte that it stores, so none has to measure the store. */
-const TALLY = join(paths.checkpoints, "tally");
 const PRUNE_AFTER_MB = 64;
 
 let untallied = 0;
@@ -59,10 +57,12 @@ export function tidyStore(): void {
   if (!untallied) return;
   const megabytes = Math.ceil(untallied / MB);
   untallied = 0;
+  // Every process adds a byte to this file for each megabyte that it stores, so none has to measure the store.
+  const tally = join(paths.checkpoints, "tally");
   try {
-    fs.appendFileSync(TALLY, ".".repeat(megabytes), { mode: 0o600 });
-    if (fs.statSync(TALLY).size < PRUNE_AFTER_MB) return;
-    fs.truncateSync(TALLY);
+    fs.appendFileSync(tally, ".".repeat(megabytes), { mode: 0o600 });
+    if (fs.statSync(tally).size < PRUNE_AFTER_MB) return;
+    fs.truncateSync(tally);
     let total = PRUNE_AFTER_MB * MB;
     for (const { path, size, used } of storedFiles().sort((a, b) => b.used - a.used)) {
       total += size;

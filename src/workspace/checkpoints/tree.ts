@@ -130,7 +130,7 @@ export class Tree {
         if (at !== undefined) {
           found++;
           if (at === null) unread.push([folder, name]);
-          else this.baseline.note(folder.path + name, at);
+          else this.baseline.note(folder.path, name, at);
           continue;
         }
         const stats = known.has(`${relative}${name}/`) ? statOf(folder.path + name) : undefined;
