@@ -68,6 +68,7 @@ class Conversation {
   ) {}
 
   ask(text: string): void {
+    if (this.#child?.signalCode) this.close();
     this.#child ??= startGit(this.root, this.args, "pipe");
     this.#answers ??= this.#child.stdout[Symbol.asyncIterator]();
     // Not awaited, or both pipes could fill. A failure shows as the end of the answers.

@@ -30,13 +30,17 @@ export function scriptFor(program: string, command: string, exports: Exports): s
     `exec ${fd}>&2 2>&1 </dev/null`,
     `__skiff_end() { set +eux; trap - DEBUG ERR; ${report}; exec ${fd}>&-; __skiff_end() { :; }; }`,
     "trap '{ __skiff_end; } 2>/dev/null' EXIT",
-    ...Array.from(exports, ([name, value]) => (value === null ? `unset ${name}` : `export ${name}=${quote(value)}`)),
+    ...Array.from(exports, ([name, value]) => assignment(name, value)),
     `eval ${quote(` ${command}`)}`,
     // The command may have put its own trap in place of ours.
     "{ __skiff_status=$?; __skiff_end; } 2>/dev/null",
     'exit "$__skiff_status"',
   ].join("; ")}\n`;
 }
+
+/** A read-only variable, such as UID, can be exported but not assigned. */
+const assignment = (name: string, value: string | null) =>
+  `${value === null ? `unset ${name}` : `export ${name}=${quote(value)}`} 2>/dev/null || export ${name}`;
 
 export function readReport(program: string, bytes: Buffer): Report {
   const [noise = "", cwd, ...rest] = bytes.toString("latin1").split("\0");

@@ -164,7 +164,7 @@ test("what happens during a command is told apart from other tools and sessions"
 describe("the store", () => {
   test("gets nothing from a clean tree, an ignored file or one over 10 MB, which is never deleted", async () => {
     using w = project(FILES);
-    w.sh("truncate -s 11M old");
+    w.sh("truncate -s 11M old; sleep 0.05");
     const changes = await w.turn("truncate -s 11M new; echo x >> old; echo x > run.log; mkdir build; echo x > build/f");
     const large = expect.stringContaining("10 MB");
     expect(w.reasons(await undoChanges(changes))).toEqual({ new: large, old: large });

@@ -56,6 +56,12 @@ test.each(["bash", "sh"])("%s carries any value over as data", async (program) =
   expect(w.has("ran")).toBe(false);
 });
 
+test("exporting a read-only variable does not trouble later commands", async () => {
+  using w = session();
+  await w.exec("export UID");
+  expect(await w.say("printenv UID")).toBe(`${process.getuid()}\n`);
+});
+
 test("what a command exports never reaches the program that wraps the next", async () => {
   using w = session();
   w.put("hook", "touch ran");
