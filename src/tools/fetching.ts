@@ -2,6 +2,7 @@
 import { codeOf, messageOf, Problem } from "../base/errors.ts";
 import { clip } from "../base/text.ts";
 import { USER_AGENT } from "../base/version.ts";
+import { classify } from "../policy/address.ts";
 import { isBinary, mediaType } from "../workspace/content.ts";
 import type { ToolContext, ToolResult } from "./tool.ts";
 
@@ -81,7 +82,8 @@ async function follow(input: Input, accept: string, context: ToolContext) {
       if (error instanceof Problem) throw error;
       if (timeout.aborted)
         throw new Problem(`${url.href} took over ${seconds} s. Try again; timeout may be up to ${SECONDS.most}.`);
-      throw new Problem(`Could not fetch ${url.href}: ${messageOf(error)}\nCheck the URL or use another source.`);
+      const cause = messageOf(error).replace(/ For more information, pass .*/, "");
+      throw new Problem(`Could not fetch ${url.href}: ${cause}\nCheck the URL or use another source.`);
     }
     msLeft -= Date.now() - started;
   }
@@ -94,11 +96,12 @@ async function request(url: URL, addresses: string[], accept: string, signal: Ab
   const options = { headers, signal, redirect: "manual" as const };
   const [address, ...others] = addresses;
   const proxy = proxyFor(url);
-  if (proxy || !address) return fetch(url, { ...options, proxy: proxy ?? false });
+  if (proxy || classify(url.hostname)) return fetch(url, { ...options, proxy: proxy ?? false });
+  if (!address) throw new Problem(`No address was found for ${url.hostname}. Check the URL and the network.`);
 
   const pinned = new URL(url);
   pinned.hostname = address.includes(":") ? `[${address}]` : address;
-  const tls = pinned.hostname === url.hostname ? undefined : { serverName: url.hostname };
+  const tls = { serverName: url.hostname };
   try {
     return await fetch(pinned, { ...options, headers: { ...headers, host: url.host }, tls, proxy: false });
   } catch (error) {

@@ -3,6 +3,7 @@ import { closeSync, openSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Problem } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
+import { utf16Of } from "../workspace/encoding.ts";
 import { excerpt } from "../workspace/excerpt.ts";
 import { inspect } from "../workspace/files.ts";
 import { chunkAt } from "../workspace/lines.ts";
@@ -93,6 +94,8 @@ function textOf(hit: Hit, path: string): string {
   }
   const fd = openSync(path, "r");
   try {
+    // Offsets count UTF-8, so in a UTF-16 file they lead elsewhere.
+    if (utf16Of(chunkAt(fd, 0, 2))) return excerpt(hit.text, LONGEST_LINE);
     const lead = LONGEST_HIT / 2;
     const bytes = chunkAt(fd, hit.offset + hit.column - lead, 2 * LONGEST_HIT);
     return excerpt(bytes.toString().split(/\r?\n/, 1)[0]!, LONGEST_LINE, bytes.toString("utf8", 0, lead).length);

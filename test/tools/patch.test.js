@@ -10,11 +10,15 @@ import { seeded } from "../support/random.js";
 const wrap = (...lines) => ["*** Begin Patch", ...lines, "*** End Patch"].join("\n");
 const apply = (text, ...lines) =>
   applyHunks("f", { text, encoding: UTF8 }, parsePatch(wrap("*** Update File: f", ...lines))[0].hunks).text;
-const mutate = (random, lines, make) =>
-  lines.flatMap((line) => (random.chance(0.8) ? [line] : random.some(2, make)));
+const mutate = (random, lines, make) => lines.flatMap((line) => (random.chance(0.8) ? [line] : random.some(2, make)));
 
 test.each([
-  ["an @@ line picks among equal places", "def a():\n  x\ndef b():\n  x\n", ["@@ def b", "-  x", "+  y"], "def a():\n  x\ndef b():\n  y\n"],
+  [
+    "an @@ line picks among equal places",
+    "def a():\n  x\ndef b():\n  x\n",
+    ["@@ def b", "-  x", "+  y"],
+    "def a():\n  x\ndef b():\n  y\n",
+  ],
   ["two hunks may name one function", "f\na\nb\n", ["@@ f", "-a", "+A", "@@ f", "-b", "+B"], "f\nA\nB\n"],
   ["End of File picks the last place", "x\ny\nx\n", ["-x", "+z", "*** End of File"], "x\ny\nz\n"],
   ["bare additions go at the end", "a", ["@@", "+b"], "a\nb"],
@@ -47,7 +51,9 @@ test("any jumble of patch lines is parsed or refused in words", () => {
   for (let seed = 1; seed <= 2000; seed++) {
     const random = seeded(seed);
     try {
-      outcomes.add(parsePatch(wrap(...random.some(6, () => random.pick(pieces)))).every(({ path }) => /^[abc]$/.test(path)));
+      outcomes.add(
+        parsePatch(wrap(...random.some(6, () => random.pick(pieces)))).every(({ path }) => /^[abc]$/.test(path)),
+      );
     } catch (error) {
       outcomes.add(error.constructor);
     }
@@ -63,7 +69,9 @@ test("a diff applies, whether the change is small or too large for the exact sea
     const [before, after] = [lines.join("\n"), mutate(random, lines, make).join("\n")];
     const { patch, additions, deletions } = diffFile("f", before, after);
     expect(applyPatch(before, patch, { autoConvertLineEndings: false })).toBe(after);
-    expect([additions, deletions]).toEqual([/^\+(?!\+\+)/gm, /^-(?!--)/gm].map((sign) => patch.match(sign)?.length ?? 0));
+    expect([additions, deletions]).toEqual(
+      [/^\+(?!\+\+)/gm, /^-(?!--)/gm].map((sign) => patch.match(sign)?.length ?? 0),
+    );
   }
 });
 
