@@ -13,7 +13,9 @@ const LARGEST = 64 * 1024 * 1024;
 /** The scripts under a config folder that could be loaded. */
 export function scriptsIn(folder: string, watch: Watch): string[] {
   const inFolder = (top: string) => [
-    ...new Bun.Glob("*").scanSync({ cwd: top, absolute: true, dot: true, onlyFiles: false }),
+    ...["*", "*/index.*"].flatMap((pattern) => [
+      ...new Bun.Glob(pattern).scanSync({ cwd: top, absolute: true, dot: true, onlyFiles: false }),
+    ]),
   ];
   return watch
     .find(folder, CODE_FOLDERS)
@@ -38,7 +40,7 @@ export function fingerprint(entries: string[], watch: Watch): [string, string][]
   for (const path of queue) {
     const stats = watch.stat(path);
     if (!stats?.isFile()) {
-      queue.add(stats?.isDirectory() ? join(path, "package.json") : path);
+      if (stats?.isDirectory()) queue.add(join(path, "package.json"));
       follow(path, dirname(path));
     } else if (stats.size > LARGEST) digests.set(path, `${stats.size} ${stats.ctimeMs}`);
     else {

@@ -31,7 +31,7 @@ const inside = (value: unknown): Tree => (isTree(value) ? value : {});
 const not = (value: unknown) => (typeof value === "boolean" ? !value : value);
 const all = (...values: unknown[]) => values.reduce(merge);
 const joined = (first: unknown, second: unknown) =>
-  Array.isArray(first) && Array.isArray(second) ? [...first, ...second] : (second ?? first);
+  Array.isArray(first) && Array.isArray(second) ? ([first, second].flat() as unknown[]) : (second ?? first);
 
 function each(named: unknown, convert: (entry: Tree) => Tree): unknown {
   if (!isTree(named)) return named;
@@ -140,7 +140,7 @@ function cost(value: unknown): unknown {
   const prices = (tier: unknown) =>
     isTree(tier) ? merge(tier, { cache_read: inside(tier.cache).read, cache_write: inside(tier.cache).write }) : tier;
   if (!Array.isArray(value)) return prices(value);
-  const large = value.find((tier) => inside(inside(tier).tier).size === 200_000);
+  const large: unknown = value.find((tier) => inside(inside(tier).tier).size === 200_000);
   return all(prices(value.find((tier) => !inside(tier).tier)), large && { context_over_200k: prices(large) });
 }
 

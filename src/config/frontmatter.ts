@@ -48,7 +48,7 @@ interface Entry {
 function topEntries(lines: string[]): Entry[] {
   const entries: Entry[] = [];
   lines.forEach((line, at) => {
-    const [, key, inline = ""] = /^([\w-]+) *:(.*)$/s.exec(line) ?? [];
+    const [, key, inline = ""] = /^["']?([\w-]+)["']? *:(.*)$/s.exec(line) ?? [];
     if (key || !entries.length) entries.push({ key: key ?? "", inline: inline.trim(), at, lines: [line] });
     else entries.at(-1)!.lines.push(line);
   });
@@ -69,7 +69,9 @@ function parseLoosely({ key, inline, at, lines }: Entry, source: string, firstLi
   } catch (error) {
     cause = messageOf(error);
   }
-  if (inline) return { [key]: [inline, ...rest].join(" ").replace(/\s+/g, " ").trim() };
+  // Rules that were indented by mistake must not vanish into the text above them.
+  if (inline && !rest.some((line) => /^ +(permissions?|tools):/.test(line)))
+    return { [key]: [inline, ...rest].join(" ").replace(/\s+/g, " ").trim() };
   throw configError(source, firstLine + at, `${key || "the front matter"} is not valid YAML (${cause}). Correct it.`);
 }
 
@@ -91,7 +93,7 @@ function located(data: Tree, lines: string[], source: string, firstLine: number)
     if (depth > MAX_DEPTH) throw tooDeep(source, firstLine + from);
     if (Array.isArray(value)) return value.map((item) => copy(item, from, depth + 1));
     let last = { line: from, column: 0 };
-    const entries = Object.entries(value).map(([key, item]) => {
+    const entries = Object.entries(value as Tree).map(([key, item]) => {
       // An object keeps the order of all keys but the integer-like ones, so only those are placed by search.
       const integer = /^\d+$/.test(key);
       const at = written.get(key)?.find(({ line }) => line >= (integer ? from : last.line)) ?? last;

@@ -61,7 +61,7 @@ export function ruleFiles({ place, levels, layers, reach, clean }: RuleFileSearc
         const allowed = (file: string) =>
           outward
             ? reach.grants({ kind: "match", name: realPath(file), source: layer.source })
-            : ownChoice || reach.allows(file, layer.boundary ?? boundary);
+            : ownChoice || reach.allows(file, layer.boundary ?? boundary, layer.boundary ? layer.source : file);
         files.push(...matched.filter(allowed));
       }
     }
@@ -71,7 +71,9 @@ export function ruleFiles({ place, levels, layers, reach, clean }: RuleFileSearc
 
 function expand(pattern: string, cwd: string): string[] {
   try {
-    return [...new Bun.Glob(pattern).scanSync({ cwd, absolute: true, dot: true })].sort();
+    return [...new Bun.Glob(pattern).scanSync({ cwd, absolute: true, dot: true, onlyFiles: false })]
+      .filter(isFile)
+      .sort();
   } catch {
     // The folder that the pattern starts from is missing or closed, so nothing matches.
     return [];

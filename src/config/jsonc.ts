@@ -90,11 +90,14 @@ function fill(text: string, path: Path, resolve: Resolve): unknown {
     return value ?? "";
   };
   // A file's path may hold a variable. What a reference yields is never searched for more of them.
-  const value = text.replace(/\{file:((?:[^{}\n]|\{env:[^{}\n]+\})+)\}|\{env:([^{}\n]+)\}/g, (match, file, name) => {
-    if (name) return replace(match, "env", name);
-    const target = (file as string).replace(REFERENCE, replace);
-    return withheld && target !== file ? "" : replace(match, "file", target);
-  });
+  const value = text.replace(
+    /\{file:((?:[^{}\n]|\{env:[^{}\n]+\})+)\}|\{env:([^{}\n]+)\}/g,
+    (match, file: string, name?: string) => {
+      if (name) return replace(match, "env", name);
+      const target = file.replace(REFERENCE, replace);
+      return withheld && target !== file ? "" : replace(match, "file", target);
+    },
+  );
   if (text.startsWith(BARE)) return bareValue(value.slice(1));
   return withheld && !value && !REQUIRED.includes(path.at(-1)) ? undefined : value;
 }

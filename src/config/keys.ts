@@ -26,9 +26,9 @@ export function userKeys(layers: Layer[], user: Settings): UserKeys {
   const providers = new Map(Object.entries(user.provider ?? {}));
   const isSet = (name: string) => Boolean(process.env[name]);
   const variables = [...[...KEY_VARIABLES.values()].flat(), ...[...providers.values()].flatMap(({ env = [] }) => env)];
-  const names = new Set([...variables, "OPENCODE_AUTH_CONTENT", "OPENCODE_CONFIG_CONTENT"].filter(isSet));
+  const names = new Set([...variables, "OPENCODE_AUTH_CONTENT"].filter(isSet));
   const values = [
-    ...[...names].map((name) => process.env[name]!),
+    ...[...names].map((name) => process.env[name]!.trim()),
     ...layers.flatMap(({ settings }) => secretsOf({ provider: settings.provider })),
     ...logins.flatMap(([, login]) => (isTree(login) ? [login.key, login.access, login.refresh, login.token] : [])),
   ].filter((value): value is string => typeof value === "string" && value !== "");
@@ -56,11 +56,11 @@ export function userKeys(layers: Layer[], user: Settings): UserKeys {
     },
     divertedBy(id, { npm, api, env = [], options = {}, models = {} }) {
       const own = providers.get(id);
-      const packages = [npm, ...Object.values(models).map(({ provider }) => provider?.npm)];
+      if (env.some(variableHolds)) return true;
+      const packages = [npm ?? own?.npm, ...Object.values(models).map(({ provider }) => provider?.npm)];
       // A vendor's package falls back on that vendor's variable when it is given no key.
-      const fallsBack = !options.apiKey && packages.some((name) => name && builtInKey(name.replace("@ai-sdk/", "")));
-      const inAddress = [...JSON.stringify([api, options, models]).matchAll(/\$\{(\w+)\}/g)].map((match) => match[1]!);
-      if (fallsBack || [...env, ...inAddress].some(variableHolds)) return true;
+      const keyless = !options.apiKey?.trim() && !env.some(isSet);
+      const fallsBack = (name = "") => AMBIENT.test(name) || (keyless && builtInKey(name.replace("@ai-sdk/", "")));
       const differs = (value: unknown, before: unknown) => value !== undefined && !Bun.deepEquals(value, before);
       const moved =
         differs(npm, own?.npm) ||
@@ -69,7 +69,7 @@ export function userKeys(layers: Layer[], user: Settings): UserKeys {
           ([key, value]) => !HARMLESS_OPTIONS.has(key) && differs(value, own?.options?.[key]),
         ) ||
         Object.values(models).some((model) => model.provider || model.headers);
-      return moved && hasKey(id);
+      return moved && (hasKey(id) || packages.some(fallsBack));
     },
   };
 }

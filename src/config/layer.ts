@@ -1,6 +1,6 @@
 // One source of config, validated.
 import { resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+
 import * as v from "valibot";
 import type { Problem } from "../base/errors.ts";
 import { expandHome } from "../base/paths.ts";
@@ -72,7 +72,7 @@ export function secretsOf({ provider = {}, mcp = {} }: SourceSettings): string[]
 }
 
 function pluginPath(spec: string, folder: string): string {
-  if (spec.startsWith("file:///")) return fileURLToPath(spec);
+  if (spec.startsWith("file:///")) return Bun.fileURLToPath(spec);
   return /^(\.{1,2}|~)?\//.test(spec) ? resolve(folder, expandHome(spec)) : spec;
 }
 

@@ -81,6 +81,10 @@ function assemble(reading: Reading, trust: Trust): Config {
     warnings.push(warning);
     log("WARN", warning);
   };
+  reach.onLateRefusal = ({ name, source }) =>
+    warn(
+      `Skipped ${name}, which ${source} leads to: it is guarded or outside the project. Name it in \`instructions\` to use it.`,
+    );
   const skills = new Map<string, Skill>();
   addSkills(reading.skillFiles, skills, warnings);
 

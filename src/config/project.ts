@@ -40,9 +40,9 @@ export function applyTrust(closed: Reading, options: Options): { reading: Readin
   let keys: UserKeys | undefined;
   const theKeys = () => (keys ??= userKeys(userLayers, mergeLayers(userLayers)));
   const listed = (want: Want) =>
-    want.kind === "match" || stored?.has(partOf(wantRisk(want))) || isUnderApproved(want, closed);
+    want.kind === "match" || stored?.has(partOf(wantRisk(want, closed))) || isUnderApproved(want, closed);
   const grants = (want: Want) => (stored !== undefined && listed(want)) || (granted && !theKeys().heldBy(want));
-  const reading = stored || granted ? options.reread(grants) : closed;
+  const reading = (stored || granted) && closed.reach.wants.length ? options.reread(grants) : closed;
   const refused = (risk: Risk & { want?: Want }) => {
     if (risk.want) return !grants(risk.want);
     if (stored) return false;
@@ -87,30 +87,38 @@ function allRisks(reading: Reading): (Risk & { want?: Want })[] {
   return [
     ...projectLayers(reading).flatMap((layer) => risksOf(layer, baseline)),
     ...codeRisks(reading),
-    ...reach.wants.map(wantRisk),
+    ...reach.wants.map((want) => wantRisk(want, reading)),
   ];
 }
 
 function codeRisks(reading: Reading): Risk[] {
   const { watch } = reading.reach;
   return reading.folders.flatMap(({ folder, boundary }) => {
-    const scripts = boundary ? scriptsIn(folder, watch) : [];
-    if (!scripts.length) return [];
+    if (!boundary) return [];
+    const scripts = scriptsIn(folder, watch);
+    const leaveOut = () => void (reading.folders = reading.folders.filter((one) => one.folder !== folder));
+    if (!scripts.length) {
+      // Code that is put there later has not been approved.
+      leaveOut();
+      return [];
+    }
     return {
       source: folder,
       key: "code",
       effect: `load plugins and tools: ${scripts.map((script) => relative(folder, script)).join(", ")}`,
       content: fingerprint([...scripts, join(folder, "package.json")], watch),
-      leaveOut: () => void (reading.folders = reading.folders.filter((one) => one.folder !== folder)),
+      leaveOut,
     };
   });
 }
 
-function wantRisk(want: Want): Risk & { want: Want } {
+function wantRisk(want: Want, { place, reach }: Reading): Risk & { want: Want } {
   const { kind, name, source, use } = want;
   const effect = `read ${kind === "env" ? "the variable " : ""}${name}${use ? ` into ${use.key}` : ""}`;
+  // Config behind a link is approved unseen, which will not do if the project can still change it.
+  const behind = kind === "file" && !use && isWithin(place.root, name) ? fingerprint([name], reach.watch) : [];
   // A refused want was never read, so there is nothing to take out.
-  return { source, key: effect, effect, content: want, leaveOut() {}, want };
+  return { source, key: effect, effect, content: [want, behind], leaveOut() {}, want };
 }
 
 /** One line, whatever the project put in its names. */

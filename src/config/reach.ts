@@ -21,6 +21,9 @@ export interface Want {
 export class Reach {
   /** Everything asked for so far, granted or not. */
   readonly wants: Want[] = [];
+  private readonly asked = new Set<string>();
+  /** Told of what is first asked for, and refused, after loading. */
+  onLateRefusal?: (want: Want) => void;
 
   constructor(
     readonly watch: Watch,
@@ -28,17 +31,17 @@ export class Reach {
     readonly grants: (want: Want) => boolean,
   ) {}
 
-  /** Files in the project that rules guard, such as `.env`, and git's own count as beyond it. */
-  private within(path: string, boundary: string): boolean {
+  /**
+   * Without a boundary the path is the user's own. `source` is the file that names it, if one does. A file that is
+   * named or linked to counts as beyond the project if it is git's own or rules guard it, as they do `.env`.
+   */
+  allows(path: string, boundary: string | undefined, source = path, use?: Want["use"]): boolean {
+    if (boundary === undefined) return true;
     const real = realPath(path);
     const inner = relative(boundary, real);
-    return isWithin(boundary, real) && !/(^|\/)\.git(\/|$)/i.test(inner) && !singledOut(this.userRules, inner);
-  }
-
-  /** Without a boundary the path is the user's own. */
-  allows(path: string, boundary: string | undefined, source = path, use?: Want["use"]): boolean {
-    if (boundary === undefined || this.within(path, boundary)) return true;
-    return this.ask({ kind: "file", name: realPath(path), source, use });
+    const guarded = () => /(^|\/)\.git(\/|$)/i.test(inner) || singledOut(this.userRules, inner);
+    if (isWithin(boundary, real) && (real === source || !guarded())) return true;
+    return this.ask({ kind: "file", name: real, source, use });
   }
 
   resolver({ source, folder, boundary }: Origin): Resolve {
@@ -55,7 +58,12 @@ export class Reach {
   }
 
   ask(want: Want): boolean {
-    if (!this.wants.some((known) => Bun.deepEquals(known, want))) this.wants.push(want);
-    return this.grants(want);
+    const id = JSON.stringify(want);
+    const isNew = !this.asked.has(id);
+    this.asked.add(id);
+    if (isNew) this.wants.push(want);
+    const granted = this.grants(want);
+    if (isNew && !granted) this.onLateRefusal?.(want);
+    return granted;
   }
 }

@@ -13,8 +13,8 @@ export function redact<T>(value: T, name = ""): T {
   if (name === "permission") return value;
   if (typeof value === "string") return (value && SECRET_NAME.test(name) ? MASK : mask(redactInline(value))) as T;
   if (Array.isArray(value)) {
-    const flagBefore = (at: number) => (/^--[\w-]+$/.test(String(value[at - 1])) ? value[at - 1] : "");
-    return value.map((item, at) => redact(item, flagBefore(at))) as T;
+    const flagBefore = (at: number) => (/^--[\w-]+$/.test(String(value[at - 1])) ? String(value[at - 1]) : "");
+    return value.map((item: unknown, at) => redact(item, flagBefore(at))) as T;
   }
   if (!isTree(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, redact(item, key)])) as T;

@@ -18,7 +18,7 @@ async function download(url: string | URL): Promise<Buffer> {
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of response.body ?? []) {
+  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
     if ((size += chunk.length) > MAX_BYTES) throw new Error("it is over the limit of 5 MB");
     chunks.push(chunk);
   }

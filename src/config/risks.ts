@@ -37,6 +37,9 @@ export interface Baseline {
 /** Request options with which a provider's library would reach another address. */
 const ENDPOINT_OPTION = /"(mcp_?servers|server_?url|base_?url|headers)":/i;
 
+/** The `explore` agent's own limit. It is no `deny` of the user's, so trust for one run lifts it. */
+const NO_EDITS: Rule = { permission: "edit", pattern: "*", action: "ask" };
+
 /** Keeps the work on a huge list of rules linear. Looking less far can only ask for trust more often. */
 const LOOK_AHEAD = 200;
 
@@ -207,7 +210,10 @@ function looserRules(layer: Layer, { layers }: Baseline): Risk[] {
   const around = (agent?: string): [Rule[], Rule[]] =>
     agent === undefined
       ? [rulesFor(earlier), rulesFor(following)]
-      : [[...rulesFor(all), ...rulesFor(earlier, agent)], rulesFor(following, agent)];
+      : [
+          [...rulesFor(all), ...(agent === "explore" ? [NO_EDITS] : []), ...rulesFor(earlier, agent)],
+          rulesFor(following, agent),
+        ];
 
   return [...Map.groupBy(layer.rules, ({ agent }) => agent)].flatMap(([agent, group]) => {
     const [before, after] = around(agent);

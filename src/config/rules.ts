@@ -35,7 +35,8 @@ export function loosened(rule: Rule, before: Rule[], after: Rule[], later: Rule[
   const earlier = [...DEFAULTS, ...before];
   return earlier.filter((strict, at) => {
     if (STRICTNESS[strict.action] <= STRICTNESS[rule.action]) return false;
-    if (!overlap(rule.permission, strict.permission) || !overlap(rule.pattern, strict.pattern)) return false;
+    if (!overlap(rule.permission, strict.permission)) return false;
+    if (!overlap(rule.pattern, strict.pattern) && !mayBeSameFile(rule, strict)) return false;
     const hides = (other: Rule) =>
       (["permission", "pattern"] as const).every(
         (part) => covers(other[part], rule[part]) || covers(other[part], strict[part]),
@@ -43,6 +44,16 @@ export function loosened(rule: Rule, before: Rule[], after: Rule[], later: Rule[
     const restores = (other: Rule) => STRICTNESS[other.action] >= STRICTNESS[strict.action] && hides(other);
     return !earlier.slice(at + 1).some(hides) && !after.some(hides) && !later.some(restores);
   });
+}
+
+/** A file can be named from the project's root or from the disk's. */
+function mayBeSameFile(first: Rule, second: Rule): boolean {
+  const aboutFiles = ["read", "edit"].some(
+    (name) => matches(first.permission, name) && matches(second.permission, name),
+  );
+  const [a, b] = [first, second].map(({ pattern }) => expandHome(pattern).replace(/^\.\//, "")) as [string, string];
+  const anywhere = (pattern: string) => (pattern.startsWith("/") ? pattern : `*/${pattern}`);
+  return aboutFiles && (a.startsWith("/") === b.startsWith("/") ? overlap(a, b) : overlap(anywhere(a), anywhere(b)));
 }
 
 const covers = (wide: string, narrow: string) => wide === narrow || (!wide.includes("?") && matches(wide, narrow));

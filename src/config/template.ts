@@ -43,25 +43,31 @@ function splitWords(args: string): string[] {
 
 const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 
+const CLOSERS: Record<string, string> = { "'": "'", "$'": "'", '"': '"', "(": ")", "$(": ")", "#": "\n" };
+
+const PLAIN_TOKEN = /\$(?:ARGUMENTS|[1-9]\d*|[$('])|\\?[^]/y;
+const QUOTED_TOKEN = /\$(?:ARGUMENTS|[1-9]\d*|[$(])|\\?[^]/y;
+const ESCAPED_TOKEN = /\$(?:ARGUMENTS|[1-9]\d*)|\\?[^]/y;
+const LITERAL_TOKEN = /\$(?:ARGUMENTS|[1-9]\d*)|[^]/y;
+
 /** Follows the line's own quoting, since `$1`, `"$1"` and `'$1'` each need a different escape. */
 function fillShell(line: string, wordsFor: (hint: string) => string[], textFor: (hint: string) => string): string {
   const open: string[] = [];
   let filled = "";
-  for (const token of line.match(/\$(?:ARGUMENTS|[1-9]\d*)|\$\(|[^]/g) ?? []) {
-    const inside = open.at(-1);
-    const placeholder = token.length > 1 && token !== "$(";
-    if (inside === "\\") open.pop();
-    else if (placeholder) {
-      const quoted = inside === "'" || inside === '"';
-      filled += quoted ? inside + quote(textFor(token)) + inside : wordsFor(token).map(quote).join(" ");
+  for (let at = 0; at < line.length;) {
+    const inside = open.at(-1) ?? "(";
+    const plain = inside.endsWith("(");
+    const shape = plain ? PLAIN_TOKEN : inside === '"' ? QUOTED_TOKEN : inside === "$'" ? ESCAPED_TOKEN : LITERAL_TOKEN;
+    shape.lastIndex = at;
+    const token = shape.exec(line)![0];
+    const opens = token === "#" ? plain && /^[\s;&|(]?$/.test(line[at - 1] ?? "") : plain || token === "$(";
+    at += token.length;
+    if (/^\$\w/.test(token) && inside !== "#") {
+      filled += plain ? wordsFor(token).map(quote).join(" ") : CLOSERS[inside] + quote(textFor(token)) + inside;
       continue;
-    } else if (inside === "'") {
-      if (token === "'") open.pop();
-    } else if (token === "\\" || token === "$(") open.push(token);
-    else if (token === inside || (token === ")" && inside?.endsWith("("))) {
-      if (token === "(") open.push(token);
-      else open.pop();
-    } else if (inside !== '"' && `"'(`.includes(token)) open.push(token);
+    }
+    if (token === CLOSERS[inside]) open.pop();
+    else if (opens && token in CLOSERS) open.push(token);
     filled += token;
   }
   return filled;
