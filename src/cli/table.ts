@@ -10,6 +10,22 @@ export const COMMANDS: Record<string, Entry> = {
   // Working
   // Sessions
   // Models
+  models: {
+    summary: "List the models that can be used",
+    load: async () => (await import("./commands/models.ts")).default,
+  },
+  "auth login": {
+    summary: "Store a provider's API key",
+    load: async () => (await import("./commands/auth-login.ts")).default,
+  },
+  "auth list": {
+    summary: "List stored logins and key variables",
+    load: async () => (await import("./commands/auth-list.ts")).default,
+  },
+  "auth logout": {
+    summary: "Forget a stored login",
+    load: async () => (await import("./commands/auth-logout.ts")).default,
+  },
   // Config
   trust: {
     summary: "Let a project's config start programs, name endpoints and loosen rules",

@@ -5,10 +5,12 @@ import { ModelError } from "./error.ts";
 import { Exchange } from "./exchange.ts";
 import { merge, own } from "./json.ts";
 import { CHAT_PACKAGES } from "./known.ts";
+import { readLogins } from "./logins.ts";
 import type { Provider } from "./provider.ts";
 import { ReplyBuilder } from "./reply.ts";
-import type { Model, ModelInfo, ModelRequest } from "./types.ts";
-import type { Attempt, Endpoint } from "./wire.ts";
+import { portableTool } from "./schema.ts";
+import type { Message, Model, ModelInfo, ModelRequest } from "./types.ts";
+import { type Attempt, type Endpoint, isStale, type Wire } from "./wire.ts";
 
 /** How many tokens a reply may have, unless the request or the model says fewer. */
 export const outputAllowance = ({ limit }: ModelInfo): number =>
@@ -20,36 +22,43 @@ export const headersOf = (...layers: (Record<string, string> | undefined)[]): Re
     layers.flatMap((layer) => Object.entries(layer ?? {}).map(([name, value]) => [name.toLowerCase(), value])),
   );
 
+export interface ProviderOptions {
+  /** Carries every model request, on every wire. */
+  fetch?: typeof fetch;
+  /** Demand no key, and ask no server for its models. */
+  keyless?: boolean;
+}
+
 /** Gives the model under a variant. All of them share one wire, and so what it has cached and learnt. */
 export async function connect(
   provider: Provider,
   info: ModelInfo,
   entry: Entry,
-  transport: typeof fetch,
+  options: ProviderOptions,
 ): Promise<(variant?: string) => Model> {
   const { interleaved } = entry;
   const chat = own(CHAT_PACKAGES, info.npm);
   const field =
     typeof interleaved === "object" ? interleaved.field : typeof interleaved === "string" ? interleaved : undefined;
+  const reasoningField = field === "reasoning_details" ? undefined : field;
   const endpoint: Endpoint = {
     info,
     baseURL: provider.baseURL(info.id, entry),
-    settings: provider.options,
-    quirks: merge(chat?.quirks, provider.known?.quirks, entry.quirks, {
-      reasoningField: field === "reasoning_details" ? undefined : field,
-    }),
+    settings: { ...readLogins().byProvider.get(provider.id)?.metadata, ...provider.options },
+    quirks: merge(chat?.quirks, provider.known?.quirks, entry.quirks, { reasoningField }),
+    keyless: options.keyless ?? false,
   };
-  const wire = chatWire(endpoint);
+  const wire = shedding(chat ? chatWire(endpoint) : (await import("./sdk/wire.ts")).sdkWire(endpoint));
 
   const complete = (request: ModelRequest, variant: Record<string, unknown> | undefined): Attempt["request"] => {
     const { sessionID } = request;
     const session = { "x-session-id": sessionID, "x-session-affinity": sessionID, "x-opencode-session-id": sessionID };
     return {
       ...request,
-      tools: info.tools ? request.tools : [],
+      tools: info.tools ? request.tools.map(portableTool) : [],
       temperature: info.temperature ? request.temperature : undefined,
       maxOutputTokens: Math.min(request.maxOutputTokens ?? outputAllowance(info), info.limit.output ?? Infinity),
-      options: merge(entry.options, request.options, variant),
+      options: merge(provider.known?.options, entry.options, request.options, variant),
       headers: headersOf(session, provider.options.headers, entry.headers, request.headers),
     };
   };
@@ -60,7 +69,7 @@ export async function connect(
       ref: { providerID: info.providerID, modelID: info.id, ...(variant && { variant: name }) },
       info,
       async send(request, onDelta) {
-        const exchange = new Exchange(transport, provider.options, request.signal);
+        const exchange = new Exchange(options.fetch ?? fetch, provider.options, request.signal);
         const reply = new ReplyBuilder(onDelta);
         try {
           await wire({ request: complete(request, variant), key: sendable(provider), exchange, reply });
@@ -73,6 +82,34 @@ export async function connect(
         }
       },
     };
+  };
+}
+
+/** When signed reasoning is refused, the messages so far go without theirs from then on. Later ones keep it. */
+function shedding(wire: Wire): Wire {
+  const bare = new WeakMap<Message, Message>();
+  const send: Wire = ({ request, ...rest }) =>
+    wire({
+      ...rest,
+      request: { ...request, messages: request.messages.map((message) => bare.get(message) ?? message) },
+    });
+  return async (attempt) => {
+    try {
+      await send(attempt);
+    } catch (error) {
+      if (!(error instanceof ModelError) || !isStale(error.failure) || attempt.reply.blocks.length) throw error;
+      const signed = attempt.request.messages
+        .filter((message) => message.role === "assistant")
+        .filter((message) => !bare.has(message) && message.blocks.some(({ echo }) => echo));
+      if (!signed.length) throw error;
+      for (const message of signed) {
+        const blocks = message.blocks
+          .filter(({ type }) => type !== "reasoning")
+          .map((block) => ({ ...block, echo: undefined }));
+        bare.set(message, { ...message, blocks });
+      }
+      await send(attempt);
+    }
   };
 }
 

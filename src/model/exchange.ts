@@ -2,6 +2,7 @@ import { codeOf, messageOf } from "../base/errors.ts";
 import { maskDeep } from "../base/secrets.ts";
 import { USER_AGENT } from "../base/version.ts";
 import { ModelError, type ModelErrorKind } from "./error.ts";
+import { parseJSON } from "./json.ts";
 
 /** In milliseconds. `false` or 0 is no limit. */
 export type Timeouts = Partial<Record<"timeout" | "headerTimeout" | "chunkTimeout", number | false>>;
@@ -15,7 +16,7 @@ const LONGEST_TIMER = 2 ** 31 - 1;
 const MOST_REDIRECTS = 5;
 const MOST_ERROR_BYTES = 1 << 20;
 
-export const defaultSilence = (url: URL): number => (LOCAL_HOST.test(url.hostname) ? LOCAL_SILENCE : HOSTED_SILENCE);
+const defaultSilence = (url: URL): number => (LOCAL_HOST.test(url.hostname) ? LOCAL_SILENCE : HOSTED_SILENCE);
 
 /** The HTTP of one attempt: its time limits, its redirects, and the meaning of its failures. */
 export class Exchange {
@@ -24,6 +25,7 @@ export class Exchange {
   private readonly whole?: Timer;
   private silence?: Timer;
   private url?: URL;
+  private foreign?: unknown;
 
   constructor(
     private readonly transport: typeof fetch,
@@ -37,6 +39,15 @@ export class Exchange {
 
   get signal(): AbortSignal {
     return this.controller.signal;
+  }
+
+  get started(): boolean {
+    return this.url !== undefined;
+  }
+
+  /** Whether a stand-in for fetch threw this. */
+  threw(error: unknown): boolean {
+    return error === this.foreign;
   }
 
   /** Resolves only with a success, whose body is to be taken through `read` or `text`. */
@@ -93,6 +104,10 @@ export class Exchange {
     return new ModelError(maskDeep({ kind, message, url: this.shownURL() }));
   }
 
+  unfinished(): ModelError {
+    return this.failure("transient", "The stream ended before the reply was finished.");
+  }
+
   /** With `hangUp`, a response that is still open is dropped, so that the server stops generating. */
   close(hangUp: boolean): void {
     clearTimeout(this.whole);
@@ -121,7 +136,7 @@ export class Exchange {
     this.signal.throwIfAborted();
     const code = codeOf(error);
     // Every failure of the network has a code. Anything else was thrown by a stand-in for fetch, and is its own.
-    if (typeof code !== "string") throw error;
+    if (typeof code !== "string") throw (this.foreign = error);
     const host = this.url?.host;
     if (/CERT|SELF_SIGNED|UNABLE_TO_(GET|VERIFY)/.test(code)) {
       const advice = "If it comes from a private authority, name that one's file in NODE_EXTRA_CA_CERTS.";
@@ -134,5 +149,15 @@ export class Exchange {
       );
     }
     throw this.failure("transient", `The connection to ${host} broke (${code}).`);
+  }
+}
+
+/** One small request that is not for a reply, under the same rules. Undefined if the answer is not JSON. */
+export async function fetchJSON(address: string, init: RequestInit, timeout: number): Promise<unknown> {
+  const exchange = new Exchange(fetch, { timeout });
+  try {
+    return parseJSON(await exchange.text(await exchange.fetch(address, init)));
+  } finally {
+    exchange.close(false);
   }
 }

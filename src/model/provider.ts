@@ -3,12 +3,21 @@ import { Problem } from "../base/errors.ts";
 import { keepSecret } from "../base/secrets.ts";
 import type { ProviderSettings } from "../config/schema.ts";
 import type { Entry } from "./describe.ts";
-import { merge, own } from "./json.ts";
+import { isObject, merge, own } from "./json.ts";
 import { CHAT, CHAT_PACKAGES, type Known } from "./known.ts";
 import { readLogins } from "./logins.ts";
 import type { ProviderInfo } from "./types.ts";
 
-const SECRET_NAME = /auth|key|token|secret|password|cookie/i;
+const SECRET_NAME = /(authorization|auth|key|token|secret|password|cookie)$/i;
+
+/** Notes every text in a provider's config that stands under a name such as `apiKey` or `Authorization`. */
+function keepSecrets(tree: object): void {
+  for (const [name, value] of Object.entries(tree)) {
+    if (isObject(value)) keepSecrets(value);
+    else if (typeof value === "string" && SECRET_NAME.test(name))
+      keepSecret(value.trim().replace(/^(Bearer|Basic) +/i, ""));
+  }
+}
 
 export class Provider {
   readonly name: string;
@@ -24,19 +33,7 @@ export class Provider {
     this.env = config?.env ?? known?.env ?? [];
     this.options = config?.options ?? {};
     for (const name of [...this.env, ...(known?.env ?? [])]) keepSecret(process.env[name]?.trim());
-    if (!config) return;
-    const { headers, queryParams, ...rest } = this.options;
-    for (const values of [
-      rest,
-      headers,
-      queryParams,
-      ...Object.values(config.models ?? {}).map((model) => model.headers),
-    ]) {
-      for (const [name, value] of Object.entries(values ?? {})) {
-        if (SECRET_NAME.test(name) && typeof value === "string")
-          keepSecret(value.trim().replace(/^(Bearer|Basic) +/i, ""));
-      }
-    }
+    if (config) keepSecrets(config);
   }
 
   /** Read afresh each time, so that a login made since is seen. */
@@ -49,10 +46,17 @@ export class Provider {
     return variable ? { key: process.env[variable]!.trim(), source: variable } : undefined;
   }
 
+  /** Whether config, or a variable, says where it is. */
+  get hasOwnAddress(): boolean {
+    return Boolean(this.options.baseURL || this.config?.api || this.movedAddress());
+  }
+
   /** Whether a request can be made without a key of ours. */
   get needsNoKey(): boolean {
     const { known, config } = this;
-    if (!known || known.local || this.options.baseURL || this.options.headers || config?.api) return true;
+    const { baseURL, headers = {}, authToken } = this.options;
+    if (!known || known.local || baseURL || config?.api || authToken) return true;
+    if (Object.keys(headers).some((name) => SECRET_NAME.test(name))) return true;
     return Boolean(known.ambient && (config || known.ambient.some((name) => process.env[name])));
   }
 
@@ -79,7 +83,7 @@ export class Provider {
 
   baseURL(modelID = "", entry?: Entry): string | undefined {
     const configured = this.options.baseURL || own(this.config?.models, modelID)?.provider?.api || this.config?.api;
-    const listed = entry?.provider?.api ?? this.localAddress() ?? this.known?.api;
+    const listed = entry?.provider?.api ?? this.movedAddress() ?? this.known?.api;
     const address = configured || (listed ?? own(CHAT_PACKAGES, this.npm(modelID, entry))?.api);
     const filled = address
       ?.trim()
@@ -104,13 +108,14 @@ export class Provider {
   }
 
   /** Reads a variable such as OLLAMA_HOST, which may be a URL, `host:port`, `host` or `:port`. */
-  private localAddress(): string | undefined {
-    const given = this.known?.local?.hosts.map((name) => process.env[name]?.trim()).find(Boolean);
+  private movedAddress(): string | undefined {
+    const given = this.known?.address?.map((name) => process.env[name]?.trim()).find(Boolean);
     if (!given) return undefined;
+    if (!this.known?.local) return given.replace(/^(\w+:\/\/[^/]+)\/?$/, "$1/v1");
     const bare = !given.includes("://");
     const url = URL.parse(bare ? `http://${given.replace(/^:(?=\d)/, "127.0.0.1:")}` : given);
     if (!url) return given;
-    if (bare && !/:\d+(\/|$)/.test(given)) url.port = new URL(this.known!.api!).port;
+    if (bare && !/:\d+(\/|$)/.test(given)) url.port = new URL(this.known.api!).port;
     // A server told to listen everywhere is reached on loopback.
     if (url.hostname === "0.0.0.0" || url.hostname === "[::]") url.hostname = "127.0.0.1";
     url.pathname = url.pathname.replace(/(\/v1)?\/*$/, "") + "/v1";

@@ -1,7 +1,8 @@
 import { Problem } from "../base/errors.ts";
 import { keepSecret } from "../base/secrets.ts";
 import type { Settings } from "../config/schema.ts";
-import { connect } from "./connect.ts";
+import { Catalogue } from "./catalogue.ts";
+import { connect, type ProviderOptions } from "./connect.ts";
 import { describe, type Entry } from "./describe.ts";
 import { own } from "./json.ts";
 import { CLOUD_SECRETS, KNOWN } from "./known.ts";
@@ -11,30 +12,28 @@ import { Provider } from "./provider.ts";
 import { formatModelRef, parseModelRef } from "./ref.ts";
 import type { Model, ModelRef, Providers } from "./types.ts";
 
-export interface ProviderOptions {
-  /** Carries every model request, on every wire. */
-  fetch?: typeof fetch;
-  /** Demand no key, and ask no server for its models. */
-  keyless?: boolean;
-}
-
 const NO_MODEL = `No model is set up. Do one of these:
   - run \`skiff auth login\`, or export a key such as ANTHROPIC_API_KEY, OPENAI_API_KEY or OPENROUTER_API_KEY
   - name a local server: --model ollama/NAME, lmstudio/NAME or llamacpp/NAME
   - define a provider in opencode.json`;
 
+const discover = async (provider: Provider, wanted?: string) =>
+  (await import("./discovery.ts")).discover(provider, wanted);
+const listsModels = ({ config }: Provider) => Object.keys(config?.models ?? {}).length > 0;
+const infoOf = (provider: Provider, id: string, entry: Entry) =>
+  describe(provider.id, id, entry, provider.npm(id, entry));
+
 export function createProviders(settings: Settings, options: ProviderOptions = {}): Providers {
-  const { fetch: transport = fetch, keyless = false } = options;
-  const known = KNOWN;
-  const ids = new Set([...Object.keys(settings.provider ?? {}), ...Object.keys(known)]);
+  const catalogue = new Catalogue();
+  const ids = new Set([...Object.keys(settings.provider ?? {}), ...Object.keys(catalogue.providers)]);
   // Making a provider, and reading the logins, is what has their keys masked; so even disabled ones are made.
-  const all = [...ids].map((id) => new Provider(id, own(known, id), own(settings.provider, id)));
+  const all = [...ids].map((id) => new Provider(id, own(catalogue.providers, id), own(settings.provider, id)));
   readLogins();
   for (const name of CLOUD_SECRETS) keepSecret(process.env[name]);
   const allowed = ({ id }: Provider) =>
     !settings.disabled_providers?.includes(id) && settings.enabled_providers?.includes(id) !== false;
   const providers = new Map(all.filter(allowed).map((provider) => [provider.id, provider]));
-  const connections = new Map<string, (variant?: string) => Model>();
+  const connections = new Map<string, Promise<(variant?: string) => Model>>();
 
   function find(id: string): Provider {
     const provider = providers.get(id);
@@ -44,31 +43,86 @@ export function createProviders(settings: Settings, options: ProviderOptions = {
         `Provider "${id}" is turned off by enabled_providers or disabled_providers in your config.`,
         "config",
       );
-    const advice = "Define it under `provider` in opencode.json, or run `skiff models` to see what there is.";
+    const advice =
+      "Define it under `provider` in opencode.json, or fetch more providers with `skiff models --refresh`.";
     throw new Problem(`Unknown provider "${id}".${didYouMean(id, providers.keys())} ${advice}`, "not-found");
   }
 
-  const entriesOf = async (provider: Provider): Promise<Map<string, Entry>> => provider.entries({});
-  const infoOf = (provider: Provider, id: string, entry: Entry) =>
-    describe(provider.id, id, entry, provider.npm(id, entry));
+  const written = async (provider: Provider) => provider.entries(await catalogue.models(provider.id));
+
+  /** Whether its server has the last word on its models. */
+  const asksServer = (provider: Provider): boolean =>
+    !options.keyless && Boolean(provider.known?.local ?? (!listsModels(provider) && provider.hasOwnAddress));
+
+  async function entriesOf(provider: Provider): Promise<Map<string, Entry>> {
+    const entries = await written(provider);
+    return entries.size || !asksServer(provider) ? entries : provider.entries(await discover(provider));
+  }
+
+  async function entryOf(provider: Provider, modelID: string): Promise<Entry> {
+    let entries = await written(provider);
+    const listed = entries.get(modelID);
+    if (asksServer(provider) && !listed?.limit?.context) {
+      try {
+        entries = provider.entries({
+          ...(await catalogue.models(provider.id)),
+          ...(await discover(provider, listed?.id ?? modelID)),
+        });
+      } catch (error) {
+        // A server that lists nothing may still serve the model; the request will tell.
+        if (listed || !provider.known?.local) return listed ?? {};
+        throw error;
+      }
+    }
+    const open = provider.known?.anyModel || (options.keyless && !listsModels(provider));
+    const entry = entries.get(modelID) ?? (open ? provider.entries({ [modelID]: {} }).get(modelID) : undefined);
+    if (entry) return entry;
+    const near = didYouMean(modelID, entries.keys(), `${provider.id}/`);
+    const more = provider.known && !provider.known.local ? "; `--refresh` fetches newer ones" : "";
+    throw new Problem(
+      `Unknown model ${provider.id}/${modelID}.${near} \`skiff models ${provider.id}\` lists the known ones${more}.`,
+      "not-found",
+    );
+  }
 
   async function resolve(ref: ModelRef): Promise<Model> {
     const provider = find(ref.providerID);
-    if (!keyless && !provider.needsNoKey && !provider.credential()) throw provider.missingKey();
+    if (!options.keyless && !provider.needsNoKey && !provider.credential()) throw provider.missingKey();
     const name = formatModelRef(ref);
-    if (!connections.has(name)) {
-      const entries = await entriesOf(provider);
-      const entry = entries.get(ref.modelID);
-      if (!entry) {
-        const near = didYouMean(ref.modelID, entries.keys(), `${provider.id}/`);
-        throw new Problem(
-          `Unknown model ${name}.${near} \`skiff models ${provider.id}\` lists them; config can add others.`,
-          "not-found",
-        );
-      }
-      connections.set(name, await connect(provider, infoOf(provider, ref.modelID, entry), entry, transport));
+    let connection = connections.get(name);
+    if (!connection) {
+      connection = entryOf(provider, ref.modelID).then((entry) =>
+        connect(provider, infoOf(provider, ref.modelID, entry), entry, options),
+      );
+      connections.set(name, connection);
+      connection.catch(() => connections.delete(name));
     }
-    return connections.get(name)!(ref.variant);
+    return (await connection)(ref.variant);
+  }
+
+  async function preferred(recent?: ModelRef): Promise<ModelRef> {
+    if (settings.model) return parseModelRef(settings.model);
+    if (recent && (await resolve(recent).catch(() => undefined))) return recent;
+    const notes: string[] = [];
+    for (const provider of providers.values()) {
+      // Cloud credentials, or a token of some other service, are often about for other reasons.
+      const meant =
+        provider.config ||
+        readLogins().byProvider.has(provider.id) ||
+        (own(KNOWN, provider.id) && provider.credential());
+      if (!meant) continue;
+      try {
+        if (!provider.info().connected) throw provider.missingKey();
+        const entries = await entriesOf(provider);
+        const pick = listsModels(provider) ? undefined : provider.known?.picks?.[0];
+        const [modelID] = pick && entries.has(pick) ? [pick] : entries.keys();
+        if (modelID) return { providerID: provider.id, modelID };
+      } catch (error) {
+        if (!(error instanceof Problem)) throw error;
+        notes.push(error.message);
+      }
+    }
+    throw new Problem([NO_MODEL, ...(notes.length ? notes : readLogins().faults)].join("\n"), "config");
   }
 
   return {
@@ -78,15 +132,12 @@ export function createProviders(settings: Settings, options: ProviderOptions = {
       return [...(await entriesOf(provider))].map(([modelID, entry]) => infoOf(provider, modelID, entry));
     },
     resolve,
-    async preferred(recent) {
-      if (settings.model) return parseModelRef(settings.model);
-      if (recent && (await resolve(recent).catch(() => undefined))) return recent;
-      for (const provider of providers.values()) {
-        const [modelID] = provider.info().connected ? (await entriesOf(provider)).keys() : [];
-        if (modelID) return { providerID: provider.id, modelID };
-      }
-      throw new Problem(NO_MODEL, "config");
+    preferred,
+    async small(ref) {
+      if (settings.small_model) return parseModelRef(settings.small_model);
+      const provider = providers.get(ref.providerID);
+      const modelID = provider?.hasOwnAddress ? undefined : provider?.known?.picks?.[1];
+      return modelID && (await written(provider!)).has(modelID) ? { providerID: ref.providerID, modelID } : ref;
     },
-    small: async (ref) => (settings.small_model ? parseModelRef(settings.small_model) : ref),
   };
 }

@@ -1,9 +1,10 @@
 // The contract between a resolved model and the code that speaks its API.
+import type { ModelFailure } from "./error.ts";
 import type { Exchange } from "./exchange.ts";
 import type { ReplyBuilder } from "./reply.ts";
 import type { Media, Message, ModelInfo, ModelRequest } from "./types.ts";
 
-/** How a chat-completions server departs from the common form. Some are known beforehand, some learnt from a refusal. */
+/** How a server departs from the common form. Some are known beforehand, some learnt from a refusal. */
 export interface Quirks {
   /** The name of the output limit, `max_tokens` if unset. */
   maxTokens?: "max_completion_tokens" | "omit";
@@ -21,8 +22,8 @@ export interface Quirks {
   noUserAfterTool?: boolean;
   /** Calls made by another model need Gemini's stand-in for a thought signature. */
   signsCalls?: boolean;
-  /** It takes the session as `prompt_cache_key`. */
-  cacheKey?: boolean;
+  /** Bedrock serves it only through an inference profile, such as `us.`. */
+  needsProfile?: boolean;
 }
 
 /** Where a model is served, and how. */
@@ -32,6 +33,8 @@ export interface Endpoint {
   /** The provider's `options`, such as `region`. */
   settings: Record<string, unknown>;
   quirks: Quirks;
+  /** No credentials are to be looked for. */
+  keyless: boolean;
 }
 
 export interface Attempt {
@@ -55,6 +58,18 @@ export const kindOf = ({ mime }: Media): string => (mime === "application/pdf" ?
 
 export const mediaNote = ({ name, mime }: Media): string =>
   `[${name ?? "An attachment"} (${mime}) was left out, because this model cannot take it. Tell the user if it matters.]`;
+
+/** Whether a failure may be the server's answer to an image or a document that it cannot take. */
+export const refusesMedia = ({ kind, message }: ModelFailure): boolean =>
+  /image|multi-?modal|vision|mmproj|\bpdf\b|file_data|content must be a string/i.test(message) &&
+  (kind === "rejected" || ((kind === "transient" || kind === "unavailable") && /support/i.test(message)));
+
+/** Whether signed or encrypted reasoning was refused: its history has been compacted, or the account has changed. */
+export const isStale = ({ kind, message }: ModelFailure): boolean =>
+  kind === "rejected" &&
+  /(invalid|corrupt).{0,30}signature|signature.{0,30}(invalid|not valid)|encrypted.content|thinking.{0,80}cannot be modified/i.test(
+    message,
+  );
 
 /** Letters and digits that depend on `text` alone. */
 export const digest = (text: string, length: number): string =>

@@ -1,12 +1,11 @@
 // Learns a server's quirks from its refusals.
 import type { ModelFailure } from "../error.ts";
-import type { Quirks } from "../wire.ts";
+import { isStale, type Quirks, refusesMedia } from "../wire.ts";
 
 /** Fields that skiff adds of its own accord, and can do without. */
 const OPTIONAL = ["stream_options", "prompt_cache_key", "tool_choice", "cache_control"];
 const UNKNOWN_FIELD =
   /(unknown|unrecognized|unexpected|unsupported|extra|additional) (\w+ )?(field|propert|key|input)/i;
-const NO_MEDIA = /image|multi-?modal|vision|mmproj|file_data|content must be a string/i;
 
 /** The change under which a request that was refused may pass, if the refusal points to one. */
 export function adapt(quirks: Quirks, failure: ModelFailure, sent: string): Quirks | undefined {
@@ -15,9 +14,8 @@ export function adapt(quirks: Quirks, failure: ModelFailure, sent: string): Quir
   // Inside a JSON string a quote is escaped, so this finds only real fields.
   const has = (field: string) => sent.includes(`"${field}":`);
 
-  if (kind !== "overflow" && NO_MEDIA.test(message) && !quirks.refusesMedia && (has("image_url") || has("file_data"))) {
-    if (kind !== "transient" || /support/i.test(message)) return { refusesMedia: true };
-  }
+  if (refusesMedia(failure) && ["image_url", "file_data"].some(has) && !quirks.refusesMedia)
+    return { refusesMedia: true };
   if (status >= 500 || kind === "unavailable") return undefined;
 
   if (has("max_tokens") && /use .?max_completion_tokens|max_tokens.{0,3} is (not |un)supported/i.test(body)) {
@@ -29,12 +27,14 @@ export function adapt(quirks: Quirks, failure: ModelFailure, sent: string): Quir
   if (/reasoning_content/.test(message) && /missing|must be passed|is required/i.test(message)) {
     return quirks.demandsReasoning || quirks.refusesReasoning ? undefined : { demandsReasoning: true };
   }
+  if (/missing.{0,10}thought.signature/i.test(message) && !quirks.signsCalls) return { signsCalls: true };
   const field = OPTIONAL.find((name) => body.includes(name) && has(name) && !quirks.refusedFields?.includes(name));
   if (field && !/reasoning/.test(message)) return { refusedFields: [...(quirks.refusedFields ?? []), field] };
 
   const echoed = ["reasoning_content", "reasoning", "reasoning_text", "reasoning_details", "extra_content"].some(has);
   const blamed = /reasoning(?![_ .]?effort)|extra_content/i.test(body) || UNKNOWN_FIELD.test(body);
-  if (echoed && blamed && !quirks.refusesReasoning) return { refusesReasoning: true, demandsReasoning: false };
+  if (echoed && blamed && !isStale(failure) && !quirks.refusesReasoning)
+    return { refusesReasoning: true, demandsReasoning: false };
 
   if (/role .user. after role .tool./i.test(message) && !quirks.noUserAfterTool) return { noUserAfterTool: true };
   if (/tool call id.*length of 9/i.test(message) && !quirks.shortCallIDs) return { shortCallIDs: true };

@@ -101,7 +101,7 @@ export class MessageWriter {
       id: this.callID(id, message),
       type: "function",
       function: { name: safeName(name), arguments: JSON.stringify(input) },
-      extra_content: (echoes ? echo?.extra : undefined) ?? (this.quirks.signsCalls && !echoes ? UNSIGNED : undefined),
+      extra_content: (echoes ? echo?.extra : undefined) ?? (this.quirks.signsCalls ? UNSIGNED : undefined),
     };
   }
 

@@ -79,7 +79,7 @@ function fields({ info, settings }: Endpoint, quirks: Quirks, request: Attempt["
     temperature: request.temperature,
     top_p: request.topP,
     top_k: request.topK,
-    prompt_cache_key: (settings.setCacheKey ?? quirks.cacheKey) ? request.sessionID : undefined,
+    prompt_cache_key: settings.setCacheKey ? request.sessionID : undefined,
   };
   if (quirks.maxTokens !== "omit") body[quirks.maxTokens ?? "max_tokens"] = request.maxOutputTokens;
   if (request.tools.length) {
@@ -152,7 +152,7 @@ async function readReply(response: Response, { exchange, reply }: Attempt): Prom
   if (seen.failure) throw await exchange.refused(seen.failure);
   if (seen.garbled && !reply.finish)
     throw exchange.failure("transient", `The stream held broken JSON: ${clip(seen.garbled, 200)}`);
-  if (!reply.finish) throw exchange.failure("transient", "The stream ended before the reply was finished.");
+  if (!reply.finish) throw exchange.unfinished();
   chunks.end();
 }
 

@@ -1,0 +1,52 @@
+import { Problem } from "../../base/errors.ts";
+import { loadConfig } from "../../config/load.ts";
+import { AUTH_FILE, AUTH_VARIABLE, saveKey } from "../../model/logins.ts";
+import { didYouMean } from "../../model/near.ts";
+import { createProviders } from "../../model/providers.ts";
+import type { ProviderInfo } from "../../model/types.ts";
+import { defineCommand } from "../command.ts";
+import { stderr, stdout } from "../output.ts";
+import { askChoice, askSecret, askText, canAsk } from "../prompt.ts";
+
+export default defineCommand({
+  words: "[provider]",
+  flags: {
+    provider: { short: "p", value: "ID", help: "The provider, by id or name" },
+    method: { short: "m", value: "METHOD", help: "How to log in; only `api` is supported" },
+  },
+  details: 'In a terminal it asks. In a script, pipe the key in: printf %s "$KEY" | skiff auth login --provider ID',
+  async run([word], { provider = word, method }) {
+    if (provider?.includes("://"))
+      throw new Problem("skiff does not log in through a URL. Store a key with `skiff auth login --provider ID`.");
+    if (method && !/api|key/i.test(method))
+      throw new Problem(`skiff logs in only with API keys, not with "${method}". Leave out --method.`);
+    if (!provider && !canAsk()) throw new Problem("Name the provider with --provider ID, and pipe its key in.");
+    const { settings } = await loadConfig({ directory: process.cwd() });
+    const known = createProviders(settings).list();
+    const given = provider ?? (await pick(known));
+    const match =
+      known.find(({ id }) => id === given) ??
+      known.find(({ id, name }) => [id, name].some((text) => text.toLowerCase() === given.toLowerCase()));
+    const id = match?.id ?? given;
+
+    const needsResource = id === "azure" && canAsk() && !match?.configured && !process.env.AZURE_RESOURCE_NAME;
+    const metadata = needsResource ? { resourceName: await askText("Azure resource name") } : undefined;
+    saveKey(id, canAsk() ? await askSecret(`API key for ${match?.name ?? id}`) : await Bun.stdin.text(), metadata);
+    stdout.line(`Stored the key for ${id} in ${AUTH_FILE}.`);
+
+    if (!match)
+      stderr.line(
+        `No provider is called "${id}" yet, so the key waits until config defines one.${didYouMean(
+          id,
+          known.map((other) => other.id),
+        )}`,
+      );
+    if (match?.keySource === "config") stderr.line("Your config gives this provider an apiKey, which is used instead.");
+    if (process.env[AUTH_VARIABLE]) stderr.line(`While ${AUTH_VARIABLE} is set, stored logins are not used.`);
+  },
+});
+
+async function pick(known: ProviderInfo[]): Promise<string> {
+  const choices = known.map(({ id, name }) => ({ value: id, label: name, hint: id }));
+  return (await askChoice("Provider", [...choices, { value: "", label: "Other" }])) || askText("Provider id");
+}

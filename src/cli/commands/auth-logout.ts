@@ -1,0 +1,38 @@
+import { Problem } from "../../base/errors.ts";
+import { printable } from "../../base/text.ts";
+import { KNOWN } from "../../model/known.ts";
+import { AUTH_VARIABLE, readLogins, removeLogin } from "../../model/logins.ts";
+import { didYouMean } from "../../model/near.ts";
+import { defineCommand } from "../command.ts";
+import { stderr, stdout } from "../output.ts";
+import { askChoice, canAsk } from "../prompt.ts";
+
+export default defineCommand({
+  words: "[provider]",
+  flags: { provider: { short: "p", value: "ID", help: "The provider, by id or name" } },
+  details: "A login in OpenCode's auth.json stays there for OpenCode, and skiff stops using it.",
+  async run([word], { provider = word }) {
+    const ids = [...readLogins().byProvider.keys()];
+    if (!provider && !ids.length) throw new Problem("There is no stored login to forget.", "not-found");
+    if (!provider && !canAsk()) throw new Problem(`Name the provider: ${ids.join(", ")}.`);
+    const given =
+      provider ??
+      (await askChoice(
+        "Log out of",
+        ids.map((id) => ({ value: id, label: id })),
+      ));
+    const named = (id: string) => [id, KNOWN[id]?.name].some((text) => text?.toLowerCase() === given.toLowerCase());
+    const id = ids.includes(given) ? given : (ids.find(named) ?? given);
+    const removed = removeLogin(id);
+    if (readLogins().byProvider.has(id))
+      throw new Problem(`The login for ${id} is in ${AUTH_VARIABLE}. Remove it from that variable.`);
+    if (!removed)
+      throw new Problem(
+        `There is no stored login for "${id}".${didYouMean(id, ids)} \`skiff auth list\` shows them.`,
+        "not-found",
+      );
+    stdout.line(printable(`Logged out of ${id}.`));
+    const variable = KNOWN[id]?.env?.find((name) => process.env[name]);
+    if (variable) stderr.line(`${variable} is still set, and will be used.`);
+  },
+});

@@ -1,0 +1,34 @@
+import { isObject } from "./json.ts";
+import type { ToolSpec } from "./types.ts";
+
+const portable = new WeakMap<object, object>();
+
+/** The tool with its schema in the part of JSON Schema that every API takes. MCP servers often stray from it. */
+export function portableTool(tool: ToolSpec): ToolSpec {
+  if (!portable.has(tool.parameters))
+    portable.set(tool.parameters, plainObject(withItems(tool.parameters) as Record<string, unknown>));
+  return { ...tool, parameters: portable.get(tool.parameters)! };
+}
+
+/** The top must be one object with properties, so the properties of alternatives are pooled. */
+function plainObject({ $schema: _, anyOf, oneOf, allOf, ...schema }: Record<string, unknown>): object {
+  const branches = (list: unknown) => (Array.isArray(list) ? list.filter(isObject) : []);
+  const parts = [...branches(anyOf), ...branches(oneOf), ...branches(allOf), schema];
+  const properties = Object.fromEntries(
+    parts.flatMap((part) => (isObject(part.properties) ? Object.entries(part.properties) : [])),
+  );
+  const required = [schema, ...branches(allOf)].flatMap((part) =>
+    Array.isArray(part.required) ? part.required.map(String) : [],
+  );
+  return { ...schema, type: "object", properties, required: required.length ? [...new Set(required)] : undefined };
+}
+
+/** An array must say what it holds, in one schema. */
+function withItems(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withItems);
+  if (!isObject(value)) return value;
+  const copy = Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withItems(item)]));
+  if ([copy.type].flat().includes("array"))
+    copy.items = Array.isArray(copy.items) ? { anyOf: copy.items } : (copy.items ?? {});
+  return copy;
+}

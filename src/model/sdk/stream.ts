@@ -1,0 +1,115 @@
+// Turns an AI SDK stream into a reply.
+import type { LanguageModelV4StreamPart, SharedV4ProviderMetadata } from "@ai-sdk/provider";
+import { messageOf } from "../../base/errors.ts";
+import { ModelError } from "../error.ts";
+import { isObject, merge } from "../json.ts";
+import type { Prose, Totals } from "../reply.ts";
+import type { Block, Call, Finish } from "../types.ts";
+import type { Attempt } from "../wire.ts";
+
+type Part<Type> = Extract<LanguageModelV4StreamPart, { type: Type }>;
+/** Version 2 of the interface gives a bare reason and flat counts. */
+type OldFinish = {
+  finishReason: string;
+  usage: Partial<Record<"inputTokens" | "outputTokens" | "reasoningTokens" | "cachedInputTokens", number>>;
+};
+
+const FINISHES: string[] = ["stop", "tool-calls", "length", "content-filter"] satisfies Finish[];
+
+export async function readStream(
+  stream: ReadableStream<LanguageModelV4StreamPart>,
+  { reply, exchange }: Attempt,
+): Promise<void> {
+  const prose = new Map<string, Prose>();
+  const open = new Map<string, { call: Call; written: string }>();
+  const calls: { call: Call; written: string }[] = [];
+  const keep = (block: Block | undefined, metadata: SharedV4ProviderMetadata | undefined) => {
+    if (block && metadata) block.echo = merge(block.echo, { sdk: metadata });
+  };
+  const start = (id: string, name: string) => {
+    const draft = { call: reply.openCall(id, name), written: "" };
+    calls.push(draft);
+    open.set(id, draft);
+    return draft;
+  };
+
+  for await (const part of stream) {
+    switch (part.type) {
+      case "text-start":
+      case "text-delta":
+      case "text-end":
+      case "reasoning-start":
+      case "reasoning-delta":
+      case "reasoning-end": {
+        const type = part.type.startsWith("text") ? "text" : "reasoning";
+        const key = `${type} ${part.id}`;
+        const text = "delta" in part ? part.delta : "";
+        const block = prose.get(key);
+        // Reasoning may be nothing but its signature; text is opened only once there is some.
+        if (block && text) reply.extend(block, text);
+        else if (!block && (text || (type === "reasoning" && part.providerMetadata)))
+          prose.set(key, reply.open(type, text));
+        keep(prose.get(key), part.providerMetadata);
+        if (part.type.endsWith("end")) prose.delete(key);
+        break;
+      }
+      case "tool-input-start":
+        if (!part.providerExecuted) keep(start(part.id, part.toolName).call, part.providerMetadata);
+        break;
+      case "tool-input-delta": {
+        const draft = open.get(part.id);
+        if (draft) draft.written += part.delta;
+        break;
+      }
+      case "tool-call": {
+        if (part.providerExecuted) break;
+        const draft = open.get(part.toolCallId) ?? start(part.toolCallId, part.toolName);
+        // A package puts `{}` for arguments that never came, which would hide that they were cut off.
+        if (part.input !== "{}") draft.written = part.input;
+        keep(draft.call, part.providerMetadata);
+        open.delete(part.toolCallId);
+        break;
+      }
+      case "finish": {
+        const { reason, raw, totals } = finishOf(part);
+        if (reason === "error")
+          throw exchange.failure("transient", `The provider gave up on its reply (${raw ?? "no reason given"}).`);
+        if (FINISHES.includes(reason)) reply.finish = reason as Finish;
+        else if (raw) reply.finish = "unknown";
+        reply.totals = totals;
+        break;
+      }
+      case "error":
+        throw part.error instanceof ModelError ? part.error : await exchange.refused(bodyOf(part.error));
+    }
+  }
+  if (!reply.finish) throw exchange.unfinished();
+  for (const { call, written } of calls) reply.closeCall(call, written);
+}
+
+function finishOf(part: Part<"finish"> | OldFinish): { reason: string; raw?: string; totals: Totals } {
+  if (typeof part.finishReason === "string") {
+    const { inputTokens, outputTokens, reasoningTokens, cachedInputTokens } = (part as OldFinish).usage;
+    const totals = {
+      prompt: inputTokens,
+      completion: outputTokens,
+      reasoning: reasoningTokens,
+      cacheRead: cachedInputTokens,
+    };
+    return { reason: part.finishReason, raw: part.finishReason === "unknown" ? undefined : part.finishReason, totals };
+  }
+  const { total, cacheRead, cacheWrite } = (part as Part<"finish">).usage.inputTokens;
+  const { total: completion, reasoning } = (part as Part<"finish">).usage.outputTokens;
+  const { unified: reason, raw } = part.finishReason;
+  return { reason, raw, totals: { prompt: total, completion, reasoning, cacheRead, cacheWrite } };
+}
+
+/** An error inside a stream, as the JSON that a refusal would have had. */
+function bodyOf(error: unknown): string {
+  if (!isObject(error)) return String(error);
+  // An event that the package could not parse may be the provider's error.
+  if (isObject(error.value) && error.value.error) return JSON.stringify(error.value);
+  const { statusCode, code, type, error: inner } = error;
+  const message = error instanceof Error ? messageOf(error) : error.message;
+  return JSON.stringify({ error: inner ?? { message, type, code: statusCode ?? code, reason: code } });
+}

@@ -1,0 +1,177 @@
+// Every API but chat completions, through its AI SDK provider package.
+import type { JSONObject, LanguageModelV4, LanguageModelV4CallOptions, LanguageModelV4Message } from "@ai-sdk/provider";
+import { messageOf, Problem } from "../../base/errors.ts";
+import { USER_AGENT } from "../../base/version.ts";
+import { ModelError } from "../error.ts";
+import type { Exchange } from "../exchange.ts";
+import { isObject, merge } from "../json.ts";
+import type { Message } from "../types.ts";
+import { type Attempt, type Endpoint, refusesMedia, type Wire, wroteIt } from "../wire.ts";
+import { type Dialect, dialectOf, NO_KEY } from "./dialects.ts";
+import { promptOf } from "./prompt.ts";
+import { readStream } from "./stream.ts";
+
+const WANTS_THINKING_FIRST = /must start with a thinking block|Expected `?thinking`? or/i;
+
+/** What a refusal has taught. */
+interface Lessons {
+  noMedia?: boolean;
+  noThinking?: boolean;
+}
+
+export function sdkWire(endpoint: Endpoint): Wire {
+  const dialect = dialectOf(endpoint);
+  // A package is given its fetch once, so each request finds its attempt by the signal that it carries.
+  const exchanges = new WeakMap<AbortSignal, Exchange>();
+  let latest: Exchange;
+  const carry = (url: string | URL, init: RequestInit = {}) =>
+    relay((init.signal && exchanges.get(init.signal)) ?? latest, url, init, endpoint);
+  let loaded: { key?: string; model: LanguageModelV4 } | undefined;
+  let noMedia = false;
+
+  return async (attempt) => {
+    const { exchange, key, request } = attempt;
+    exchanges.set(exchange.signal, (latest = exchange));
+    const lessons: Lessons = { noMedia };
+    for (;;) {
+      try {
+        if (!loaded || loaded.key !== key) {
+          const settings = {
+            ...endpoint.settings,
+            baseURL: endpoint.baseURL,
+            apiKey: key ?? (endpoint.keyless ? NO_KEY : undefined),
+            fetch: carry as typeof fetch,
+          };
+          loaded = { key, model: await dialect.load(settings, endpoint) };
+        }
+        const { stream } = await loaded.model.doStream(callOf(loaded.model, endpoint, dialect, attempt, lessons));
+        return await readStream(stream, attempt);
+      } catch (thrown) {
+        const error = await explain(thrown, exchange);
+        if (!(error instanceof ModelError) || !error.failure.status) throw error;
+        if (!lessons.noMedia && refusesMedia(error.failure) && request.messages.some(hasMedia))
+          lessons.noMedia = noMedia = true;
+        else if (!lessons.noThinking && WANTS_THINKING_FIRST.test(error.message)) lessons.noThinking = true;
+        else throw error;
+      }
+    }
+  };
+}
+
+const hasMedia = (message: Message): boolean =>
+  message.role === "user"
+    ? message.parts.some(({ type }) => type === "media")
+    : message.role === "tool" && message.results.some(({ media }) => media?.length);
+
+async function relay(
+  exchange: Exchange,
+  url: string | URL,
+  init: RequestInit,
+  { settings }: Endpoint,
+): Promise<Response> {
+  const headers = new Headers(init.headers);
+  for (const [name, value] of Array.from(headers)) if (value.endsWith(NO_KEY)) headers.delete(name);
+  if (!Object.keys(settings.headers ?? {}).some((name) => name.toLowerCase() === "user-agent"))
+    headers.set("user-agent", USER_AGENT);
+  const response = await exchange.fetch(String(url), { method: init.method, body: init.body, headers });
+  const reader = response.body?.getReader();
+  const body = new ReadableStream<Uint8Array>({
+    async pull(controller) {
+      const bytes = reader && (await exchange.read(reader));
+      if (bytes) controller.enqueue(bytes);
+      else controller.close();
+    },
+    cancel: () => reader?.cancel(),
+  });
+  return new Response(body, { status: response.status, headers: response.headers });
+}
+
+function callOf(
+  model: LanguageModelV4,
+  endpoint: Endpoint,
+  dialect: Dialect,
+  { request, exchange }: Attempt,
+  lessons: Lessons,
+): LanguageModelV4CallOptions {
+  const { info, quirks, settings } = endpoint;
+  const flatten = !request.tools.length || (request.toolChoice === "none" && Boolean(dialect.noneDropsTools));
+  const prompt = promptOf(request.system, request.messages, {
+    info,
+    takes: lessons.noMedia ? [] : dialect.takes.filter((kind) => info.input.includes(kind)),
+    mediaInResults: dialect.mediaInResults && !settings.useCompletionUrls,
+    flatten,
+    echoes: !quirks.refusesReasoning,
+    bareData: String(model.specificationVersion) < "v4",
+  });
+  const options = merge(dialect.defaults?.(endpoint, request.sessionID), request.options);
+  if (dialect.itemIDs && !options.store) dropItemIDs(prompt);
+
+  const mark = dialect.cacheMark?.(endpoint);
+  if (mark) {
+    // The end of the previous request is marked as well, since a cache is looked for only a few blocks back.
+    const ends = prompt.filter(
+      (message, at) => message.role !== "assistant" && (prompt[at + 1]?.role ?? "assistant") === "assistant",
+    );
+    for (const message of [prompt[0]!, ...ends.slice(-2)]) message.providerOptions = mark;
+  }
+
+  let { maxOutputTokens } = request;
+  const thinking = dialect.thinkingOption && options[dialect.thinkingOption];
+  if (isObject(thinking) && thinking.type === "enabled") {
+    // With a budget, Claude cannot be forced to call, nor take over a turn that began without its thinking.
+    const opener = request.messages
+      .slice(request.messages.findLastIndex(({ role }) => role === "user"))
+      .find(({ role }) => role === "assistant");
+    const foreign = opener?.role === "assistant" && !wroteIt(info, opener);
+    if (foreign || lessons.noThinking || request.toolChoice === "required") delete options[dialect.thinkingOption!];
+    // The package adds the budget to the limit.
+    else if (info.limit.output)
+      maxOutputTokens = Math.max(
+        1024,
+        Math.min(maxOutputTokens ?? Infinity, info.limit.output - Number(thinking.budgetTokens ?? 0)),
+      );
+  }
+
+  return {
+    prompt,
+    maxOutputTokens,
+    temperature: request.temperature,
+    topP: request.topP,
+    topK: request.topK,
+    ...(!flatten && {
+      tools: request.tools.map(({ name, description, parameters }) => ({
+        type: "function",
+        name,
+        description,
+        inputSchema: parameters,
+      })),
+      toolChoice: { type: request.toolChoice ?? "auto" },
+    }),
+    providerOptions: Object.fromEntries(dialect.namespaces.map((name) => [name, options as JSONObject])),
+    headers: request.headers,
+    abortSignal: exchange.signal,
+  };
+}
+
+function dropItemIDs(prompt: LanguageModelV4Message[]): void {
+  for (const part of prompt.flatMap((message) => (message.role === "assistant" ? message.content : []))) {
+    if (part.type === "reasoning" || !part.providerOptions) continue;
+    part.providerOptions = Object.fromEntries(
+      Object.entries(part.providerOptions).map(([name, { itemId: _, ...rest }]) => [name, rest]),
+    );
+  }
+}
+
+/** A package wraps what fetch threw, and throws errors of its own for bad settings and for a stream's first event. */
+async function explain(thrown: unknown, exchange: Exchange): Promise<unknown> {
+  exchange.signal.throwIfAborted();
+  for (let cause = thrown; cause instanceof Error; cause = cause.cause) {
+    if (cause instanceof ModelError || exchange.threw(cause)) return cause;
+  }
+  if (thrown instanceof Problem) return exchange.failure("rejected", thrown.message);
+  if (isObject(thrown) && typeof thrown.responseBody === "string") return exchange.refused(thrown.responseBody);
+  const causes = thrown instanceof Error && thrown.cause instanceof Error ? `: ${thrown.cause.message}` : "";
+  const message = messageOf(thrown) + causes;
+  if (exchange.started) return exchange.failure("transient", message);
+  return exchange.failure(/credential|api key|invalid_grant|token/i.test(message) ? "auth" : "rejected", message);
+}
