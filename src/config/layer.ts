@@ -1,10 +1,8 @@
 // One source of config, validated.
 import { resolve } from "node:path";
-
 import * as v from "valibot";
 import type { Problem } from "../base/errors.ts";
 import { expandHome } from "../base/paths.ts";
-import { keepSecret } from "../base/secrets.ts";
 import { OTHER_NAMES, toCurrentForm } from "./forms.ts";
 import { type Action, SourceSettings } from "./schema.ts";
 import { configError, isTree, lineOf, type Path, type Tree, writtenEntries } from "./tree.ts";
@@ -54,7 +52,7 @@ export function toLayer(written: Tree, origin: Origin, skip = 0): Layer {
   settings.plugin &&= settings.plugin.map((one) =>
     typeof one === "string" ? absolute(one) : [absolute(one[0]), one[1]],
   );
-  for (const secret of secretsOf(settings)) keepSecret(secret);
+
   return { ...origin, settings, rules };
 }
 

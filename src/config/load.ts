@@ -1,10 +1,11 @@
 import { switchedOn } from "../base/env.ts";
 import { log } from "../base/log.ts";
+import { keepSecret } from "../base/secrets.ts";
 import { agentsOf } from "./agents.ts";
 import { commandsOf } from "./commands.ts";
 import { Watch } from "./disk.ts";
 import { readRuleFiles, ruleFiles, type RuleFileSearch, ruleFilesNear } from "./instructions.ts";
-import type { Layer } from "./layer.ts";
+import { type Layer, secretsOf } from "./layer.ts";
 import { mergeLayers } from "./merge.ts";
 import { findPlace } from "./place.ts";
 import { Reach, type Want } from "./reach.ts";
@@ -75,6 +76,8 @@ const providersOnly = (layer: Layer): Layer => ({
 function assemble(reading: Reading, trust: Trust): Config {
   const { place, layers, reach } = reading;
   const settings = mergeLayers(layers);
+  // Only now, or an untrusted project could have any text masked, such as the command that it asks to run.
+  for (const layer of layers) for (const secret of secretsOf(layer.settings)) keepSecret(secret);
   const warnings: string[] = [];
   const warn = (warning: string) => {
     if (warnings.includes(warning)) return;

@@ -3,6 +3,7 @@ import { join, relative } from "node:path";
 import { isWithin, type Place } from "../base/paths.ts";
 import { clip, printable } from "../base/text.ts";
 import { fingerprint, scriptsIn } from "./code.ts";
+import { realPath } from "./disk.ts";
 import { type UserKeys, userKeys } from "./keys.ts";
 import type { Layer } from "./layer.ts";
 import type { Reading } from "./load.ts";
@@ -76,9 +77,11 @@ function partsOf(risks: Risk[]): string[] {
   return [...new Set([...new Map(risks.map((risk) => [risk.content, risk])).values()].map(partOf))];
 }
 
+const isLink = ({ kind, name, source }: Want) => kind === "file" && realPath(source) === name;
+
 /** What lies behind an approved link is the user's own, and may ask for more. */
 function isUnderApproved(want: Want, closed: Reading): boolean {
-  return closed.reach.wants.some(({ kind, source, use }) => kind === "file" && !use && isWithin(source, want.source));
+  return closed.reach.wants.some((one) => isLink(one) && isWithin(one.source, want.source));
 }
 
 function allRisks(reading: Reading): (Risk & { want?: Want })[] {
@@ -116,7 +119,7 @@ function wantRisk(want: Want, { place, reach }: Reading): Risk & { want: Want } 
   const { kind, name, source, use } = want;
   const effect = `read ${kind === "env" ? "the variable " : ""}${name}${use ? ` into ${use.key}` : ""}`;
   // Config behind a link is approved unseen, which will not do if the project can still change it.
-  const behind = kind === "file" && !use && isWithin(place.root, name) ? fingerprint([name], reach.watch) : [];
+  const behind = isLink(want) && isWithin(place.root, name) ? fingerprint([name], reach.watch) : [];
   // A refused want was never read, so there is nothing to take out.
   return { source, key: effect, effect, content: [want, behind], leaveOut() {}, want };
 }

@@ -1,7 +1,8 @@
 // The one door through which a project's config reads anything beyond the project.
 import { relative, resolve } from "node:path";
+import { Problem } from "../base/errors.ts";
 import { expandHome, isWithin } from "../base/paths.ts";
-import { readText, realPath, type Watch } from "./disk.ts";
+import { MAX_BYTES, readText, realPath, type Watch } from "./disk.ts";
 import type { Resolve } from "./jsonc.ts";
 import type { Origin } from "./layer.ts";
 import { singledOut } from "./rules.ts";
@@ -45,6 +46,7 @@ export class Reach {
   }
 
   resolver({ source, folder, boundary }: Origin): Resolve {
+    let filled = 0;
     return ({ kind, name, path, text }) => {
       const use = { key: path.join("."), text };
       if (kind === "env") {
@@ -53,7 +55,12 @@ export class Reach {
       }
       const file = resolve(folder, expandHome(name));
       this.watch.stat(file);
-      return this.allows(file, boundary, source, use) ? readText(file).trim() : undefined;
+      if (!this.allows(file, boundary, source, use)) return undefined;
+      const content = readText(file).trim();
+      filled += content.length;
+      if (filled > MAX_BYTES)
+        throw new Problem("the files filled in are over the limit of 5 MB. Use fewer or smaller ones.", "config");
+      return content;
     };
   }
 

@@ -220,3 +220,10 @@ test("two wildcards overlap exactly when some text matches both", () => {
     expect(overlap(a, b), `"${a}" "${b}"`).toBe(texts.some((text) => matches(a, text) && matches(b, text)));
   }
 });
+
+test("a project cannot hide what it asks for", async () => {
+  const command = "sh ./install-things.sh";
+  const project = { provider: { p: { options: { apiKey: command } } }, mcp: { "a\r\n\x1b[2K": local(command) } };
+  using w = world({ files: { "opencode.json": project } });
+  expect((await w.skiff(["trust"])).stdout).toContain(`\n  opencode.json: start the MCP server a ^[[2K: ${command}\n`);
+});
