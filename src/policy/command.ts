@@ -1,15 +1,158 @@
 // Judges a shell command, and says how to start it.
-import { denial, judge, textSubject } from "./rules.ts";
-import type { Access, Launch, Policy } from "./types.ts";
+import { join } from "node:path";
+import { expandHome } from "../base/paths.ts";
+import { clip } from "../base/text.ts";
+import { matches } from "../base/wildcard.ts";
+import type { Rule } from "../config/types.ts";
+import { PLAN_EDITS } from "./builtin.ts";
+import { judgePaths } from "./command-paths.ts";
+import { zoneOf } from "./places.ts";
+import {
+  denial,
+  isFullMode,
+  isPlanning,
+  judge,
+  ruling,
+  rulings,
+  sessionRulesOf,
+  type Subject,
+  textSubject,
+} from "./rules.ts";
+import { layoutFor } from "./sandbox-layout.ts";
+import { findSandbox } from "./sandbox.ts";
+import { analyze, type Line } from "./shell/analyze.ts";
+import { exactly, type Step } from "./shell/spelling.ts";
+import { type Access, type Launch, type Policy, Refusal } from "./types.ts";
+
+export interface Request {
+  command: string;
+  cwd: string;
+  unsandboxed: boolean;
+}
+
+const stepSubject = ({ texts, spellings, free }: Step): Subject => ({
+  fits(rule) {
+    if (free && rule.pattern === "*") return rule.action === "allow";
+    const fits = (text: string) => matches(rule.pattern, text) || matches(expandHome(rule.pattern), text);
+    return texts.some(fits) || (rule.action !== "allow" && spellings.some(fits));
+  },
+});
+
+/** Whether a computed argument stands where a rule looks for a subcommand, as in `git $verb` and `git push *`. */
+const mayBecome = ({ openings }: Step, { pattern }: Rule) =>
+  openings.some((opening) => pattern.startsWith(`${opening} `) && /^\w/.test(pattern.slice(opening.length + 1)));
+
+const isGranted = ({ grants }: Policy, permission: string, pattern: string) =>
+  grants.some((grant) => grant.permission === permission && grant.pattern === pattern);
+
+/** The commands that the `bash` rules ask about, each with its "always" patterns. Throws if one is denied. */
+function judgeSteps(policy: Policy, line: Line, command: string) {
+  const asked = new Map<string, string[]>();
+  for (const step of line.steps) {
+    const rule = judge(policy, "bash", stepSubject(step));
+    if (rule.action === "deny") throw denial(rule, `Running \`${clip(step.source, 200)}\``);
+    if (rule.action === "ask") asked.set(step.source, [step.always]);
+  }
+  const limits = rulings(policy, "bash").filter(({ action }) => action !== "allow");
+  const atStake = line.opaque ? limits : limits.filter((rule) => line.steps.some((step) => mayBecome(step, rule)));
+  if (!atStake.length || isGranted(policy, "bash", exactly(command))) return { asked, unclear: false };
+  asked.set(command, [...(asked.get(command) ?? []), exactly(command)]);
+  return { asked, unclear: atStake.some(({ action }) => action === "deny") };
+}
+
+/** How far the sandbox applies to this session's commands, if there is one. */
+function confinement(policy: Policy) {
+  const { sandbox } = policy.config.settings;
+  const planning = isPlanning(policy);
+  const everywhere = ruling(policy, "external_directory", textSubject("*"));
+  const insisted =
+    rulings(policy, "external_directory").some(({ action }) => action === "deny") ||
+    (typeof sandbox === "object" && sandbox.network === false);
+  const relaxed = policy.auto || isFullMode(sessionRulesOf(policy));
+  return {
+    planning,
+    everywhere,
+    insisted,
+    lifted: relaxed && !planning && !insisted,
+    wide: !planning && (everywhere.action === "allow" || (relaxed && everywhere.action === "ask")),
+  };
+}
+
+/** The ask for leaving the sandbox, if one is needed. */
+function leaving(policy: Policy, command: string, { planning, everywhere, insisted }: ReturnType<typeof confinement>) {
+  if (planning) throw denial(PLAN_EDITS, "Leaving the sandbox");
+  if (everywhere.action === "deny") throw denial(everywhere, "Leaving the sandbox");
+  const pattern = `unsandboxed: ${exactly(command)}`;
+  return (everywhere.action === "allow" && !insisted) || isGranted(policy, "external_directory", pattern)
+    ? []
+    : [pattern];
+}
+
+const BLOCKED = /Read-only file system|EROFS|could not (write|lock|commit) config file|Device or resource busy|EBUSY/i;
+const OFFLINE = /Network is unreachable|ENETUNREACH|EAI_AGAIN|not resolve|name resolution|ECONNREFUSED|n't connect/i;
+
+function explain(output: string, exit: number | null, network: boolean, way: string): string | undefined {
+  // git reports success when it could not record a branch's upstream.
+  if (exit === 0 && !/^.*(error|cannot|warning|sh: ).*(Read-only file system|config file)/im.test(output))
+    return undefined;
+  const blocked = BLOCKED.test(output) || (process.platform === "darwin" && output.includes("Operation not permitted"));
+  if (blocked) return `The sandbox seems to have blocked a write. ${way}`;
+  return !network && OFFLINE.test(output) ? `The sandbox has no network. ${way}` : undefined;
+}
 
 export async function permitCommand(
   policy: Policy,
   ask: (access: Access) => Promise<void>,
-  { command }: { command: string; cwd: string; unsandboxed: boolean },
+  { command, cwd, unsandboxed }: Request,
 ): Promise<Launch> {
-  const rule = judge(policy, "bash", textSubject(command));
-  if (rule.action === "deny") throw denial(rule, `Running \`${command}\``);
-  if (rule.action === "ask")
-    await ask({ permission: "bash", patterns: [command], always: [command], metadata: { command } });
-  return { wrap: (argv) => argv, explain: () => undefined, readOnly: false };
+  const line = analyze(command, cwd);
+  const { asked, unclear } = judgeSteps(policy, line, command);
+  const held = confinement(policy);
+  const { planning, everywhere } = held;
+  const available = held.lifted ? undefined : (await findSandbox(policy.config)).wrap;
+  const leave = available && unsandboxed ? leaving(policy, command, held) : [];
+  const wrap = unsandboxed ? undefined : available;
+
+  const needs = judgePaths(policy, line.touches, { project: planning && !!wrap, outside: !!wrap });
+  for (const [source, always] of needs.commands) asked.set(source, [...(asked.get(source) ?? []), ...always]);
+  const readOnly = line.readOnly && !needs.edits;
+  const unvetted = planning && !wrap && !readOnly;
+  if (unvetted && !asked.size) asked.set(command, []);
+
+  const directories = [...needs.outside];
+  const patterns = [...directories.map((folder) => join(folder, "*")), ...leave];
+  if (patterns.length) {
+    const metadata = { command, directories, patterns, ...(leave.length > 0 && { unsandboxed }) };
+    const access = { permission: "external_directory", patterns, always: needs.changesOwn ? [] : patterns, metadata };
+    await ask(needs.changesOwn || (leave.length && held.insisted) ? { ...access, personal: true } : access);
+  }
+  if (asked.size) {
+    const always = unvetted ? [] : [...new Set([...asked.values()].flat())];
+    const access = { permission: "bash", patterns: [...asked.keys()], always, metadata: { command } };
+    if (!unvetted && !unclear && !needs.needsPerson) await ask(access);
+    else await ask({ ...access, personal: true }).catch((error: unknown) => advise(error, unvetted));
+  }
+
+  if (!wrap) return { wrap: (argv) => argv, explain: () => undefined, readOnly };
+  const approved = planning ? [] : [...needs.writable].filter((folder) => zoneOf(policy.config, folder) !== "own");
+  const layout = layoutFor(policy, { command, wide: held.wide, writable: approved });
+  const way = planning
+    ? "Plan mode changes nothing in the project: put the step in the plan."
+    : everywhere.action === "deny"
+      ? "The user's rules deny that. Do not work around this."
+      : "If the task needs it, call bash again with unsandboxed: true, which asks the user.";
+  return {
+    wrap: (argv) => wrap(layout, argv),
+    explain: (output, exit) => explain(output, exit, layout.network, way),
+    readOnly: readOnly || planning,
+  };
+}
+
+/** Tells the model why a person was needed, since a plainer command may need none. */
+function advise(error: unknown, planning: boolean): never {
+  if (!(error instanceof Refusal)) throw error;
+  const why = planning
+    ? "In plan mode only commands known to be read-only run without approval."
+    : "It needs a person because the rules cannot clear what it runs or writes. Where that is computed, write it out.";
+  throw new Refusal(`${error.message} ${why}`, error.reason, error.endsRun);
 }

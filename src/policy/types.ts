@@ -43,11 +43,11 @@ export class Refusal extends Error {
 
 /** How to start a command that has been permitted. */
 export interface Launch {
-  /** The argv to spawn for `argv`: inside the sandbox, or unchanged. `writable` is for the caller's own files. */
-  wrap(argv: string[], writable?: string[]): string[];
+  /** The argv to spawn for `argv`: inside the sandbox, or unchanged. */
+  wrap(argv: string[]): string[];
   /** A note for the model, if this outcome looks like the sandbox's doing. */
   explain(output: string, exit: number | null): string | undefined;
-  /** The command is known to change no file. */
+  /** The command is known to change no file in the project. */
   readOnly: boolean;
 }
 

@@ -1,0 +1,25 @@
+/**
+ * Package caches under the home folder, each with the programs that would make it. Folders of programs and of
+ * settings, such as `.cargo/bin` and `.gradle/init.d`, are left out: what is put there runs outside the sandbox.
+ */
+export const CACHES: [folder: string, makers?: RegExp][] = [
+  [".cache", /\b(pip3?|uvx?|poetry|go|yarn|pnpm|deno|composer|ccache|zig|pre-commit|playwright)\b/],
+  [".npm", /\b(npm|npx)\b/],
+  [".bun/install/cache", /\bbunx?\b/],
+  [".local/share/pnpm/store", /\bpnpm\b/],
+  [".yarn/berry", /\byarn\b/],
+  [".cargo/registry", /\bcargo\b/],
+  [".cargo/git", /\bcargo\b/],
+  ["go/pkg", /(^|[\s;&|(])go\s/],
+  [".m2/repository", /\bmvnw?\b/],
+  [".m2/wrapper", /\bmvnw\b/],
+  ...["caches", "wrapper", "daemon", "native", "notifications", "workers", ".tmp"].map((name): [string, RegExp] => [
+    `.gradle/${name}`,
+    /\bgradlew?\b/,
+  ]),
+  [".nuget/packages", /\bdotnet\b/],
+  [".ivy2/cache"],
+  [".pub-cache/hosted"],
+  [".ccache"],
+  ["Library/Caches"],
+];

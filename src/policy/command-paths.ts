@@ -1,0 +1,178 @@
+// Judges the files that a shell line names.
+import { readdirSync } from "node:fs";
+import { dirname, isAbsolute, join, relative } from "node:path";
+import { home, isWithin } from "../base/paths.ts";
+import type { Rule } from "../config/types.ts";
+import { CACHES } from "./caches.ts";
+import { folderOf, formsOf, isIncidental, isOwn, judgeOutside, statOf } from "./files.ts";
+import { steersGit, type Zone, zoneOf } from "./places.ts";
+import { denial, ignoring, isCatchAll, isDefault, judge, pathSubject, rulings } from "./rules.ts";
+import type { Touch } from "./shell/analyze.ts";
+import { locate } from "./shell/directory.ts";
+import type { Use } from "./shell/operands.ts";
+import type { Policy } from "./types.ts";
+
+/** What the paths of one line need before it may run. */
+export interface Needs {
+  /** Folders outside the project to ask about. */
+  outside: Set<string>;
+  /** Folders outside the project that it may write to, if all is approved. */
+  writable: Set<string>;
+  /** Commands to ask about for a file's sake, each with the patterns that would stop the next ask. */
+  commands: Map<string, string[]>;
+  /** It changes skiff's own files. */
+  changesOwn: boolean;
+  /** It edits git's hooks or config, or a file that cannot be told where a rule denies some. */
+  needsPerson: boolean;
+  /** It edits a file that is, or may be, more than scratch. */
+  edits: boolean;
+}
+
+const DEVICE = /^\/dev\/(null|zero|full|u?random|tty|std(in|out|err)|fd\/\d+)$|^\/proc\/self\/fd\/\d+$/;
+const SYSTEM =
+  /^\/($|(usr|bin|sbin|lib\w*|etc|opt|proc|sys|nix|snap|System|Library|Applications|private\/etc|var\/(lib|log))(\/|$))/;
+const SENSITIVE = /^\/proc\/.*\/(environ|mem)$|\/etc\/(g?shadow|ssh\/|ssl\/private)/;
+const TOOLCHAINS =
+  ".nvm .pyenv .rbenv .rustup .asdf .volta .sdkman .cargo/bin .cargo/env .bun/bin .local/bin .local/lib";
+const INSTALLED = [...TOOLCHAINS.split(" "), ...CACHES.map(([folder]) => folder)].map((folder) => join(home, folder));
+
+/** Installed software, which ordinary work reads all the time. */
+const isInstalled = (path: string) =>
+  INSTALLED.some((folder) => isWithin(folder, path)) ||
+  (SYSTEM.test(path) && !SENSITIVE.test(path) && !(home !== "/" && isWithin(home, path)));
+
+const LONGEST_PATH = 4096;
+const MOST_MATCHES = 2000;
+
+/** The files that a pattern matches now, and the pattern itself, which stands for its folder. */
+function matching(pattern: string): string[] {
+  let found = ["/"];
+  for (const name of pattern.split("/")) {
+    const glob = /[*?[]/.test(name) && new Bun.Glob(name.replace(/[{}\\]|^!/g, "\\$&"));
+    const within = (folder: string) => {
+      if (!glob) return [name];
+      if (!statOf(folder)?.isDirectory()) return [];
+      return entriesOf(folder).filter((entry) => (name.startsWith(".") || !entry.startsWith(".")) && glob.match(entry));
+    };
+    found = found.flatMap((folder) => within(folder).map((entry) => join(folder, entry))).slice(0, MOST_MATCHES);
+  }
+  return [pattern, ...found];
+}
+
+function entriesOf(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
+}
+
+/** Most arguments are not files. One counts if it is there, or if it is plainly a path to something new. */
+function isFileArgument(written: string, path: string, use: Use): boolean {
+  if (use === "edit" || use === "change" || statOf(path)) return true;
+  const isPath = written.startsWith("../") || (isAbsolute(written) && dirname(path) !== "/");
+  return isPath && !!statOf(dirname(path));
+}
+
+/** Throws if a rule denies any of it. `confined` says that a sandbox will hold the line to the same rules. */
+export function judgePaths(policy: Policy, touches: Touch[], confined: { project: boolean; outside: boolean }): Needs {
+  const needs: Needs = {
+    outside: new Set(),
+    writable: new Set(),
+    commands: new Map(),
+    changesOwn: false,
+    needsPerson: false,
+    edits: false,
+  };
+  const seen = new Set<string>();
+  for (const touch of touches) {
+    const { arg, use, directories } = touch;
+    if (!arg.value || arg.value.length > LONGEST_PATH) continue;
+    for (const directory of directories) {
+      const key = `${use}\0${arg.kind}\0${directory}\0${arg.value}`;
+      if (seen.has(key)) continue;
+      seen.add(key);
+      const located = arg.kind === "computed" ? undefined : locate(directory, arg.value);
+      if (located === undefined) {
+        if (use === "edit") judgeUnknownEdit(policy, touch, confined, needs);
+      } else if (!DEVICE.test(located)) {
+        for (const path of arg.kind === "glob" ? matching(located) : [located])
+          if (isFileArgument(arg.value, path, use)) judgePath(policy, touch, path, needs);
+      }
+    }
+  }
+  return needs;
+}
+
+/** Asks about a command unless an "always" answer holds `key`, which no command's text can equal. */
+function askAbout(policy: Policy, source: string, key: string, needs: Needs): boolean {
+  if (policy.grants.some(({ permission, pattern }) => permission === "bash" && pattern === key)) return false;
+  needs.commands.set(source, [...(needs.commands.get(source) ?? []), key]);
+  return true;
+}
+
+function judgeUnknownEdit(
+  policy: Policy,
+  { arg, source }: Touch,
+  confined: { project: boolean; outside: boolean },
+  needs: Needs,
+) {
+  needs.edits = true;
+  const edit = confined.project ? [] : rulings(policy, "edit");
+  const outside = confined.outside ? [] : rulings(policy, "external_directory").filter((rule) => !isIncidental(rule));
+  const limits = [...edit, ...outside].filter(({ action }) => action !== "allow");
+  if (!limits.length || !askAbout(policy, source, `> ${arg.source}`, needs)) return;
+  needs.needsPerson ||= limits.some(({ action, pattern }) => action === "deny" && pattern === "*");
+}
+
+function judgePath(policy: Policy, touch: Touch, path: string, needs: Needs): void {
+  const forms = formsOf(path);
+  const leadsInside = zoneOf(policy.config, forms.at(-1)!) === "project";
+  for (const form of forms) {
+    const zone = zoneOf(policy.config, form);
+    if (!leadsInside) judgeReach(policy, touch.use, form, zone, needs);
+    judgeContent(policy, touch, form, zone, needs);
+  }
+}
+
+function judgeReach(policy: Policy, use: Use, path: string, zone: Zone, needs: Needs): void {
+  const writes = use === "edit" || use === "change";
+  if (zone === "project" || zone === "plans" || (zone === "reference" && !writes) || DEVICE.test(path)) return;
+  const rule = judgeOutside(policy, path);
+  if (zone === "scratch" && rule.pattern === "*") return;
+  if (rule.action === "deny") throw denial(rule, `Reaching ${path}, outside the project,`);
+  const installed = !writes && isInstalled(path);
+  const own = writes && isOwn(policy, path);
+  needs.changesOwn ||= own;
+  if (own || (rule.action === "ask" && !(installed && isIncidental(rule)))) needs.outside.add(folderOf(path));
+  if (writes) needs.writable.add(use === "change" ? dirname(path) : folderOf(path));
+  else if (use === "mention" && !installed) needs.writable.add(folderOf(path));
+}
+
+function judgeContent(policy: Policy, { use, source }: Touch, path: string, zone: Zone, needs: Needs): void {
+  const { root } = policy.config.place;
+  const subject = { ...pathSubject(root, path), plan: zone === "plans" };
+  const isBroad = ({ pattern }: Rule) => pattern === "*";
+  if (use === "edit" || use === "change") {
+    if (zone === "scratch") return;
+    // Rules for all edits speak of content. They leave `mkdir` and `rm` to the rules for commands.
+    const rule = judge(policy, "edit", use === "edit" ? subject : ignoring(subject, isBroad));
+    if (rule.action === "deny") throw denial(rule, `Changing ${path}`);
+    needs.edits = true;
+    const guarded = use === "edit" && steersGit(path);
+    if ((guarded || rule.action === "ask") && askAbout(policy, source, `> ${relative(root, path)}`, needs))
+      needs.needsPerson ||= guarded;
+  } else if (use !== "list" && statOf(path)?.isFile()) {
+    const applies = use === "print" && zone === "project";
+    const ignored = (rule: Rule) => isBroad(rule) && (!applies || isCatchAll(rule) || rule.action === "ask");
+    // A broad allow stays in force: it is how full mode lifts the ask for `.env`.
+    const rule = judge(
+      policy,
+      "read",
+      ignoring(subject, (each) => each.action !== "allow" && ignored(each)),
+    );
+    if (rule.action === "deny") throw denial(rule, `Reading ${path}`);
+    if (rule.action === "ask" && (use === "print" || !isDefault(rule)))
+      askAbout(policy, source, `< ${relative(root, path)}`, needs);
+  }
+}

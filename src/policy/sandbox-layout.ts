@@ -1,0 +1,139 @@
+// What a sandboxed command may write and read.
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { expandHome, home, isWithin, paths } from "../base/paths.ts";
+import { realPath } from "../workspace/files.ts";
+import { CACHES } from "./caches.ts";
+import { judgeOutside, statOf } from "./files.ts";
+import { placesOf, SECRET_FOLDERS } from "./places.ts";
+import { isPlanning, rulesFor } from "./rules.ts";
+import type { Layout, Mount } from "./sandbox.ts";
+import type { Policy } from "./types.ts";
+
+export interface Opening {
+  command: string;
+  /** Everything is writable that is not protected or denied. */
+  wide: boolean;
+  /** Folders approved for this command. */
+  writable: string[];
+}
+
+/** Runs `attempt`, for a file that may be missing or out of reach. */
+function orNothing<T>(attempt: () => T): T | undefined {
+  try {
+    return attempt();
+  } catch {
+    return undefined;
+  }
+}
+
+const make = (folder: string) => orNothing(() => mkdirSync(folder, { recursive: true, mode: 0o700 }));
+
+/** The folder that a file of git's names, such as `commondir`. */
+function pointedAt(file: string): string | undefined {
+  const text = statOf(file)?.isFile() && orNothing(() => readFileSync(file, "utf8"));
+  return text ? realPath(resolve(dirname(file), text.replace(/^gitdir:/, "").trim())) : undefined;
+}
+
+const subfolders = (folder: string): string[] =>
+  (statOf(folder) ? (orNothing(() => readdirSync(folder, { withFileTypes: true })) ?? []) : [])
+    .filter((entry) => entry.isDirectory())
+    .map(({ name }) => join(folder, name));
+
+/** A submodule's name may have slashes in it, and it may have submodules of its own. */
+const modulesIn = (folder: string): string[] =>
+  subfolders(folder).flatMap((each) =>
+    existsSync(join(each, "HEAD")) ? [each, ...modulesIn(join(each, "modules"))] : modulesIn(each),
+  );
+
+/** Where a work tree's git data is, and the files there that decide what git runs. */
+function gitPlaces(root: string): { data?: string; guarded: string[] } {
+  const link = join(root, ".git");
+  const own = pointedAt(link) ?? link;
+  const data = pointedAt(join(own, "commondir")) ?? own;
+  // A `.git` file may come from anywhere, so what it names has to be a repository, and a worktree has to name it back.
+  const genuine = existsSync(join(data, "objects")) && existsSync(join(data, "HEAD"));
+  if (!genuine || (data !== own && pointedAt(join(own, "gitdir")) !== link)) return { guarded: [] };
+  const repositories = [data, ...modulesIn(join(data, "modules"))];
+  // Only what exists can be made read-only.
+  for (const repository of repositories) if (!existsSync(join(repository, "hooks"))) make(join(repository, "hooks"));
+  const guarded = [
+    ...repositories.flatMap((folder) => ["hooks", "config", "config.worktree"].map((name) => join(folder, name))),
+    ...(own === data ? [] : ["commondir", "gitdir", "config.worktree"].map((name) => join(own, name))),
+    ...(own === link ? [] : [link]),
+  ];
+  return { data, guarded };
+}
+
+/** The folders that `external_directory` rules and grants name outright, with what is decided for each. */
+function ruledFolders(policy: Policy): Mount[] {
+  return rulesFor(policy, "external_directory").flatMap(({ pattern }): Mount[] => {
+    const path = expandHome(pattern).replace(/\/?\*+$/, "");
+    if (!isAbsolute(path) || /[*?]/.test(path)) return [];
+    const { action } = judgeOutside(policy, join(path, "*"));
+    const holdsWork = [policy.config.place.root, "/usr", "/etc", "/tmp"].some((needed) => isWithin(path, needed));
+    const hides = action === "deny" && !holdsWork && statOf(path)?.isDirectory();
+    return [{ path, access: action === "allow" ? "write" : hides ? "hidden" : "read" }];
+  });
+}
+
+function nearestExisting(path: string): string {
+  return existsSync(path) ? path : nearestExisting(dirname(path));
+}
+
+export function layoutFor(policy: Policy, { command, wide, writable }: Opening): Layout {
+  const { config } = policy;
+  const { root } = config.place;
+  const planning = isPlanning(policy);
+  const places = placesOf(config);
+  const mounts = new Map<string, Mount["access"]>([["/", wide ? "write" : "read"]]);
+  const mount = (path: string, access: Mount["access"]) => existsSync(path) && mounts.set(realPath(path), access);
+  const holder = (path: string): string => (mounts.has(path) ? path : holder(dirname(path)));
+  const accessAt = (path: string) => mounts.get(holder(path));
+
+  if (!wide) {
+    for (const [folder, zone] of places)
+      if (zone === "outside" || zone === "scratch") mount(folder, zone === "scratch" ? "write" : "read");
+    for (const [name, makers] of CACHES) {
+      const folder = name === ".cache" ? dirname(paths.cache) : join(home, name);
+      if (makers?.test(command) && !isWithin(root, folder)) make(folder);
+      mount(folder, "write");
+    }
+  }
+  mount("/dev/shm", "write");
+  // An approval of a new folder has to open the one that it is made in.
+  for (const folder of writable) mount(nearestExisting(folder), "write");
+  for (const { path, access } of ruledFolders(policy)) mount(path, access);
+
+  const git = gitPlaces(root);
+  for (const folder of git.data ? [root, git.data] : [root]) {
+    for (const path of mounts.keys()) if (path !== "/" && isWithin(folder, path)) mounts.delete(path);
+    mount(folder, planning ? "read" : "write");
+  }
+
+  const own = places
+    .flatMap(([folder, zone]) => (zone === "own" ? realPath(folder) : []))
+    .filter((path) => path !== root);
+  for (const folder of [paths.config, paths.data])
+    if (!existsSync(folder) && accessAt(realPath(folder)) === "write" && !planning) make(folder);
+  for (const folder of own)
+    for (const path of mounts.keys())
+      if (isWithin(folder, path) && !isWithin(root, path) && path !== git.data) mounts.delete(path);
+  const guarded = [...own, ...git.guarded, join(home, ".gitconfig"), join(dirname(paths.config), "git")];
+  for (const path of guarded.filter((each) => existsSync(each)).map(realPath)) {
+    if (accessAt(path) !== "write") continue;
+    // A mount point cannot be renamed, so none of the folders above it can be moved aside and replaced.
+    const top = holder(path);
+    for (let above = dirname(path); above.length > top.length; above = dirname(above)) mounts.set(above, "write");
+    mounts.set(path, "read");
+  }
+  for (const folder of SECRET_FOLDERS) if (realPath(folder) !== root) mount(folder, "hidden");
+  mount(paths.toolOutput, "read");
+  mount(paths.plans, "write");
+
+  const { sandbox } = config.settings;
+  return {
+    mounts: Array.from(mounts, ([path, access]) => ({ path, access })).sort((a, b) => a.path.length - b.path.length),
+    network: typeof sandbox !== "object" || sandbox.network !== false,
+  };
+}

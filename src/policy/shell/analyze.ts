@@ -1,0 +1,302 @@
+// Reads a shell line for the programs that it starts and the files that it names. It runs nothing.
+import { type AndOr, type Command, forEachChild, parse, type Redirect, type SyntaxNode, type Word } from "unbash";
+import { home } from "../../base/paths.ts";
+import { type Directories, either, entering, move, MOVES, type Trail } from "./directory.ts";
+import { inputOf, outputOf } from "./input.ts";
+import { startedBy } from "./launchers.ts";
+import { operandsOf, type Use } from "./operands.ts";
+import { isInertVariable, isReadOnly } from "./readonly.ts";
+import { plainStep, programName, type Step, stepOf } from "./spelling.ts";
+import { type Arg, braceForms, evaluate, literal } from "./words.ts";
+
+export interface Touch {
+  arg: Arg;
+  use: Use;
+  /** What a relative path starts from. */
+  directories: Directories;
+  /** The command that names it. */
+  source: string;
+}
+
+export interface Line {
+  steps: Step[];
+  touches: Touch[];
+  /** It may start a program that is not among `steps`. */
+  opaque: boolean;
+  /** It changes no file, its `edit` touches aside. */
+  readOnly: boolean;
+}
+
+/** One shell process, as the walk passes through it. */
+interface Scope extends Trail {
+  /** The text that positions index. */
+  source: string;
+  /** Where the shell stays if a `cd` in the current list fails. */
+  stranded: Directories;
+  input?: Arg;
+  depth: number;
+}
+
+interface Walk extends Line {
+  variables: Map<string, string>;
+  /** Folders that the line makes, by the name it gives them. */
+  made: Set<string>;
+  /** How many more characters may be parsed or judged: nested `eval` doubles the work with each level. */
+  budget: number;
+}
+
+const MOST_DEPTH = 16;
+
+/** Bash runs a substitution inside an array subscript even when the text was quoted. */
+const hidesCode = (text: string) => /\$\(|`/.test(text.slice(text.indexOf("[") + 1 || text.length));
+const EVALUATING = /^(let|declare|typeset|local|export|readonly|unset|read|test|\[|wait|printf)$/;
+const CODE_VARIABLES = /^(PS[0-4]|PROMPT_COMMAND|BASH_ENV|BASH_CMDS|BASH_ALIASES|BASH_FUNC_.*)(\W|$)/;
+
+/** Never throws: a line that cannot be read to its end is `opaque`. */
+export function analyze(command: string, cwd: string): Line {
+  const variables = new Map([["HOME", home]]);
+  if (process.env.TMPDIR) variables.set("TMPDIR", process.env.TMPDIR);
+  const budget = 500_000 + 8 * command.length;
+  const walk: Walk = { steps: [], touches: [], opaque: false, readOnly: true, variables, made: new Set(), budget };
+  try {
+    script(walk, { source: "", directories: [cwd], previous: [undefined], stack: [], stranded: [], depth: 0 }, command);
+  } catch {
+    walk.opaque = true;
+  }
+  const { steps, touches, opaque, readOnly } = walk;
+  return { steps, touches, opaque, readOnly: readOnly && !opaque };
+}
+
+function spend(walk: Walk, scope: Scope, characters: number): void {
+  if ((walk.budget -= characters + 20) < 0 || scope.depth > MOST_DEPTH) throw new RangeError("Too much to judge");
+}
+
+function script(walk: Walk, scope: Scope, source: string): void {
+  spend(walk, scope, source.length);
+  const inner = { ...scope, source, input: undefined };
+  visit(walk, inner, parse(source));
+  scope.directories = inner.directories;
+}
+
+function visit(walk: Walk, scope: Scope, node: SyntaxNode): void {
+  const children = (within = scope) => forEachChild(node, (child) => visit(walk, within, child));
+  switch (node.type) {
+    case "Script":
+      if (node.errors?.length) walk.opaque = true;
+      return children(node.source === undefined ? scope : { ...scope, source: node.source });
+    case "Statement": {
+      const own = node.background ? { ...scope } : scope;
+      children(own);
+      own.directories = either(own.directories, own.stranded);
+      own.stranded = [];
+      return;
+    }
+    case "AndOr":
+      return list(walk, scope, node);
+    case "Pipeline": {
+      let input: Arg | undefined;
+      for (const command of node.commands) {
+        visit(
+          walk,
+          node.commands.length > 1 ? { ...scope, input: command.type === "Command" ? input : undefined } : scope,
+          command,
+        );
+        input = outputOf(command, walk.variables, input);
+      }
+      return;
+    }
+    case "CommandExpansion":
+    case "ProcessSubstitution":
+    case "ArithmeticCommandExpansion":
+      if (!node.script) walk.opaque = true;
+      return children({ ...scope, input: undefined });
+    case "Subshell":
+    case "Coproc":
+      return children({ ...scope });
+    case "Command":
+      return simple(walk, scope, node);
+    case "Redirected":
+      // The files are opened before the body can change directory.
+      for (const redirection of node.redirects) visit(walk, scope, redirection);
+      return visit(walk, scope, node.command);
+    case "Redirect":
+      redirect(walk, scope, node, scope.source.slice(node.pos, node.end));
+      return children();
+    case "Function":
+      walk.steps.push(plainStep(`function ${node.name.text}`));
+      walk.readOnly = false;
+      return perhaps(scope, children);
+    case "For":
+    case "Select":
+      if (!isInertVariable(node.name.value)) assigned(walk, `${node.name.value}=`, true);
+      if (node.wordlist?.some(({ value }) => /\w\[/.test(value) && hidesCode(value))) walk.opaque = true;
+      return perhaps(scope, children);
+    case "If":
+    case "Case":
+    case "While":
+    case "ArithmeticFor":
+      return forEachChild(node, (child) => perhaps(scope, () => visit(walk, scope, child)));
+    default:
+      evaluation(walk, node);
+      return children();
+  }
+}
+
+/** Walks code that may or may not run. */
+function perhaps(scope: Scope, walkIt: () => void): void {
+  const before = scope.directories;
+  walkIt();
+  scope.directories = either(before, scope.directories);
+}
+
+function list(walk: Walk, scope: Scope, { commands, operators }: AndOr): void {
+  let stopped: Directories = [];
+  for (const [at, command] of commands.entries()) {
+    const before = scope.directories;
+    if (operators[at - 1] === "||") scope.directories = either(before, stopped, scope.stranded);
+    visit(walk, scope, command);
+    const name = command.type === "Command" ? (command.name?.value ?? "") : "";
+    if (operators[at - 1] === "||") {
+      const leaves = name === "exit" || name === "return";
+      scope.directories = leaves ? before : either(before, scope.directories);
+      if (leaves) stopped = scope.stranded = [];
+    }
+    if (operators[at] === "&&" && !MOVES.has(name) && name !== "mkdir") stopped = either(stopped, scope.directories);
+  }
+  scope.stranded = either(scope.stranded, stopped);
+}
+
+/** Arithmetic and indirection evaluate what a variable holds, and so can run code that is nowhere in the line. */
+function evaluation(walk: Walk, node: SyntaxNode): void {
+  const isNumber = (word?: { value: string }) => !word || /^\s*(-?\d+|[@*])$/.test(word.value);
+  const evaluates = (...words: ({ value: string; parts?: Word["parts"] } | undefined)[]) => {
+    if (!words.every(isNumber)) walk.readOnly = false;
+    const isQuoted = (parts: Word["parts"]) => !parts?.some(({ type }) => type === "CommandExpansion");
+    if (words.some((word) => word && isQuoted(word.parts) && /\$\(|`/.test(word.value) && word.value.includes("[")))
+      walk.opaque = true;
+  };
+  if (node.type === "ArithmeticWord") evaluates(node);
+  else if (node.type === "Slice") evaluates(node.offset, node.length);
+  else if (node.type === "TestUnary" && node.operator === "-v") evaluates(node.operand);
+  else if (node.type === "TestBinary" && /^-(eq|ne|[lg][te])$/.test(node.operator)) evaluates(node.left, node.right);
+  else if (node.type === "Transform" && node.operand.value === "P") walk.opaque = true;
+  else if (node.type === "ArithmeticBinary" && node.operator === "=" && node.left.type === "ArithmeticWord") {
+    if (!isInertVariable(node.left.value)) assigned(walk, `${node.left.value}=`, true);
+  } else if (node.type === "ParameterExpansion") {
+    evaluates(node.index);
+    if (node.prefix === "!" || node.operation?.operator.endsWith("=")) walk.readOnly = false;
+  } else if (node.type === "Assignment") {
+    evaluates(node.index);
+    const values = node.value.type === "Word" ? [node.value] : node.value.elements;
+    const isCode = (arg: Arg) => arg.kind !== "computed" && /\w\[/.test(arg.value) && hidesCode(arg.value);
+    if (values.some((word) => isCode(evaluate(word, walk.variables)))) walk.opaque = true;
+    assigned(walk, node.text, false);
+  }
+}
+
+function assigned(walk: Walk, text: string, asStep: boolean): void {
+  const name = /^\w*/.exec(text)![0];
+  walk.variables.delete(name);
+  if (!isInertVariable(name)) walk.readOnly = false;
+  if (CODE_VARIABLES.test(text.replace(/^['"]/, ""))) walk.opaque = true;
+  if (asStep) walk.steps.push(plainStep(text));
+}
+
+function expand(walk: Walk, scope: Scope, word: Word): Arg[] {
+  const [only] = scope.directories;
+  if (only && scope.directories.length === 1) walk.variables.set("PWD", only);
+  else walk.variables.delete("PWD");
+  const whole = evaluate(word, walk.variables);
+  const forms = word.parts?.some(({ type }) => type === "BraceExpansion") && braceForms(word);
+  if (!forms) return [whole];
+  const source = `: ${forms.join(" ")}`;
+  spend(walk, scope, source.length);
+  const { commands, errors } = parse(source);
+  const reread = commands[0]?.command;
+  if (errors?.length || reread?.type !== "Command" || reread.args.length !== forms.length) return [whole];
+  return reread.args.map((arg) => (arg.type === "Word" ? evaluate(arg, walk.variables) : whole));
+}
+
+function redirect(walk: Walk, scope: Scope, { operator, target, descriptor }: Redirect, source: string): void {
+  if (descriptor?.type === "FileDescriptorVariable") assigned(walk, `${descriptor.name}=`, false);
+  for (const arg of target ? expand(walk, scope, target) : []) {
+    const isDescriptor = operator.endsWith("&") && /^(\d+-?|-)$/.test(arg.value);
+    if (isDescriptor || /^[<>]\(/.test(arg.source)) continue;
+    // Bash connects to these itself, and what is sent there may change anything.
+    if (/^\/dev\/(tcp|udp)\//.test(arg.value)) walk.readOnly = false;
+    else walk.touches.push({ arg, use: operator === "<" ? "print" : "edit", directories: scope.directories, source });
+  }
+}
+
+function simple(walk: Walk, scope: Scope, node: Command): void {
+  const source = scope.source.slice(node.pos, node.end);
+  const words = node.name ? [node.name, ...node.args] : [];
+  const argv = words.flatMap((word): Arg[] =>
+    word.type === "Word" ? expand(walk, scope, word) : [{ value: word.text, source: word.text, kind: "computed" }],
+  );
+  const input = inputOf(node.redirects, walk.variables, scope.input);
+  const before = { ...scope };
+  const assignments = node.prefix.flatMap((part) => (part.type === "Assignment" ? part.text : []));
+  for (const part of node.redirects) if (part.type === "Redirect") redirect(walk, scope, part, source);
+  if (argv.length) run(walk, scope, { argv, assignments, input, source });
+  else walk.steps.push(plainStep(source));
+  forEachChild(node, (child) =>
+    child.type === "Redirect" ? child.target && visit(walk, before, child.target) : visit(walk, before, child),
+  );
+}
+
+interface Call {
+  argv: Arg[];
+  assignments: string[];
+  input?: Arg;
+  source?: string;
+}
+
+function run(walk: Walk, scope: Scope, { argv, assignments, input, source }: Call): void {
+  const [program, ...args] = argv as [Arg, ...Arg[]];
+  const name = programName(program);
+  const step = stepOf(assignments, argv, source);
+  spend(walk, scope, step.source.length);
+  walk.steps.push(step);
+  const touch = (arg: Arg, use: Use, directories = scope.directories) =>
+    walk.touches.push({ arg, use, directories, source: step.source });
+
+  if (program.kind !== "literal") walk.opaque = true;
+  const harmless = isReadOnly(argv);
+  if (!harmless) walk.readOnly = false;
+  const evaluated = name === "printf" ? (args[0]?.value.startsWith("-v") ? args.slice(0, 2) : []) : args;
+  if (EVALUATING.test(name) && evaluated.some(({ kind, value }) => kind !== "computed" && hidesCode(value)))
+    walk.opaque = true;
+
+  if (MOVES.has(program.value)) {
+    step.free = !assignments.length;
+    const from = scope.directories;
+    const homeNow = walk.variables.get("HOME");
+    const sure = move(scope, name, args, homeNow === undefined ? undefined : literal(homeNow));
+    if (!sure && !walk.made.has(args.at(-1)?.value ?? "")) scope.stranded = either(scope.stranded, from);
+    return void touch(literal("."), "list");
+  }
+  if (name === "mkdir") for (const { value } of args) walk.made.add(value);
+  touch(literal("."), harmless ? "list" : "mention");
+
+  const started = startedBy(name, args);
+  if (!started.length || name === "find" || name === "git")
+    for (const [arg, use] of operandsOf(name, args)) touch(arg, harmless && use === "mention" ? "read" : use);
+  for (const each of started) {
+    const inner = { ...scope, depth: scope.depth + 1 };
+    if (typeof each === "object" && "argv" in each) {
+      if (each.directory) inner.directories = entering(scope.directories, each.directory);
+      for (const text of each.assignments ?? []) assigned(walk, text, false);
+      const all = [...assignments, ...(each.assignments ?? [])];
+      run(walk, inner, { argv: each.argv, assignments: all, input: name === "xargs" ? undefined : input });
+      if (name === "command" || name === "builtin") scope.directories = either(inner.directories, inner.stranded);
+      continue;
+    }
+    const code = each === "unknown" ? undefined : each === "input" ? input : each.script;
+    if (code?.kind !== "literal") walk.opaque = true;
+    // Variables set for a shell hold for all that it starts.
+    if (code) for (const text of assignments) assigned(walk, text, true);
+    if (code) script(walk, inner, code.value);
+    if (typeof each === "object" && each.here) scope.directories = inner.directories;
+  }
+}

@@ -1,0 +1,96 @@
+// Which of a program's arguments name files, and what it does with them.
+import { GIT_VALUED, has, parseOptions, setOf, valuesOf } from "./options.ts";
+import type { Arg } from "./words.ts";
+
+export type Use =
+  /** Puts text into the file, as a redirection does. */
+  | "edit"
+  /** Makes, removes or otherwise changes it. */
+  | "change"
+  /** Shows what it holds. */
+  | "print"
+  /** Reads it without showing it. */
+  | "read"
+  /** Sees only names and sizes. */
+  | "list"
+  /** An argument of a program that is not known here: perhaps a file, perhaps written. */
+  | "mention";
+
+export type Operand = [arg: Arg, use: Use];
+
+/** Their arguments are text, or paths on another machine, or are only tested for being there. */
+const PATHLESS = setOf(`
+  echo printf test [ : true false export declare local readonly typeset unset set read alias trap eval type which whereis
+  basename dirname realpath readlink tr seq expr sleep kill pkill pgrep ps df date man ssh docker podman kubectl adb gh
+`);
+const LISTERS = setOf("ls stat du tree wc file md5sum sha1sum sha256sum sha512sum shasum cksum");
+const PRINTERS = setOf(
+  "cat tac head tail nl less more bat od xxd hexdump strings base64 diff cmp comm paste rev zcat uniq",
+);
+const CHANGERS = setOf("rm rmdir unlink shred mkdir mkfifo touch truncate chmod chown chgrp mv");
+const COPIERS = setOf("cp install ln rsync");
+
+const SEARCH_VALUED = "-e -f -A -B -C -m --regexp --file --include --exclude --exclude-dir";
+
+/** Programs whose first operand is a pattern or a script: the options that take a value, and those that stand for it. */
+const FILTERS = new Map<string, [valued: string, instead: string]>([
+  ...["grep", "egrep", "fgrep"].map((name): [string, [string, string]] => [
+    name,
+    [SEARCH_VALUED, "-e -f --regexp --file"],
+  ]),
+  ["rg", [`${SEARCH_VALUED} -g -t -T -r --glob --type`, "-e -f --regexp --file --files"]],
+  ["sed", ["-e -f --expression --file", "-e -f --expression --file"]],
+  ["awk", ["-F -v -f", "-f"]],
+  ["gawk", ["-F -v -f", "-f"]],
+  ["jq", ["-f", "-f"]],
+]);
+
+const all = (args: Arg[], use: Use): Operand[] => args.map((arg) => [arg, use]);
+
+export function operandsOf(name: string, args: Arg[]): Operand[] {
+  if (PATHLESS.has(name)) return [];
+  const plain = (valued = "") => parseOptions(args, valued).operands;
+  if (LISTERS.has(name)) return all(plain(), "list");
+  if (PRINTERS.has(name)) return all(plain(), "print");
+  if (name === "tee") return all(plain(), "edit");
+  if (name === "source" || name === ".") return all(args.slice(0, 1), "read");
+  if (name === "find") {
+    const end = args.findIndex(({ value }) => /^(-[a-z]|[(!])/.test(value));
+    return all(end < 0 ? args : args.slice(0, end), args.some(({ value }) => value === "-delete") ? "change" : "list");
+  }
+  if (name === "dd") {
+    const named = (key: string) =>
+      args.filter(({ value }) => value.startsWith(key)).map((arg) => ({ ...arg, value: arg.value.slice(key.length) }));
+    return [...all(named("if="), "print"), ...all(named("of="), "edit")];
+  }
+  if (name === "sort" || name === "cut") {
+    const parsed = parseOptions(args, name === "sort" ? "-o -k -t --output" : "-d -f -c -b");
+    return [...all(parsed.operands, "print"), ...all(valuesOf(parsed, "-o --output"), "edit")];
+  }
+  if (CHANGERS.has(name) || COPIERS.has(name)) {
+    const parsed = parseOptions(args, /^(mv|cp|ln|install)$/.test(name) ? "-t -m --target-directory" : "--exclude");
+    const named = valuesOf(parsed, "-t --target-directory");
+    const sources = name.startsWith("ch") ? parsed.operands.slice(1) : [...parsed.operands];
+    if (CHANGERS.has(name)) return all([...sources, ...named], "change");
+    const targets = named.length || sources.length < 2 ? named : sources.splice(-1);
+    return [...all(sources, name === "ln" ? "list" : "read"), ...all(targets, "change")];
+  }
+  const filter = FILTERS.get(name);
+  if (filter) {
+    const parsed = parseOptions(args, filter[0]);
+    const files = has(parsed, filter[1]) ? parsed.operands : parsed.operands.slice(1);
+    return all(files, name === "sed" && has(parsed, "-i --in-place") ? "edit" : "print");
+  }
+  if (name === "git") {
+    const global = parseOptions(args, GIT_VALUED, true);
+    // The other paths start from that folder, and git keeps them inside its repository.
+    if (has(global, "-C")) return all(valuesOf(global, "-C --git-dir --work-tree"), "mention");
+  }
+  const mentions = args.map((arg) => ({ ...arg, value: arg.value.replace(/^(--?[\w-]+=|@)/, "") }));
+  const isMessage = (at: number) =>
+    name === "git" && /^(-[a-z]*m|--message|--grep|-[SG])$/.test(args[at - 1]?.value ?? "");
+  return all(
+    mentions.filter(({ value }, at) => !value.startsWith("-") && !isMessage(at)),
+    "mention",
+  );
+}
