@@ -144,10 +144,16 @@ function judgeReach(policy: Policy, use: Use, path: string, zone: Zone, needs: N
   const installed = !writes && isInstalled(path);
   const own = writes && isOwn(policy, path);
   needs.changesOwn ||= own;
-  if (own || (rule.action === "ask" && !(installed && isIncidental(rule)))) needs.outside.add(folderOf(path));
-  if (writes) needs.writable.add(use === "change" ? dirname(path) : folderOf(path));
-  else if (use === "mention" && !installed) needs.writable.add(folderOf(path));
+  const folder = folderOf(path);
+  const asks = own || (rule.action === "ask" && !(installed && isIncidental(rule)));
+  if (asks) needs.outside.add(folder);
+  if (!writes && (use !== "mention" || installed)) return;
+  // Making or removing a folder writes to the one above it, which a rule for the folder itself does not open.
+  if (asks) needs.writable.add(nearestExisting(use === "change" ? dirname(path) : folder));
+  else needs.writable.add(folder);
 }
+
+const nearestExisting = (path: string): string => (statOf(path) ? path : nearestExisting(dirname(path)));
 
 function judgeContent(policy: Policy, { use, source }: Touch, path: string, zone: Zone, needs: Needs): void {
   const { root } = policy.config.place;

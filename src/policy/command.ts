@@ -18,7 +18,7 @@ import {
   type Subject,
   textSubject,
 } from "./rules.ts";
-import { layoutFor } from "./sandbox-layout.ts";
+import { folderNamed, layoutFor } from "./sandbox-layout.ts";
 import { findSandbox } from "./sandbox.ts";
 import { analyze, type Line } from "./shell/analyze.ts";
 import { exactly, type Step } from "./shell/spelling.ts";
@@ -64,17 +64,18 @@ function judgeSteps(policy: Policy, line: Line, command: string) {
 function confinement(policy: Policy) {
   const { sandbox } = policy.config.settings;
   const planning = isPlanning(policy);
-  const everywhere = ruling(policy, "external_directory", textSubject("*"));
-  const insisted =
-    rulings(policy, "external_directory").some(({ action }) => action === "deny") ||
-    (typeof sandbox === "object" && sandbox.network === false);
+  const everywhere = ruling(policy, "external_directory", textSubject("/*"));
+  const denies = rulings(policy, "external_directory").filter(({ action }) => action === "deny");
+  const insisted = denies.length > 0 || (typeof sandbox === "object" && sandbox.network === false);
   const relaxed = policy.auto || isFullMode(sessionRulesOf(policy));
   return {
     planning,
     everywhere,
     insisted,
     lifted: relaxed && !planning && !insisted,
-    wide: !planning && (everywhere.action === "allow" || (relaxed && everywhere.action === "ask")),
+    // Only a folder can be cut out of a writable disk. Any other deny keeps the disk closed.
+    wide:
+      !planning && (relaxed || everywhere.action === "allow") && denies.every(({ pattern }) => folderNamed(pattern)),
   };
 }
 

@@ -65,20 +65,22 @@ function gitPlaces(root: string): { data?: string; guarded: string[] } {
   return { data, guarded };
 }
 
+/** The one folder that a pattern such as `~/notes/*` stands for, if it is of that form. */
+export function folderNamed(pattern: string): string | undefined {
+  const path = expandHome(pattern).replace(/\/\*+$/, "");
+  return isAbsolute(path) && !/[*?]/.test(path) ? path : undefined;
+}
+
 /** The folders that `external_directory` rules and grants name outright, with what is decided for each. */
 function ruledFolders(policy: Policy): Mount[] {
   return rulesFor(policy, "external_directory").flatMap(({ pattern }): Mount[] => {
-    const path = expandHome(pattern).replace(/\/?\*+$/, "");
-    if (!isAbsolute(path) || /[*?]/.test(path)) return [];
+    const path = folderNamed(pattern);
+    if (!path) return [];
     const { action } = judgeOutside(policy, join(path, "*"));
     const holdsWork = [policy.config.place.root, "/usr", "/etc", "/tmp"].some((needed) => isWithin(path, needed));
     const hides = action === "deny" && !holdsWork && statOf(path)?.isDirectory();
     return [{ path, access: action === "allow" ? "write" : hides ? "hidden" : "read" }];
   });
-}
-
-function nearestExisting(path: string): string {
-  return existsSync(path) ? path : nearestExisting(dirname(path));
 }
 
 export function layoutFor(policy: Policy, { command, wide, writable }: Opening): Layout {
@@ -101,8 +103,7 @@ export function layoutFor(policy: Policy, { command, wide, writable }: Opening):
     }
   }
   mount("/dev/shm", "write");
-  // An approval of a new folder has to open the one that it is made in.
-  for (const folder of writable) mount(nearestExisting(folder), "write");
+  for (const folder of writable) mount(folder, "write");
   for (const { path, access } of ruledFolders(policy)) mount(path, access);
 
   const git = gitPlaces(root);
@@ -129,6 +130,7 @@ export function layoutFor(policy: Policy, { command, wide, writable }: Opening):
   }
   for (const folder of SECRET_FOLDERS) if (realPath(folder) !== root) mount(folder, "hidden");
   mount(paths.toolOutput, "read");
+  if (planning && command.includes("plans")) make(paths.plans);
   mount(paths.plans, "write");
 
   const { sandbox } = config.settings;

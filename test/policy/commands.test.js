@@ -53,6 +53,7 @@ const ORDINARY = lines`
   bash scripts/build.sh --release; sh -c 'echo hi'; bash --version
   git -C src log --oneline -5 -- ../README.md
   git log --grep push; git stash push; git -c core.pager=cat diff HEAD~1..HEAD
+  git -C "$dir" status; npm --prefix "$dir" test
   touch src/{a,b}.js f{1..500}
   printf '%s\n' "[a]($(pwd))" '[b] ´c´'
   trap 'kill %1' EXIT; set -euo pipefail
@@ -60,7 +61,7 @@ const ORDINARY = lines`
 
 test("ordinary work asks nothing", async () => {
   expect(await otherThan("free", under(), ORDINARY)).toEqual([]);
-  const careful = under({ bash: { "rm *": "deny", "git push *": "ask" } });
+  const careful = under({ bash: { "rm *": "deny", "git push *": "ask", "npm publish *": "deny" } });
   expect(await otherThan("free", careful, ORDINARY)).toEqual([]);
 });
 

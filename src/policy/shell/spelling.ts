@@ -1,6 +1,6 @@
 // How rules see one command: the texts that may allow it, those that may only restrict it, and its "always" pattern.
 import { basename, normalize } from "node:path";
-import { setOf } from "./options.ts";
+import { GIT_VALUED, parseOptions, setOf } from "./options.ts";
 import { type Arg, quoted } from "./words.ts";
 
 export interface Step {
@@ -31,14 +31,17 @@ export const exactly = (text: string): string => text.replaceAll("*", "?");
 
 export const programName = ({ value }: Arg): string => basename(value).toLowerCase();
 
-/** Where the subcommand may start. Any option before it may or may not take a value, as in `git -C dir push`. */
-function subcommandStarts(args: Arg[]): number[] {
+/** Where the subcommand may start. An option before it may or may not take a value, as in `npm -w app publish`. */
+function subcommandStarts(name: string, args: Arg[]): number[] {
   const isOption = (at: number) => /^[-+]/.test(args[at]?.value ?? "");
   const starts = [0];
+  if (!isOption(0)) return starts;
+  if (name === "git") return [0, args.length - parseOptions(args, GIT_VALUED, true).operands.length];
   for (let at = 1; at < args.length && starts.length < 16; at++) {
     if (isOption(at)) continue;
     if (!isOption(at - 1) && !isOption(at - 2)) break;
-    starts.push(at);
+    const isValue = isOption(at - 1) && args[at]!.kind === "computed" && at < args.length - 1;
+    if (!isValue) starts.push(at);
     if (!isOption(at - 1) || args[at - 1]!.value.includes("=")) break;
   }
   return starts;
@@ -54,7 +57,7 @@ export function stepOf(assignments: string[], argv: Arg[], source?: string): Ste
   if (climbs) words[0] = quoted(normalize(program.value));
   const plain = [...assignments, ...words].join(" ");
 
-  const tails = subcommandStarts(args).map((at) => args.slice(at));
+  const tails = subcommandStarts(name, args).map((at) => args.slice(at));
   const spell = (tail: Arg[]) => [name, ...tail.map(({ value }) => value)].join(" ");
   const openings = tails.flatMap((tail) => {
     const computed = tail.findIndex(({ kind }) => kind === "computed");
