@@ -6,6 +6,8 @@ export interface Flag {
   value?: string;
   short?: string;
   multiple?: true;
+  /** Whether a word that follows its value is one more value. It is given the other flags. */
+  takesMore?: (word: string, values: Record<string, unknown>) => boolean;
   choices?: readonly string[];
   /** Other long names, left out of help. */
   aliases?: readonly string[];
@@ -30,4 +32,4 @@ export interface Command<F extends Flags = Flags> {
   run(words: string[], flags: Values<F>): Promise<number | void> | number | void;
 }
 
-export const defineCommand = <const F extends Flags>(command: Command<F>): Command => command as unknown as Command;
+export const defineCommand = <const F extends Flags>(command: Command<F>): Command => command;

@@ -1,5 +1,5 @@
 import { Problem } from "../base/errors.ts";
-import type { Flags } from "./command.ts";
+import type { Flag, Flags } from "./command.ts";
 
 export interface Parsed {
   words: string[];
@@ -8,6 +8,11 @@ export interface Parsed {
 
 /** Reads `--name value`, `--name=value`, `-n value`, `--switch`, `--switch=false` and `--no-switch`. */
 export function parse(argv: string[], flags: Flags): Parsed {
+  const { values } = scan(argv, flags, () => false);
+  return scan(argv, flags, (flag, word) => flag.takesMore?.(word, values) ?? false);
+}
+
+function scan(argv: string[], flags: Flags, isMore: (flag: Flag, word: string) => boolean): Parsed {
   const parsed: Parsed = { words: [], values: {} };
   const named = (given: string) =>
     Object.entries(flags).find(([name, { short, aliases }]) =>
@@ -34,7 +39,9 @@ export function parse(argv: string[], flags: Flags): Parsed {
     if (flag.choices && !flag.choices.includes(value)) {
       throw new Problem(`${given} must be one of ${flag.choices.join(", ")}, not "${value}".`);
     }
-    parsed.values[name] = flag.multiple ? [...((parsed.values[name] as string[] | undefined) ?? []), value] : value;
+    const all = [...((flag.multiple && (parsed.values[name] as string[] | undefined)) || []), value];
+    while (/^[^-]/.test(argv[at + 1] ?? "") && isMore(flag, argv[at + 1]!)) all.push(argv[++at]!);
+    parsed.values[name] = flag.multiple ? all : value;
   }
   return parsed;
 }

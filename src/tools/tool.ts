@@ -37,7 +37,7 @@ export interface ToolContext {
   signal: AbortSignal;
   guard: Guard;
   limits: OutputLimits;
-  tracker: Tracker;
+  tracker: Pick<Tracker, "files" | "command">;
   /** The session's own, kept between calls. */
   shell(): Promise<Shell>;
   /** Small facts that last as long as the session, across restarts: what a file held when it was last seen, say. */

@@ -1,0 +1,90 @@
+// One request, tried until it is answered: bounded retries first, then the fallback models.
+import { isRetryable, ModelError, type ModelFailure } from "../model/error.ts";
+import type { Delta, Model, ModelRequest, Reply } from "../model/types.ts";
+import type { Conversation } from "./turn.ts";
+
+const LONGEST_WAIT_MS = 60_000;
+/** A provider that has not answered yet may simply be set up wrongly, so the user hears of it soon. */
+const WAITS_UNPROVEN = [500, 1000, 2000, 4000, 8000];
+/** One that has answered is likely to come back, and work is at stake. */
+const WAITS_PROVEN = [500, 1000, 2000, 4000, 8000, 16_000, 30_000, 30_000];
+const RETRIES_BEFORE_FALLBACK = 2;
+const RETRIES_WHEN_EMPTY = 2;
+
+const proven = new WeakSet<Model>();
+
+export interface Attempt {
+  /** The step or compaction that it is for. */
+  id: string;
+  request(model: Model): Promise<ModelRequest> | ModelRequest;
+  onDelta(delta: Delta): void;
+  /** Called once front ends have been told to drop what streamed. */
+  onRetry?(): void;
+  /** Whether a reply with no text and no call is a failure. */
+  needsContent: boolean;
+}
+
+export async function send(talk: Conversation, attempt: Attempt): Promise<Reply> {
+  talk.budget.admit(talk.model);
+  for (let [failures, sinceSwitch] = [1, 0]; ; failures++, sinceSwitch++) {
+    const result = await tryOnce(talk, attempt);
+    if ("blocks" in result) return result;
+    const { failure, retries } = result;
+    const wait = sinceSwitch < retries ? waitAfter(failure, sinceSwitch, talk.model) : undefined;
+    const fallback = wait === undefined || sinceSwitch >= RETRIES_BEFORE_FALLBACK ? await nextModel(talk, failure) : undefined;
+    if (wait === undefined && !fallback) throw new ModelError(failure);
+    const pause = fallback ? 0 : wait!;
+    if (fallback) {
+      [talk.model, sinceSwitch] = [fallback, -1];
+      talk.budget.requirePrices(fallback);
+    }
+    talk.show({ type: "retry", id: attempt.id, attempt: failures, at: Date.now() + pause, error: failure, model: fallback?.ref });
+    attempt.onRetry?.();
+    await sleep(pause, talk.signal);
+  }
+}
+
+async function tryOnce(talk: Conversation, attempt: Attempt): Promise<Reply | { failure: ModelFailure; retries: number }> {
+  talk.signal.throwIfAborted();
+  try {
+    const reply = await talk.model.send(await attempt.request(talk.model), (delta) => attempt.onDelta(delta));
+    talk.budget.spend(reply.cost);
+    const empty = !reply.blocks.some((block) => block.type === "call" || (block.type === "text" && block.text.trim()));
+    if (empty && attempt.needsContent && reply.finish !== "content-filter" && reply.finish !== "length") {
+      return { failure: { kind: "transient", message: "The model's reply was empty." }, retries: RETRIES_WHEN_EMPTY };
+    }
+    proven.add(talk.model);
+    return reply;
+  } catch (error) {
+    talk.signal.throwIfAborted();
+    if (!(error instanceof ModelError)) throw error;
+    return { failure: error.failure, retries: isRetryable(error.failure.kind) ? Infinity : 0 };
+  }
+}
+
+function waitAfter({ retryAfterMs = 0 }: ModelFailure, retries: number, model: Model): number | undefined {
+  const usual = (proven.has(model) ? WAITS_PROVEN : WAITS_UNPROVEN)[retries];
+  if (usual === undefined || retryAfterMs > LONGEST_WAIT_MS) return undefined;
+  // The spread keeps runs that failed together from coming back together.
+  return Math.ceil(Math.max(usual, retryAfterMs) * (1 + Math.random() / 10));
+}
+
+/** A bad key or a bad request is for the user to mend, and an overflow for compaction: no other model takes those over. */
+async function nextModel(talk: Conversation, { kind }: ModelFailure): Promise<Model | undefined> {
+  if (kind === "auth" || kind === "rejected" || kind === "overflow") return undefined;
+  let model: Model | undefined;
+  while (!model && talk.fallbacks.length) model = await talk.fallbacks.shift()!();
+  return model;
+}
+
+function sleep(ms: number, signal: AbortSignal): Promise<void> {
+  return new Promise((wake) => {
+    const done = () => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", done);
+      wake();
+    };
+    const timer = setTimeout(done, signal.aborted ? 0 : ms);
+    signal.addEventListener("abort", done);
+  });
+}

@@ -1,0 +1,35 @@
+import type { Call } from "../model/types.ts";
+import { failed, findTool } from "../tools/run.ts";
+import { Stop } from "./failure.ts";
+import { callsOf, type Step } from "./transcript.ts";
+import type { Turn } from "./turn.ts";
+
+const CUT = "Not run: the output limit cut this call off. Make it again in smaller parts, such as a short file and then edits to it.";
+
+/** Runs a reply's calls: neighbours that may run together do, and all else keeps its order. */
+export async function runCalls(turn: Turn, step: Step): Promise<void> {
+  const calls = callsOf(step.blocks);
+  const together = (call: Call | undefined) => call !== undefined && findTool(turn.tools, call.name)?.concurrent;
+  const run = async (call: Call) => {
+    // A cut can leave arguments that parse, as when none of them had come yet.
+    const cut = step.finish === "length" && call === calls.at(-1);
+    turn.show({ type: "call.started", id: step.id, callID: call.id });
+    const outcome = cut ? failed(CUT) : await turn.runCall(step.id, call);
+    turn.record({ type: "call.ended", id: step.id, callID: call.id, outcome });
+    return outcome;
+  };
+  for (let at = 0; at < calls.length; ) {
+    turn.signal.throwIfAborted();
+    const batch = [calls[at++]!];
+    while (together(batch[0]) && together(calls[at])) batch.push(calls[at++]!);
+    const outcomes = await Promise.all(batch.map(run));
+    turn.signal.throwIfAborted();
+    if (outcomes.some(({ endsRun }) => endsRun)) throw new Stop("declined", "The user turned down a request.");
+  }
+}
+
+/** Why a call has no result of its own. */
+export function unfinished(started: boolean, cause: string) {
+  const state = started ? "Interrupted: it may have done part of its work, so check before you repeat it." : "Not run.";
+  return { ...failed(`${state} ${cause}`), interrupted: true as const };
+}

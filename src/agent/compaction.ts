@@ -1,0 +1,127 @@
+// Shrinks the history: a summary by the model, plus what must survive word for word, plus the newest entries.
+import { newID } from "../base/ids.ts";
+import { clip } from "../base/text.ts";
+import type { Reply } from "../model/types.ts";
+import { send } from "./attempts.ts";
+import { digest } from "./digest.ts";
+import { failureOf, isOverflow } from "./failure.ts";
+import { activeRange, charsFor, estimate, estimateResults } from "./history.ts";
+import { callsOf, type Compaction, NO_USAGE, type Prompt, textOf, type Transcript } from "./transcript.ts";
+import type { Conversation } from "./turn.ts";
+import { historyTokens, usableTokens } from "./window.ts";
+
+const SYSTEM = "You write the handover notes for a coding agent whose conversation has grown too long. You never carry on the work yourself.";
+const INSTRUCTIONS = `Write notes from which the agent can carry on with the conversation above gone. Use these headings:
+## Goal
+## Constraints
+## Done
+## Findings
+## Next
+Keep exact paths, names, commands, error messages and everything that the user asked for or ruled out. Say what failed, so that it is not tried again. Be brief, and give only the notes.`;
+
+const SUMMARY_TRIES = 3;
+/** A summary request this small has no cause to overflow, so making it smaller cannot help. */
+const SMALLEST_DIGEST = 1500;
+const FILES_LISTED = 60;
+
+/** Near the limit: prunes old tool output where config allows it and that frees enough, and otherwise compacts. */
+export async function makeRoom(talk: Conversation): Promise<void> {
+  const { transcript } = talk;
+  const { from } = activeRange(transcript);
+  // With nothing but the newest prompt, there is nothing to shrink: the provider decides whether it fits.
+  if (!transcript.entries.slice(from).some(({ type }) => type === "step")) return;
+  if (talk.compaction.prune) {
+    const before = tailStart(talk, usableTokens(talk) / 4);
+    const old = transcript.entries.slice(Math.max(from, transcript.pruned?.before ?? 0), before);
+    const freed = old.reduce((sum, entry) => sum + (entry.type === "step" ? estimateResults(entry) : 0), 0);
+    if (freed > usableTokens(talk) / 3) return talk.record({ type: "pruned", before });
+  }
+  await compact(talk, "auto");
+}
+
+export async function compact(talk: Conversation, reason: Compaction["reason"]): Promise<void> {
+  const { transcript } = talk;
+  const size = historyTokens(transcript);
+  // An overflow shows that the stated limit, if any, is wrong. What was last accepted is the better guide.
+  const room = Math.min(usableTokens(talk), reason === "overflow" ? lastAccepted(transcript) || size / 2 : Infinity);
+  const keepAt = tailStart(talk, Math.min(talk.compaction.preserve_recent_tokens ?? 20_000, room / 4, size / 3));
+  const keepFrom = transcript.entries[keepAt]?.id;
+  const carried = carry(transcript, keepAt, charsFor(Math.min(Math.max(room / 8, 500), 4000)));
+
+  const id = newID("msg");
+  talk.record({ type: "compaction.started", id, reason, agent: talk.agent.name, model: talk.model.ref });
+  try {
+    const { blocks, usage, cost } = await summarize(talk, id, charsFor(room * 0.6));
+    talk.record({ type: "compaction.ended", id, summary: textOf(blocks).trim(), carried, keepFrom, usage, cost });
+  } catch (error) {
+    talk.record({ type: "compaction.ended", id, summary: "", usage: NO_USAGE, cost: 0, error: failureOf(error) });
+    throw error;
+  }
+}
+
+async function summarize(talk: Conversation, id: string, chars: number): Promise<Reply> {
+  const instructions = await talk.adjustSummary(INSTRUCTIONS);
+  for (let tries = 1; ; tries++) {
+    const conversation = digest(talk.transcript, Math.max(chars, SMALLEST_DIGEST));
+    const text = `<conversation>\n${conversation}\n</conversation>\n\n${instructions}`;
+    try {
+      return await send(talk, {
+        id,
+        needsContent: true,
+        request: ({ info }) => ({
+          sessionID: talk.sessionID,
+          system: SYSTEM,
+          messages: [{ role: "user", parts: [{ type: "text", text }] }],
+          tools: [],
+          maxOutputTokens: info.limit.context ? Math.min(Math.ceil(info.limit.context / 5), info.limit.output || Infinity, 16_000) : undefined,
+          signal: talk.signal,
+        }),
+        onDelta: (delta) => delta.type === "text" && talk.show({ type: "compaction.delta", id, text: delta.text }),
+      });
+    } catch (error) {
+      if (!isOverflow(error) || tries === SUMMARY_TRIES || conversation.length <= SMALLEST_DIGEST) throw error;
+      chars = conversation.length / 3;
+    }
+  }
+}
+
+/** The tokens of history in the last request that was answered since the last summary, or 0. */
+function lastAccepted(transcript: Transcript): number {
+  const { summaryAt, from } = activeRange(transcript);
+  const at = transcript.entries.findLastIndex((entry) => entry.type === "step" && entry.finish);
+  return at > summaryAt ? Math.max(estimate(transcript, from, at), 2000) : 0;
+}
+
+/** Where the newest entries start that fit in `tokens` and in `tail_turns`. A prompt that awaits its answer always stays. */
+function tailStart({ transcript, compaction }: Conversation, tokens: number): number {
+  const { entries } = transcript;
+  const { from } = activeRange(transcript);
+  const lastSaid = entries.findLastIndex((entry) => entry.type === "prompt" || (entry.type === "step" && entry.finish));
+  let start = entries[lastSaid]?.type === "prompt" ? lastSaid : entries.length;
+  let [left, turns] = [tokens - estimate(transcript, start), compaction.tail_turns ?? 2];
+  for (let at = start - 1; at >= from && turns > 0; at--) {
+    left -= estimate(transcript, at, at + 1);
+    if (left < 0) break;
+    start = at;
+    if (entries[at]!.type === "prompt") turns--;
+  }
+  return start;
+}
+
+/** What a summary must not be trusted to remember. */
+function carry({ entries, todos }: Transcript, keepAt: number, chars: number): string {
+  const prompts = entries.filter((entry): entry is Prompt => entry.type === "prompt" && !entry.synthetic);
+  const dropped = (prompt: Prompt | undefined) => prompt && entries.indexOf(prompt) < keepAt && clip(textOf(prompt.parts), chars);
+  const touched = new Set<string>();
+  for (const step of entries.filter((entry) => entry.type === "step")) {
+    for (const { path } of step.changes ?? []) touched.add(path);
+    for (const { id } of callsOf(step.blocks)) for (const path of step.outcomes[id]?.wrote ?? []) touched.add(path);
+  }
+  const sections = {
+    "first-request": prompts.length > 1 && dropped(prompts[0]),
+    "current-request": dropped(prompts.at(-1)),
+    todos: todos.map(({ status, content }) => `- [${status}] ${content}`).join("\n"),
+    "files-changed": [...touched].slice(-FILES_LISTED).join("\n"),
+  };
+  return Object.entries(sections).flatMap(([tag, text]) => (text ? `<${tag}>\n${text}\n</${tag}>` : [])).join("\n\n");
+}

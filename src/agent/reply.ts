@@ -1,0 +1,110 @@
+// Gets the model's whole reply for one step. Text that was cut by `length` is continued, and joined into one block.
+import type { Block, Delta, Message, Model, ModelRequest } from "../model/types.ts";
+import { findTool, repairCall } from "../tools/run.ts";
+import { send } from "./attempts.ts";
+import { CONTINUE, history } from "./history.ts";
+import { addUsage, callsOf, NO_USAGE, type Step, textOf, type TimedBlock } from "./transcript.ts";
+import type { Turn } from "./turn.ts";
+import { outputRoom } from "./window.ts";
+
+const CONTINUATIONS = 3;
+
+export interface Asking {
+  /** Whether the reply follows a prompt, so that an empty one is a failure. */
+  first: boolean;
+  toolChoice: ModelRequest["toolChoice"];
+  /** The call ids used so far. Some servers number calls from 0 in every reply. */
+  callIDs: Set<string>;
+}
+
+export async function getReply(turn: Turn, step: Step, { first, toolChoice, callIDs }: Asking): Promise<void> {
+  const { id } = step;
+  const system = await turn.system();
+  const messages = history(turn.transcript);
+  const pieces: Block[][] = [];
+  let [joined, usage, cost] = [[] as Block[], NO_USAGE, 0];
+
+  const uniqueID = (callID: string) => (callIDs.has(callID) ? `${callID.slice(0, 24)}_${id.slice(-8)}` : callID);
+  const show = (delta: Delta) => turn.show({ type: "step.delta", id, delta });
+  const request = (model: Model) => {
+    const { temperature, topP, options } = turn.agent;
+    const { sessionID, tools, signal } = turn;
+    const maxOutputTokens = outputRoom(turn, system);
+    return turn.adjustRequest({ sessionID, system, messages, tools, toolChoice, temperature, topP, maxOutputTokens, options, signal }, model);
+  };
+
+  for (;;) {
+    const place = placesAfter(joined);
+    const reply = await send(turn, {
+      id,
+      request,
+      needsContent: first && !pieces.length,
+      onDelta(delta) {
+        const index = place(delta.index, delta.type);
+        if (index === undefined) return;
+        if (delta.type !== "call") return show({ ...delta, index });
+        show({ type: "call", index, id: uniqueID(delta.id), name: findTool(turn.tools, delta.name)?.name ?? delta.name });
+      },
+      onRetry() {
+        place.reset();
+        joined.forEach((block, index) => block.type !== "call" && show({ index, type: block.type, text: block.text }));
+      },
+    });
+    const blocks = reply.blocks.map((block) =>
+      block.type === "call" ? { ...repairCall(turn.tools, block), id: uniqueID(block.id) } : block,
+    );
+    pieces.push(blocks);
+    [joined, usage, cost] = [join(joined, blocks), addUsage(usage, reply.usage), cost + reply.cost];
+
+    const continuable = reply.finish === "length" && !callsOf(blocks).length && textOf(blocks).trim();
+    if (continuable && pieces.length <= CONTINUATIONS) {
+      messages.push(...continuation(turn.model, blocks));
+      continue;
+    }
+    for (const call of callsOf(joined)) callIDs.add(call.id);
+    const whole = { blocks: await finished(turn, step, joined), pieces: pieces.length > 1 ? pieces : undefined };
+    return turn.record({ type: "step.replied", id, model: turn.model.ref, finish: reply.finish, usage, cost, ...whole });
+  }
+}
+
+const continuation = (model: Model, blocks: Block[]): Message[] => [
+  { role: "assistant", model: model.ref, blocks },
+  { role: "user", parts: [{ type: "text", text: CONTINUE }] },
+];
+
+/**
+ * Gives each block of a continuation its place after `earlier`: text goes on in the last text block,
+ * calls come after it, and reasoning has no place.
+ */
+function placesAfter(earlier: Block[]) {
+  const calls = new Map<number, number>();
+  const lastText = earlier.findLastIndex(({ type }) => type === "text");
+  const place = (index: number, type: Block["type"]): number | undefined => {
+    if (!earlier.length) return index;
+    if (type !== "call") return type === "text" ? lastText : undefined;
+    if (!calls.has(index)) calls.set(index, earlier.length + calls.size);
+    return calls.get(index);
+  };
+  return Object.assign(place, { reset: () => calls.clear() });
+}
+
+function join(earlier: Block[], blocks: Block[]): Block[] {
+  const place = placesAfter(earlier);
+  const joined = [...earlier];
+  blocks.forEach((block, index) => {
+    const at = place(index, block.type);
+    if (at === undefined) return;
+    const before = joined[at];
+    joined[at] = before?.type === "text" && block.type === "text" ? { ...before, text: before.text + block.text } : block;
+  });
+  return joined;
+}
+
+async function finished(turn: Turn, step: Step, blocks: Block[]): Promise<TimedBlock[]> {
+  const now = Date.now();
+  const timed = blocks.map((block, at): TimedBlock => ({ ...block, start: step.blocks[at]?.start ?? now, end: step.blocks[at]?.end ?? now }));
+  for (const [at, block] of timed.entries()) {
+    if (block.type === "text") block.text = await turn.adjustText(block.text, step.id, at);
+  }
+  return timed;
+}

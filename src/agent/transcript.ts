@@ -1,0 +1,165 @@
+// What a conversation is made of. These shapes are stored, so a change to them is a change of the store's format.
+import type { Block, Delta, Finish, Media, ModelRef, Text, Usage } from "../model/types.ts";
+import type { Outcome } from "../tools/run.ts";
+import type { Todo } from "../tools/todowrite.ts";
+import type { FileChange } from "../workspace/types.ts";
+import type { Failure } from "./failure.ts";
+
+export type Part =
+  /** `synthetic` text was written by skiff or a host, not typed by the user. */
+  | (Text & { synthetic?: true })
+  | (Media & { url?: string })
+  /** An attached text file or folder, with what the model is shown of it. */
+  | { type: "file"; url: string; mime: string; name: string; text: string };
+
+/** What a prompt carries besides its parts, from the inbox into the transcript. */
+export interface PromptOptions {
+  agent?: string;
+  model?: ModelRef;
+  /** Joins the system prompt. */
+  system?: string;
+  /** The answer must be a JSON value that fits this JSON Schema, after at most `retries` corrections. */
+  format?: { schema: Record<string, unknown>; retries?: number };
+  /** Tools switched off (false) for this prompt, by name or wildcard. */
+  tools?: Record<string, boolean>;
+  /** The slash command that it was made from. */
+  command?: { name: string; arguments: string };
+  /** Not from the user. */
+  synthetic?: true;
+  metadata?: Record<string, unknown>;
+}
+
+export interface Prompt extends PromptOptions {
+  type: "prompt";
+  id: string;
+  time: number;
+  parts: Part[];
+  agent: string;
+  /** What the model must learn since the system prompt was fixed. */
+  notices?: string[];
+  /** The prompt goes straight to this subagent. */
+  subtask?: { agent: string; description: string };
+}
+
+export type TimedBlock = Block & { start: number; end?: number };
+
+/** One reply of the model, and the calls it made. */
+export interface Step {
+  type: "step";
+  id: string;
+  time: number;
+  promptID: string;
+  agent: string;
+  model: ModelRef;
+  /** They grow while the reply streams. */
+  blocks: TimedBlock[];
+  /** The replies as they came, when `blocks` joins several that were cut by `length`. */
+  pieces?: Block[][];
+  /** Set once the reply is whole. */
+  finish?: Finish;
+  usage: Usage;
+  cost: number;
+  /** Calls under way, by id. Never stored. */
+  running?: Record<string, { start: number; metadata?: Record<string, unknown> }>;
+  /** Finished calls, by id. */
+  outcomes: Record<string, Outcome>;
+  /** Told to the model after the last result. */
+  notices?: string[];
+  structured?: unknown;
+  changes?: FileChange[];
+  ended?: number;
+  error?: Failure;
+}
+
+export interface Compaction {
+  type: "compaction";
+  id: string;
+  time: number;
+  reason: "manual" | "auto" | "overflow";
+  agent: string;
+  model: ModelRef;
+  /** The model's own words. They grow while it streams. */
+  summary: string;
+  /** The task, the todo list and the files touched, which are kept word for word. */
+  carried?: string;
+  /** The first of the earlier entries that still go to the model. */
+  keepFrom?: string;
+  usage: Usage;
+  cost: number;
+  ended?: number;
+  error?: Failure;
+}
+
+/** A command that the user ran. */
+export interface UserCommand {
+  type: "shell";
+  id: string;
+  time: number;
+  command: string;
+  /** Kept from the model. */
+  hidden?: boolean;
+  /** It grows while the command runs. */
+  output: string;
+  exit?: number | null;
+  ended?: number;
+}
+
+export type RunOutcome = "succeeded" | "failed" | "interrupted";
+
+/** Marks that front ends show and the model never sees. */
+export type Mark = { id: string; time: number } & (
+  | { type: "idle"; outcome: RunOutcome; error?: Failure }
+  | { type: "agent-switched"; agent: string; previous?: string }
+  | { type: "model-switched"; model: ModelRef; previous?: ModelRef }
+);
+
+export type Entry = Prompt | Step | Compaction | UserCommand | Mark;
+
+export interface Transcript {
+  entries: Entry[];
+  todos: Todo[];
+  /** Tool output before index `before` is left out of requests, as of when there were `at` entries. */
+  pruned?: { before: number; at: number };
+}
+
+/** What the loop has finished doing. Each is stored before the loop goes on. */
+export type AgentFact =
+  | { type: "step.started"; id: string; promptID: string; agent: string; model: ModelRef }
+  | ({ type: "step.replied"; id: string; finish: Finish } & Pick<Step, "model" | "blocks" | "pieces" | "usage" | "cost">)
+  | { type: "call.ended"; id: string; callID: string; outcome: Outcome }
+  /** `blocks` is what is kept of a reply that never became whole. */
+  | ({ type: "step.ended"; id: string; blocks?: TimedBlock[] } & Pick<Step, "error" | "notices" | "structured" | "changes">)
+  | ({ type: "compaction.started" } & Pick<Compaction, "id" | "reason" | "agent" | "model">)
+  | ({ type: "compaction.ended" } & Pick<Compaction, "id" | "summary" | "carried" | "keepFrom" | "usage" | "cost" | "error">)
+  | { type: "pruned"; before: number };
+
+/** What the loop is doing. These reach live subscribers only. `id` names the step or compaction. */
+export type AgentProgress =
+  | { type: "step.delta"; id: string; delta: Delta }
+  | { type: "compaction.delta"; id: string; text: string }
+  /** What had streamed is dropped. `attempt` counts the failures so far; `model` is set when a fallback takes over. */
+  | { type: "retry"; id: string; attempt: number; at: number; error: Failure; model?: ModelRef }
+  | { type: "call.started"; id: string; callID: string }
+  | { type: "call.progress"; id: string; callID: string; metadata: Record<string, unknown> };
+
+export const NO_USAGE: Usage = Object.freeze({ input: 0, output: 0, reasoning: 0, cacheRead: 0, cacheWrite: 0 });
+
+export const addUsage = (a: Usage, b: Usage): Usage => ({
+  input: a.input + b.input,
+  output: a.output + b.output,
+  reasoning: a.reasoning + b.reasoning,
+  cacheRead: a.cacheRead + b.cacheRead,
+  cacheWrite: a.cacheWrite + b.cacheWrite,
+});
+
+export const totalTokens = (u: Usage): number => u.input + u.output + u.reasoning + u.cacheRead + u.cacheWrite;
+
+/** The share of the prompt's tokens that the provider's cache served, from 0 to 1. */
+export const cacheShare = (u: Usage): number => u.cacheRead / (u.input + u.cacheRead + u.cacheWrite || 1);
+
+export const callsOf = <B extends Block>(blocks: B[]) =>
+  blocks.filter((block): block is B & { type: "call" } => block.type === "call");
+
+/** The text among a prompt's parts or a reply's blocks. */
+export const textOf = (items: (Part | Block)[]): string =>
+  items.flatMap((item) => (item.type === "text" ? item.text : [])).join("\n");

@@ -1,0 +1,48 @@
+import type { Settings } from "../config/schema.ts";
+import type { Agent } from "../config/types.ts";
+import type { Call, Model, ModelRequest } from "../model/types.ts";
+import type { Outcome } from "../tools/run.ts";
+import type { Tool } from "../tools/tool.ts";
+import type { FileChange } from "../workspace/types.ts";
+import type { Budget } from "./budget.ts";
+import type { AgentFact, AgentProgress, Prompt, Transcript } from "./transcript.ts";
+
+/** What it takes to ask a model something on a session's behalf. */
+export interface Conversation {
+  sessionID: string;
+  agent: Agent;
+  /** Replaced when a fallback takes over. */
+  model: Model;
+  /** Those not yet used, in order. Each gives undefined if it cannot be used. */
+  fallbacks: (() => Promise<Model | undefined>)[];
+  /** Kept up to date by `record` and `show`. */
+  transcript: Readonly<Transcript>;
+  compaction: NonNullable<Settings["compaction"]>;
+  budget: Budget;
+  signal: AbortSignal;
+  record(fact: AgentFact): void;
+  show(progress: AgentProgress): void;
+  /** Lets plugins change what a summary is asked to be. */
+  adjustSummary(instructions: string): Promise<string>;
+}
+
+/** Everything that the loop needs to answer one prompt. */
+export interface Turn extends Conversation {
+  prompt: Prompt;
+  /** The same text every time, until a compaction. */
+  system(): Promise<string>;
+  tools: Tool[];
+  /** Lets plugins change a request, and a finished text. */
+  adjustRequest(request: ModelRequest, model: Model): Promise<ModelRequest>;
+  adjustText(text: string, stepID: string, index: number): Promise<string>;
+  /** Takes a call down the tool path. It never rejects. */
+  runCall(stepID: string, call: Call): Promise<Outcome>;
+  /** The `doom_loop` ask. */
+  mayRepeat(stepID: string, call: Call): Promise<boolean>;
+  /** The files changed since the last call. */
+  takeChanges(): FileChange[];
+  /** Whether input is waiting that the model should see before its next step. */
+  steered(): boolean;
+  /** Adds a message of skiff's own, to which the model must reply. */
+  nudge(text: string): void;
+}

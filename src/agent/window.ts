@@ -1,0 +1,47 @@
+// How full the model's context window is.
+import type { ModelInfo } from "../model/types.ts";
+import { activeRange, estimate, estimateResults, estimateSummary, estimateText } from "./history.ts";
+import { totalTokens, type Transcript } from "./transcript.ts";
+import type { Conversation, Turn } from "./turn.ts";
+
+const outputAllowance = ({ limit }: ModelInfo) => {
+  const most = Number(process.env.OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX) || 32_000;
+  return Math.min(limit.output || most, most);
+};
+
+/** The tokens that a request may hold and still leave room for a reply. Infinite when the model's limit is unknown. */
+export function usableTokens({ model: { info }, compaction }: Conversation): number {
+  const window = info.limit.input || info.limit.context;
+  if (!window) return Infinity;
+  return window - Math.min(compaction.reserved ?? Math.min(outputAllowance(info), window / 4), window / 2);
+}
+
+/** The provider's count at the last step and a guess at what came after, unless the history has shrunk since. */
+export function countedTokens(transcript: Transcript): number | undefined {
+  const { entries, pruned } = transcript;
+  for (let at = entries.length - 1; at >= (pruned?.at ?? 0); at--) {
+    const entry = entries[at]!;
+    if (entry.type === "compaction" && !entry.error) break;
+    // A continued step's usage is the sum of several requests.
+    if (entry.type !== "step" || !entry.ended || entry.pieces || !totalTokens(entry.usage)) continue;
+    return totalTokens(entry.usage) + estimateResults(entry) + estimate(transcript, at + 1);
+  }
+  return undefined;
+}
+
+/** A guess at the tokens of the history alone. */
+export function historyTokens(transcript: Transcript): number {
+  const { summary, from } = activeRange(transcript);
+  return estimateSummary(summary) + estimate(transcript, from);
+}
+
+export const requestTokens = ({ transcript, tools }: Turn, system: string): number =>
+  countedTokens(transcript) ?? historyTokens(transcript) + estimateText(system + JSON.stringify(tools));
+
+/** A cap on the reply where the usual one would not fit the window, which some servers refuse outright. */
+export function outputRoom(turn: Turn, system: string): number | undefined {
+  const { info } = turn.model;
+  if (!info.limit.context) return undefined;
+  const room = Math.floor((info.limit.context - requestTokens(turn, system)) * 0.9);
+  return room < outputAllowance(info) ? Math.max(room, Math.min(1024, outputAllowance(info))) : undefined;
+}

@@ -1,0 +1,29 @@
+import { wireMessages, wireSession } from "../../opencode/messages.ts";
+import { Runtime } from "../../session/runtime.ts";
+import { standingEntries } from "../../session/state.ts";
+import { defineCommand } from "../command.ts";
+import { stderr, stdout } from "../output.ts";
+import { chosenSession } from "../resume.ts";
+
+/** The fields that say how a session went, and nothing of what it was about. Any other text is redacted. */
+const HARMLESS = new Set("id sessionID messageID parentID callID projectID slug version role type status reason finish tool agent mode providerID modelID variant mime name kind action permission".split(" "));
+/** Whatever a model or a tool put in these, under any name. */
+const OPAQUE = new Set(["input", "metadata", "structured", "format"]);
+
+function sanitized(key: string, value: unknown): unknown {
+  if (OPAQUE.has(key) && typeof value === "object") return {};
+  return typeof value === "string" && !HARMLESS.has(key) ? "[redacted]" : value;
+}
+
+export default defineCommand({
+  words: "[ID]",
+  flags: { sanitize: { help: "Redact all text, paths and file data" } },
+  details: "With no ID, this project's newest session. The JSON has the form of OpenCode's export.",
+  run([id], { sanitize }) {
+    const { state } = chosenSession(new Runtime(), id);
+    stderr.line(`Exporting session: ${state.info.id}`);
+    const messages = standingEntries(state).flatMap((entry) => wireMessages(state.info, entry));
+    const info = { ...wireSession(state.info), revert: undefined };
+    stdout.line(JSON.stringify({ info, messages }, sanitize ? sanitized : undefined, 2));
+  },
+});

@@ -1,0 +1,22 @@
+import { messageOf, Problem } from "../../base/errors.ts";
+import { readExport } from "../../opencode/import.ts";
+import { Runtime } from "../../session/runtime.ts";
+import { defineCommand } from "../command.ts";
+import { stdout } from "../output.ts";
+
+export default defineCommand({
+  words: "FILE",
+  details: "FILE comes from `skiff export` or `opencode export`. The session keeps its id, and belongs to the directory here.",
+  async run([file]) {
+    if (/^https?:\/\//.test(file!)) throw new Problem("Share links belong to a hosted service of OpenCode. Import an exported file instead.");
+    const runtime = new Runtime();
+    // Loading the project makes its keys known, so that any in the file are masked.
+    await runtime.projects.get(process.cwd());
+    try {
+      const { id } = runtime.create({ ...readExport(await Bun.file(file!).json()), directory: process.cwd() });
+      stdout.line(`Imported session: ${id}`);
+    } catch (error) {
+      throw new Problem(`Cannot import ${file}: ${messageOf(error)}`);
+    }
+  },
+});

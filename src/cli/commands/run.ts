@@ -1,0 +1,120 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { type Failure, failureOf, Stop } from "../../agent/failure.ts";
+import type { Part } from "../../agent/transcript.ts";
+import { Problem } from "../../base/errors.ts";
+import { newID } from "../../base/ids.ts";
+import { findPlace } from "../../config/place.ts";
+import { parseModelRef } from "../../model/ref.ts";
+import { MODES, modeRules } from "../../policy/rules.ts";
+import { agentNamed, chooseModel } from "../../session/choice.ts";
+import type { PromptInput } from "../../session/events.ts";
+import type { Project } from "../../session/projects.ts";
+import { Runtime } from "../../session/runtime.ts";
+import type { Session } from "../../session/session.ts";
+import { defineCommand, type Values } from "../command.ts";
+import { failureText } from "../describe.ts";
+import { stderr } from "../output.ts";
+import { RESUME_FLAGS, sessionToResume } from "../resume.ts";
+import { message, readStdin } from "../run/input.ts";
+import { jsonPrinter, printJsonError } from "../run/json.ts";
+import { note, noteConfig, printNotes } from "../run/notes.ts";
+import { textPrinter } from "../run/text.ts";
+import { onStopSignal } from "../signals.ts";
+
+const isFile = (word: string, { dir }: Record<string, unknown>) =>
+  word.length < 256 && statSync(resolve(typeof dir === "string" ? dir : "", word), { throwIfNoEntry: false })?.isFile() === true;
+
+const FLAGS = {
+  model: { short: "m", value: "PROVIDER/MODEL", help: "The model to use" },
+  variant: { value: "NAME", help: "A variant of the model, such as a reasoning effort" },
+  agent: { value: "NAME", help: "The agent to use" },
+  mode: { value: "MODE", choices: MODES, help: "A permission mode, over the config's rules" },
+  auto: { aliases: ["yolo", "dangerously-skip-permissions"], help: "Approve what rules would ask about; a deny still holds" },
+  ...RESUME_FLAGS,
+  dir: { value: "DIR", help: "The directory to work in" },
+  file: { short: "f", value: "FILE…", multiple: true, takesMore: isFile, help: "Attach files" },
+  command: { value: "NAME", help: "Run a slash command, with the message as its arguments" },
+  title: { value: "TEXT", help: "Name the session" },
+  format: { value: "FORMAT", choices: ["default", "json"], help: "json prints an event a line" },
+  thinking: { help: "Show the model's reasoning" },
+  share: { help: "Not available: sharing is a hosted service of OpenCode" },
+} as const;
+
+type Flags = Values<typeof FLAGS>;
+
+export default defineCommand({
+  words: "[message…]",
+  flags: FLAGS,
+  details: "Piped input follows the message. Exit 0 means that the model finished its answer.",
+  async run(words, flags) {
+    if (flags.share) throw new Problem("--share is not available: sharing is a hosted service of OpenCode. `skiff export` writes a session out.");
+    const text = message(words, await readStdin(words.length > 0 || Boolean(flags.command)), Boolean(flags.command));
+    if (!text.trim() && !flags.command) throw new Problem('There is no prompt. Give one as in: skiff run "fix the failing test"');
+
+    const runtime = new Runtime({ unattended: true, auto: flags.auto, rules: flags.mode && modeRules(flags.mode) });
+    runtime.onNotice((notice) => note(notice.message));
+    runtime.subscribe(printNotes);
+    let signalled: number | undefined;
+    onStopSignal((code, signal) => {
+      signalled = code;
+      void runtime.close(new Stop("aborted", `Stopped by ${signal}.`)).then(() => process.exit(code));
+    });
+    try {
+      const code = await runOnce(runtime, text, flags);
+      return signalled ?? code;
+    } finally {
+      await runtime.close();
+    }
+  },
+});
+
+async function runOnce(runtime: Runtime, text: string, flags: Flags): Promise<number> {
+  const here = findPlace(resolve(flags.dir ?? ".")).directory;
+  const earlier = sessionToResume(runtime, here, flags);
+  const directory = flags.session && !flags.dir ? earlier!.state.info.place.directory : here;
+  const project = await runtime.projects.get(directory, flags.auto || flags.mode === "full");
+  noteConfig(project.config);
+  const agent = agentNamed(project.config, flags.agent);
+  const parts = await attachments(project, flags.file ?? []);
+
+  const fail = (sessionID: string, failure: Failure, providerID?: string) => {
+    if (flags.format === "json") printJsonError(sessionID, failure, providerID);
+    stderr.line(`${stderr.paint("red", "Error:")} ${failureText(failure)}`);
+    return 1;
+  };
+  // Checked before anything is stored, so that a typo leaves no session behind.
+  let prompt: PromptInput;
+  try {
+    const command = flags.command === undefined ? undefined : await (await import("../../session/commands.ts")).commandNamed(project, flags.command);
+    const named = command?.model ?? flags.model;
+    const wish = { agent, model: named === undefined ? undefined : parseModelRef(named), variant: flags.variant, info: earlier?.state.info };
+    const model = await chooseModel(project, runtime.store, wish);
+    runtime.budget.requirePrices(await project.providers.resolve(model));
+    prompt = { type: "prompt", agent: agent.name, model, parts: command ? parts : [...parts, { type: "text", text }] };
+    if (command) prompt.command = { name: command.name, arguments: text };
+  } catch (error) {
+    return fail(earlier?.id ?? newID("ses"), failureOf(error));
+  }
+
+  const session = await openSession(runtime, directory, earlier, flags);
+  runtime.subscribe((flags.format === "json" ? jsonPrinter : textPrinter)(session.id, flags.thinking ?? false));
+  await session.prompt(prompt);
+  const { error } = (await session.settled()) ?? {};
+  return error ? fail(session.id, error, prompt.model?.providerID) : 0;
+}
+
+async function openSession(runtime: Runtime, directory: string, earlier: Session | undefined, { fork, title }: Flags): Promise<Session> {
+  if (!earlier) return runtime.create({ directory, title });
+  const session = fork ? (await import("../../session/fork.ts")).fork(earlier) : earlier;
+  session.update({ title: title || undefined, directory: session.state.info.place.directory === directory ? undefined : directory });
+  return session;
+}
+
+async function attachments(project: Project, files: string[]): Promise<Part[]> {
+  if (!files.length) return [];
+  const { attach } = await import("../../session/attachments.ts");
+  const urls = files.map((file) => pathToFileURL(resolve(project.config.place.directory, file)).href);
+  return (await Promise.all(urls.map((url) => attach(project, { url })))).flat();
+}

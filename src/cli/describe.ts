@@ -1,0 +1,31 @@
+// Calls and failures in a line, for people.
+import { relative } from "node:path";
+import type { Failure } from "../agent/failure.ts";
+import { isWithin } from "../base/paths.ts";
+import { clip, printable } from "../base/text.ts";
+import type { Call } from "../model/types.ts";
+
+const SUBJECTS = ["command", "filePath", "pattern", "url", "query", "description", "name"];
+
+/** A path under `directory` loses that start. */
+export const shortPath = (directory: string, path: string): string => (isWithin(directory, path) ? relative(directory, path) || "." : path);
+
+/** What a call works on, such as its file or its command, on one line. */
+export function subjectOf({ name, input }: Call, directory: string): string {
+  if (name === "todowrite" || name === "question") return "";
+  const files = typeof input.patchText === "string" && input.patchText.match(/(?<=^\*\*\* \w+ File: ).+/gm)?.join(", ");
+  const key = SUBJECTS.find((known) => typeof input[known] === "string");
+  const subject = files || (key ? shortPath(directory, input[key] as string) : Object.keys(input).length ? JSON.stringify(input) : "");
+  return clip(printable(clip(subject, 2000)).replace(/\s*\n\s*/g, " ⏎ "), 300);
+}
+
+const NEXT: Partial<Record<Failure["kind"], string>> = {
+  auth: "Check the key: `skiff doctor` shows where it comes from.",
+  unavailable: "`skiff models` lists the models.",
+  overflow: "Start a new session, or pick a model with a larger context.",
+  limit: "Go on with --continue.",
+};
+
+export function failureText({ kind, message, status }: Failure): string {
+  return printable([status ? `${message} (HTTP ${status})` : message, NEXT[kind]].filter(Boolean).join("\n"));
+}

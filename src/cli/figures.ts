@@ -1,0 +1,22 @@
+// Numbers as people read them.
+import { cacheShare, totalTokens } from "../agent/transcript.ts";
+import type { Usage } from "../model/types.ts";
+
+export function count(n: number): string {
+  if (n < 1000) return String(n);
+  return n < 999_950 ? `${(n / 1e3).toFixed(1)}k` : `${(n / 1e6).toFixed(1)}M`;
+}
+
+export const dollars = (cost: number): string => `$${cost.toFixed(cost > 0 && cost < 0.01 ? 4 : 2)}`;
+
+export const percent = (share: number): string => `${Math.round(share * 100)}%`;
+
+export const megabytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MB`;
+
+export function duration(ms: number): string {
+  const seconds = Math.round(ms / 1000);
+  return seconds < 60 ? `${(ms / 1000).toFixed(1)}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
+}
+
+export const tokens = (usage: Usage): string =>
+  `${count(totalTokens(usage))} tokens${usage.cacheRead ? ` (${percent(cacheShare(usage))} cached)` : ""}`;

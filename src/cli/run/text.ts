@@ -1,0 +1,93 @@
+// `run`'s default output: the model's text on stdout, and what it does on stderr.
+import { addUsage, callsOf, NO_USAGE, type Step } from "../../agent/transcript.ts";
+import { clip, printable } from "../../base/text.ts";
+import { formatModelRef } from "../../model/ref.ts";
+import type { Call, Delta } from "../../model/types.ts";
+import type { Listener } from "../../session/log.ts";
+import { entryOf } from "../../session/state.ts";
+import type { Outcome } from "../../tools/run.ts";
+import type { Todo } from "../../tools/todowrite.ts";
+import { subjectOf } from "../describe.ts";
+import { dollars, duration, tokens } from "../figures.ts";
+import { stderr, stdout } from "../output.ts";
+
+const [OUTPUT_LINES, DIFF_LINES, LINE_LENGTH] = [10, 60, 400];
+
+export function textPrinter(sessionID: string, thinking: boolean): Listener {
+  const began = Date.now();
+  let [usage, cost, heading] = [NO_USAGE, 0, ""];
+  /** The block that is streaming to a terminal, and the white space held back from its end. */
+  let open: { index: number; held: string } | undefined;
+
+  const endText = () => {
+    if (open) stdout.line();
+    open = undefined;
+  };
+  const stream = (delta: Delta) => {
+    if (delta.type === "call" || (delta.type === "reasoning" && !thinking)) return;
+    if (open?.index !== delta.index) endText();
+    const text = open ? open.held + printable(delta.text) : printable(delta.text).trimStart();
+    const shown = text.trimEnd();
+    if (!open && !shown) return;
+    stdout.write(delta.type === "text" ? shown : stdout.paint("dim", open ? shown : `Thinking: ${shown}`));
+    open = { index: delta.index, held: text.slice(shown.length) };
+  };
+  const printWhole = ({ blocks }: Pick<Step, "blocks">) => {
+    for (const block of blocks) {
+      const text = block.type === "text" || (block.type === "reasoning" && thinking) ? printable(block.text).trim() : "";
+      if (text) stdout.line(block.type === "text" ? text : `Thinking: ${text}`);
+    }
+  };
+
+  return (event, state) => {
+    const own = event.sessionID === sessionID;
+    if (event.type === "step.delta") return own && stdout.terminal ? stream(event.delta) : undefined;
+    if (own) endText();
+    if (event.type === "step.replied" || event.type === "compaction.ended") [usage, cost] = [addUsage(usage, event.usage), cost + event.cost];
+    if (event.type === "call.started" || event.type === "call.ended") {
+      const step = entryOf(state, "step", event.id)!;
+      const call = callsOf(step.blocks).find(({ id }) => id === event.callID)!;
+      const indent = own ? "" : "    ";
+      // What may take long is named as it starts, and the rest as it ends, with its result right below.
+      const slow = call.name === "task" || call.name === "bash";
+      if (slow === (event.type === "call.started")) stderr.line(indent + callLine(call, state.info.place.directory));
+      const lines = event.type === "call.ended" && (own || event.outcome.status === "error") ? details(call, event.outcome) : [];
+      if (lines.length) stderr.line(lines.map((line) => `${indent}  ${line}`).join("\n"));
+    }
+    if (!own) return;
+    if (event.type === "step.started") {
+      const now = printable(`> ${event.agent} · ${formatModelRef(event.model)}`);
+      if (now !== heading) stderr.line(stderr.paint("dim", (heading = now)));
+    }
+    if (event.type === "step.replied" && !stdout.terminal) printWhole(event);
+    if (event.type === "run.ended" && stderr.terminal) {
+      stderr.line(stderr.paint("dim", [tokens(usage), dollars(cost), duration(Date.now() - began)].join(" · ")));
+    }
+  };
+}
+
+const callLine = (call: Call, directory: string) =>
+  `${stderr.paint("cyan", call.name === "bash" ? "$" : `· ${clip(printable(call.name), 80)}`)} ${subjectOf(call, directory)}`.trimEnd();
+
+const linesOf = (text: string) => printable(text).trimEnd().split("\n").map((line) => clip(line, LINE_LENGTH));
+
+function details({ name }: Call, { status, output, metadata }: Outcome): string[] {
+  if (status === "error") return linesOf(output).slice(0, OUTPUT_LINES).map((line) => stderr.paint("red", line));
+  if (name === "bash") {
+    const lines = linesOf(output);
+    const hidden = lines.length > OUTPUT_LINES ? ["…"] : [];
+    return [...hidden, ...lines.slice(-OUTPUT_LINES)].map((line) => stderr.paint("dim", line));
+  }
+  if (name === "todowrite") {
+    const marks: Record<string, string> = { completed: "x", in_progress: ">", cancelled: "-" };
+    return (metadata.todos as Todo[]).flatMap(({ status: state, content }) => linesOf(`[${marks[state] ?? " "}] ${content}`));
+  }
+  return typeof metadata.diff === "string" && stderr.terminal ? diffLines(metadata.diff.slice(Math.max(metadata.diff.indexOf("@@"), 0)), DIFF_LINES) : [];
+}
+
+export function diffLines(patch: string, most = Infinity, stream = stderr): string[] {
+  const lines = linesOf(patch);
+  const styles = { "+": "green", "-": "red", "@": "dim" } as const;
+  const painted = lines.slice(0, most).map((line) => (line[0]! in styles ? stream.paint(styles[line[0] as "+"], line) : line));
+  return lines.length > most ? [...painted, stream.paint("dim", `… ${lines.length - most} more lines`)] : painted;
+}

@@ -1,0 +1,73 @@
+// What MCP servers, plugins, language servers and formatters may add to a project, and how several are combined.
+import type { Action } from "../config/schema.ts";
+import type { Media, Model, ModelRef, ModelRequest, Text } from "../model/types.ts";
+import type { Access } from "../policy/types.ts";
+import type { CallHooks } from "../tools/run.ts";
+import type { AfterWrite, Tool } from "../tools/tool.ts";
+
+/** The prompt on whose behalf a hook is called. */
+export interface Occasion {
+  sessionID: string;
+  promptID: string;
+  agent: string;
+  model?: ModelRef;
+  signal: AbortSignal;
+}
+
+/** A slash command whose text comes from elsewhere, such as an MCP prompt. */
+export interface OfferedCommand {
+  name: string;
+  description?: string;
+  /** The placeholders that it fills, such as `$1`. */
+  hints: string[];
+  expand(args: string): Promise<string>;
+}
+
+/** A prompt's part, as far as an extension needs to know it. Parts of other types are to be passed on as they are. */
+export type PromptPart = Text | Media | { type: "file"; url: string; mime: string; name: string; text: string };
+
+/** None of these may hang, and only `beforeCall` may reject: a broken extension reports itself by name and steps aside. */
+export interface Hooks extends CallHooks {
+  /** Gets the tools so far, which it may add to or reword. `offered` says whether rules allow a permission at all. */
+  tools(tools: Tool[], occasion: Occasion & { offered(permission: string): boolean }): Promise<Tool[]>;
+  commands(): Promise<OfferedCommand[]>;
+  prompt(parts: PromptPart[], occasion: Occasion & { command?: { name: string; arguments: string } }): Promise<PromptPart[]>;
+  request(request: ModelRequest, occasion: Occasion, model: Model): Promise<ModelRequest>;
+  text(text: string, at: { sessionID: string; stepID: string; index: number }): Promise<string>;
+  summary(instructions: string, sessionID: string): Promise<string>;
+  /** May settle what would otherwise be asked. A `personal` access is never offered. */
+  permission(access: Access, at: { sessionID: string; stepID?: string; callID?: string }): Promise<Action>;
+  shellEnv(at: { cwd: string; sessionID: string; callID: string }): Promise<Record<string, string>>;
+  afterWrite(paths: string[], signal: AbortSignal): Promise<AfterWrite>;
+  close(): Promise<void>;
+}
+
+export type Extension = Partial<Hooks>;
+
+/** Each extension gets what the one before it gave. */
+export function combine(all: Extension[]): Hooks {
+  async function through<T>(value: T, step: (extension: Extension, value: T) => Promise<T> | undefined): Promise<T> {
+    for (const extension of all) value = (await step(extension, value)) ?? value;
+    return value;
+  }
+  return {
+    tools: (tools, occasion) => through(tools, (one, value) => one.tools?.(value, occasion)),
+    commands: async () => (await Promise.all(all.flatMap((one) => one.commands?.() ?? []))).flat(),
+    prompt: (parts, occasion) => through(parts, (one, value) => one.prompt?.(value, occasion)),
+    request: (request, occasion, model) => through(request, (one, value) => one.request?.(value, occasion, model)),
+    text: (text, at) => through(text, (one, value) => one.text?.(value, at)),
+    summary: (instructions, sessionID) => through(instructions, (one, value) => one.summary?.(value, sessionID)),
+    permission: (access, at) => through<Action>("ask", (one, value) => (value === "ask" ? one.permission?.(access, at) : undefined)),
+    beforeCall: (tool, input, context) => through(input, (one, value) => one.beforeCall?.(tool, value, context)),
+    afterCall: (tool, input, result, context) => through(result, (one, value) => one.afterCall?.(tool, input, value, context)),
+    shellEnv: (at) => through({}, (one, env) => one.shellEnv?.(at).then((more) => ({ ...env, ...more }))),
+    afterWrite: (paths, signal) =>
+      through<AfterWrite>({ note: "", diagnostics: {} }, (one, { note, diagnostics }) =>
+        one.afterWrite?.(paths, signal).then((more) => ({
+          note: [note, more.note].filter(Boolean).join("\n\n"),
+          diagnostics: { ...diagnostics, ...more.diagnostics },
+        })),
+      ),
+    close: async () => void (await Promise.allSettled(all.flatMap((one) => one.close?.() ?? []))),
+  };
+}

@@ -1,0 +1,118 @@
+// Sessions and entries as OpenCode 1.x's sessions and messages.
+import { relative } from "node:path";
+import { type Compaction, type Entry, NO_USAGE, type Prompt, type Step, type UserCommand } from "../agent/transcript.ts";
+import type { Place } from "../base/paths.ts";
+import { claimedVersion, VERSION } from "../base/version.ts";
+import type { SessionInfo } from "../session/state.ts";
+import { wireError } from "./errors.ts";
+import { promptParts, stepParts, stepTokens, type WirePart, wirePart, wireTokens } from "./parts.ts";
+
+export interface WireMessage {
+  info: { id: string; sessionID: string; role: "user" | "assistant" } & Record<string, unknown>;
+  parts: WirePart[];
+}
+
+const NO_MODEL = { providerID: "", modelID: "" };
+
+export const projectID = ({ git, root }: Place): string => (git ? Bun.SHA1.hash(root, "hex") : "global");
+
+export const shownTitle = ({ title, created }: SessionInfo): string => title || `New session - ${new Date(created).toISOString()}`;
+
+export function wireSession(info: SessionInfo) {
+  const { id, place, parentID, agent, model, cost, usage, rules, metadata, created, updated, archived, revertedFrom } = info;
+  return {
+    id,
+    slug: id.slice(-8).toLowerCase(),
+    projectID: projectID(place),
+    directory: place.directory,
+    path: relative(place.root, place.directory),
+    parentID,
+    title: shownTitle(info),
+    agent,
+    model: model && { id: model.modelID, providerID: model.providerID, variant: model.variant },
+    version: claimedVersion ?? VERSION,
+    cost,
+    tokens: wireTokens(usage),
+    permission: rules.length ? rules : undefined,
+    metadata,
+    revert: revertedFrom ? { messageID: revertedFrom } : undefined,
+    time: { created, updated, archived: archived || undefined },
+  };
+}
+
+export function userInfo(sessionID: string, prompt: Pick<Prompt, "id" | "time" | "agent" | "model" | "system" | "tools" | "format">): WireMessage["info"] {
+  const { id, time, agent, model = NO_MODEL, system, tools } = prompt;
+  const format = prompt.format && { type: "json_schema", schema: prompt.format.schema, retryCount: prompt.format.retries };
+  return { id, sessionID, role: "user", time: { created: time }, agent, model, system, tools, format };
+}
+
+export function assistantInfo({ id: sessionID, place }: SessionInfo, step: Step): WireMessage["info"] {
+  const { id, promptID, time, ended, agent, model, cost, usage, finish, error, structured } = step;
+  return {
+    id,
+    sessionID,
+    role: "assistant",
+    parentID: promptID,
+    time: { created: time, completed: ended },
+    ...model,
+    agent,
+    mode: agent,
+    path: { cwd: place.directory, root: place.root },
+    cost,
+    tokens: stepTokens(usage),
+    finish,
+    // A declined call says so itself, and its message is no error.
+    error: error && error.kind !== "declined" ? wireError(error, model.providerID) : undefined,
+    structured,
+  };
+}
+
+export const stepMessage = (info: SessionInfo, step: Step): WireMessage => ({ info: assistantInfo(info, step), parts: stepParts(info.id, step) });
+
+/** A compaction or a user's command is a pair of messages. The entry's id goes to the request, and this to the reply. */
+export const replyID = (entryID: string): string => `${entryID}r`;
+
+function compactionMessages(info: SessionInfo, entry: Compaction): WireMessage[] {
+  const { id, time, ended, reason, summary } = entry;
+  const blocks = summary ? [{ type: "text", text: summary, start: time, end: ended } as const] : [];
+  const finish = ended && !entry.error ? "stop" : undefined;
+  const reply = stepMessage(info, { ...entry, type: "step", id: replyID(id), promptID: id, agent: "compaction", blocks, outcomes: {}, finish });
+  const request = wirePart(info.id, id, 0, "compaction", { auto: reason !== "manual", overflow: reason === "overflow" || undefined });
+  return [{ info: userInfo(info.id, entry), parts: [request] }, { ...reply, info: { ...reply.info, summary: true } }];
+}
+
+function commandMessages(info: SessionInfo, { id, time, ended, command, output, exit }: UserCommand): WireMessage[] {
+  const { agent = "build", model = NO_MODEL } = info;
+  const metadata = { output, exit };
+  const reply = stepMessage(info, {
+    type: "step",
+    id: replyID(id),
+    promptID: id,
+    time,
+    ended,
+    agent,
+    model,
+    blocks: [{ type: "call", id, name: "bash", input: { command }, start: time }],
+    running: { [id]: { start: time, metadata } },
+    outcomes: ended ? { [id]: { status: "completed", title: command, output, metadata, start: time, end: ended } } : {},
+    usage: NO_USAGE,
+    cost: 0,
+  });
+  const request = promptParts(info.id, id, [{ type: "text", text: "The user ran a command.", synthetic: true }]);
+  return [{ info: userInfo(info.id, { id, time, agent, model }), parts: request }, reply];
+}
+
+export function wireMessages(info: SessionInfo, entry: Entry): WireMessage[] {
+  switch (entry.type) {
+    case "prompt":
+      return [{ info: userInfo(info.id, entry), parts: promptParts(info.id, entry.id, entry.parts) }];
+    case "step":
+      return [stepMessage(info, entry)];
+    case "compaction":
+      return compactionMessages(info, entry);
+    case "shell":
+      return commandMessages(info, entry);
+    default:
+      return [];
+  }
+}

@@ -1,0 +1,85 @@
+// Entries' contents as OpenCode 1.x's parts: for `run --format json`, `export` and the 1.x API.
+import type { Part, Step, TimedBlock } from "../agent/transcript.ts";
+import { totalTokens } from "../agent/transcript.ts";
+import type { Media, Usage } from "../model/types.ts";
+
+export interface WirePart extends Record<string, unknown> {
+  id: string;
+  sessionID: string;
+  messageID: string;
+  type: string;
+}
+
+/** Places within a message. Blocks come between the first two. */
+const [START, FINISH, PATCH] = [0, 0xfffe, 0xffff];
+
+/** Parts are not stored, so their ids derive from their place, and sort by it. */
+export const partID = (messageID: string, place: number): string =>
+  `prt_${messageID.replace(/^msg_/, "")}${place.toString(16).padStart(4, "0")}`;
+
+export const blockPartID = (stepID: string, index: number): string => partID(stepID, index + 1);
+
+export const wirePart = (sessionID: string, messageID: string, place: number, type: string, fields?: object): WirePart => ({
+  id: partID(messageID, place),
+  sessionID,
+  messageID,
+  type,
+  ...fields,
+});
+
+export function wireTokens({ input, output, reasoning, cacheRead, cacheWrite }: Usage) {
+  return { input, output, reasoning, cache: { read: cacheRead, write: cacheWrite } };
+}
+
+export const stepTokens = (usage: Usage) => ({ total: totalTokens(usage), ...wireTokens(usage) });
+
+export const dataUrl = ({ mime, data }: Media): string => `data:${mime};base64,${data}`;
+
+/** An attached text file is two parts: the file, and what the model was shown of it. */
+export function promptParts(sessionID: string, messageID: string, parts: Part[]): WirePart[] {
+  const fields = parts.flatMap((part): [string, object][] => {
+    if (part.type === "text") return [["text", { text: part.text, synthetic: part.synthetic }]];
+    const file = { mime: part.mime, filename: part.name, url: part.type === "media" ? dataUrl(part) : part.url };
+    return part.type === "media" ? [["file", file]] : [["text", { text: part.text, synthetic: true }], ["file", file]];
+  });
+  return fields.map(([type, more], place) => wirePart(sessionID, messageID, place, type, more));
+}
+
+export const startPart = (sessionID: string, { id }: { id: string }): WirePart => wirePart(sessionID, id, START, "step-start");
+
+export function finishPart(sessionID: string, { id, finish, cost, usage }: Pick<Step, "id" | "finish" | "cost" | "usage">): WirePart {
+  return wirePart(sessionID, id, FINISH, "step-finish", { reason: finish, cost, tokens: stepTokens(usage) });
+}
+
+export function patchPart(sessionID: string, { id, changes }: Step): WirePart | undefined {
+  return changes?.length ? wirePart(sessionID, id, PATCH, "patch", { hash: id, files: [...new Set(changes.map(({ path }) => path))] }) : undefined;
+}
+
+export function blockPart(sessionID: string, step: Step, index: number): WirePart {
+  const block = step.blocks[index]!;
+  const fields =
+    block.type === "call"
+      ? { callID: block.id, tool: block.name, state: toolState(sessionID, step, block) }
+      : { text: block.text, time: { start: block.start, end: block.end } };
+  return wirePart(sessionID, step.id, index + 1, block.type === "call" ? "tool" : block.type, fields);
+}
+
+function toolState(sessionID: string, step: Step, { id, input }: TimedBlock & { type: "call" }): object {
+  const [outcome, running] = [step.outcomes[id], step.running?.[id]];
+  if (!outcome && !running) return { status: "pending", input, raw: "" };
+  if (!outcome) return { status: "running", input, metadata: running?.metadata, time: { start: running?.start } };
+  const { status, output, title, metadata, media, start, end } = outcome;
+  if (status === "error") return { status, input, error: output, time: { start, end } };
+  const attachments = media?.map((item, at) => ({
+    ...wirePart(sessionID, step.id, 0, "file", { mime: item.mime, url: dataUrl(item) }),
+    id: partID(step.id + id, at),
+  }));
+  return { status, input, output, title, metadata, time: { start, end }, attachments };
+}
+
+export function stepParts(sessionID: string, step: Step): WirePart[] {
+  if (!step.blocks.length && !step.finish) return [];
+  const blocks = step.blocks.map((_, index) => blockPart(sessionID, step, index));
+  const closing = step.ended && step.finish ? [finishPart(sessionID, step)] : [];
+  return [startPart(sessionID, step), ...blocks, ...closing, patchPart(sessionID, step) ?? []].flat();
+}

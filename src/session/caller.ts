@@ -1,0 +1,84 @@
+// Connects tools to one session: its guard, asks, shell, memory and record of changes.
+import type { Agent } from "../config/types.ts";
+import type { Call } from "../model/types.ts";
+import { createGuard } from "../policy/guard.ts";
+import { decide } from "../policy/rules.ts";
+import type { Guard, Policy } from "../policy/types.ts";
+import { type Outcome, runCall } from "../tools/run.ts";
+import type { OutputLimits, Tool, ToolContext } from "../tools/tool.ts";
+import type { Asker } from "./asks.ts";
+import { policyOf } from "./choice.ts";
+import type { Origin } from "./events.ts";
+import type { Project } from "./projects.ts";
+import { SHOWN } from "./reducer.ts";
+import type { Run } from "./run.ts";
+
+export const outputLimits = ({ config: { settings } }: Project): OutputLimits => ({
+  maxLines: settings.tool_output?.max_lines || 2000,
+  maxBytes: settings.tool_output?.max_bytes || 51_200,
+});
+
+export class Caller {
+  /** What running calls have put in memory, which the log learns only as each ends. */
+  private readonly unsaved = new Set<Record<string, string>>();
+
+  constructor(
+    readonly run: Run,
+    readonly project: Project,
+    readonly agent: Agent,
+  ) {}
+
+  policy(): Policy {
+    return policyOf(this.run.session, this.project.config, this.agent);
+  }
+
+  asker(origin?: Origin): Asker {
+    const { hooks, config } = this.project;
+    const goOnAfterNo = config.settings.experimental?.continue_loop_on_deny ?? false;
+    const allowedNow: Asker["allowedNow"] = ({ permission, patterns }) =>
+      patterns.every((pattern) => decide(this.policy(), permission, pattern) === "allow");
+    return { hooks, origin, goOnAfterNo, allowedNow, signal: this.run.signal };
+  }
+
+  guard(origin?: Origin): Guard {
+    return createGuard(() => this.policy(), (access) => this.run.session.asks.permit(access, this.asker(origin)));
+  }
+
+  /** With no `origin`, the call is skiff's own, made for a template or for the user, and `more` may adapt its context. */
+  async call(tools: Tool[], call: Call, origin?: Origin, more?: Partial<ToolContext>): Promise<Outcome> {
+    const { session, signal } = this.run;
+    const { config, hooks } = this.project;
+    const remembered: Record<string, string> = {};
+    const wrote: string[] = [];
+    const tracker = this.run.tracker.for(config);
+    const recall = (key: string) => [...this.unsaved].find((notes) => key in notes)?.[key] ?? session.state.memory[key];
+    const context: ToolContext = {
+      sessionID: session.id,
+      stepID: origin?.stepID ?? "",
+      callID: call.id,
+      agent: this.agent.name,
+      place: config.place,
+      signal,
+      guard: this.guard(origin),
+      limits: outputLimits(this.project),
+      tracker: { command: tracker.command, files: (paths, change) => (wrote.push(...paths), tracker.files(paths, change)) },
+      shell: () => session.runtime.shells.of(session.id, config),
+      memory: { get: recall, set: (key, value) => void (remembered[key] = value) },
+      newInstructions(file) {
+        const unseen = config.instructionsNear(file).filter(({ source }) => !recall(SHOWN + source));
+        for (const { source } of unseen) remembered[SHOWN + source] = "1";
+        return unseen;
+      },
+      afterWrite: (paths) => hooks.afterWrite(paths, signal),
+      shellEnv: (cwd) => hooks.shellEnv({ cwd, sessionID: session.id, callID: call.id }),
+      progress: (metadata) => {
+        if (origin && this.unsaved.has(remembered)) session.log.show({ type: "call.progress", id: origin.stepID, callID: call.id, metadata });
+      },
+      ...more,
+    };
+    this.unsaved.add(remembered);
+    const outcome = await runCall(tools, call, context, hooks);
+    this.unsaved.delete(remembered);
+    return Object.assign(outcome, wrote.length && { wrote }, Object.keys(remembered).length && { remembered });
+  }
+}

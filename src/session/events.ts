@@ -1,0 +1,106 @@
+// What can happen to a session. Facts are stored, so a change to them is a change of the store's format.
+import type { Failure } from "../agent/failure.ts";
+import type { Sections } from "../agent/prompt.ts";
+import type { AgentFact, AgentProgress, Entry, Part, Prompt, PromptOptions, RunOutcome } from "../agent/transcript.ts";
+import type { Place } from "../base/paths.ts";
+import type { Rule } from "../config/types.ts";
+import type { ModelRef } from "../model/types.ts";
+import type { Access } from "../policy/types.ts";
+import type { Question } from "../tools/question.ts";
+import type { FileChange, Restored } from "../workspace/types.ts";
+
+/** What a session is made with, and what may be changed later. */
+export interface Setup {
+  place: Place;
+  /** Empty until the first prompt, unless one was given. */
+  title: string;
+  agent?: string;
+  model?: ModelRef;
+  rules: Rule[];
+  metadata?: Record<string, unknown>;
+  /** When it was archived; 0 undoes that. */
+  archived?: number;
+  /** A host's additions to the system prompt, by name. */
+  instructions?: Record<string, string>;
+}
+
+/** `steer` reaches the model after its current step; `queue` waits until it has answered. */
+export type Delivery = "steer" | "queue";
+
+/** With a `command`, its template is filled in at delivery and comes before `parts`. */
+export type PromptInput = PromptOptions & { type: "prompt"; parts: Part[]; variant?: string };
+
+export type Work =
+  | PromptInput
+  | { type: "compact"; model?: ModelRef }
+  | { type: "shell"; command: string; hidden?: boolean };
+
+/** Something that waits in the inbox. Its id becomes that of its entry. */
+export type Input = Work & { id: string; time: number; delivery: Delivery };
+
+/** The call that raised an ask. */
+export interface Origin {
+  stepID: string;
+  callID: string;
+}
+
+/** Trust in a project's config is asked as the permission `trust`, whose patterns say what it would enable. */
+export type Ask = { id: string; origin?: Origin } & (
+  | { type: "permission"; access: Access }
+  | { type: "question"; questions: Question[] }
+);
+
+export type Answer =
+  | { type: "once" | "always" }
+  | { type: "answers"; answers: string[][] }
+  /** With a message the model reads it and goes on. Without one the run stops. */
+  | { type: "reject"; message?: string }
+  /** The run ended first. */
+  | { type: "cancelled" };
+
+export interface RunResult {
+  outcome: RunOutcome;
+  error?: Failure;
+}
+
+export type Fact =
+  | AgentFact
+  | { type: "created"; id: string; parentID?: string; setup: Setup; created?: number }
+  /** `markID` names the entries that show a switch of agent or model. */
+  | { type: "updated"; setup: Partial<Setup>; markID?: string }
+  /** History from a fork's source or an import. */
+  | { type: "copied"; entry: Entry }
+  | { type: "input.queued"; input: Input }
+  | { type: "input.changed"; id: string; delivery: Delivery }
+  | { type: "input.cancelled"; id: string }
+  /** It becomes an entry. `prompt` is what was decided or changed on the way. */
+  | { type: "input.delivered"; id: string; prompt?: Partial<Prompt> & { agent: string } }
+  | { type: "shell.ended"; id: string; output: string; exit: number | null }
+  /** The system prompt from here on. `key` names the agent and model that it is for. */
+  | { type: "system.fixed"; key: string; sections: Sections }
+  /** The model was told by a notice that the sections are now these. */
+  | { type: "system.amended"; sections: Sections }
+  | { type: "ask.opened"; ask: Ask }
+  | { type: "ask.settled"; id: string; answer: Answer }
+  /** Changes that came to light when the turn ended. They join its last step's. */
+  | { type: "files.changed"; changes: FileChange[] }
+  /** `owner` names the process that drives the session until `run.ended`. */
+  | { type: "run.started"; owner: string }
+  | ({ type: "run.ended"; id: string } & RunResult)
+  /** The entries from `entryID` on are set aside, and their changes to files undone. */
+  | ({ type: "revert.staged"; entryID: string } & Restored)
+  /** The last staged revert is taken back. */
+  | { type: "revert.lifted" }
+  /** What was set aside is dropped. */
+  | { type: "revert.committed" };
+
+export type Progress =
+  | AgentProgress
+  | { type: "shell.progress"; id: string; output: string }
+  /** An ask that nobody was there to answer. */
+  | { type: "ask.refused"; access: Access }
+  | { type: "warning"; message: string }
+  | { type: "deleted" };
+
+/** `seq` is a fact's place in its session's log, from 0. Progress has none. */
+export type SessionEvent = (Fact | Progress) & { sessionID: string; time: number; seq?: number };

@@ -1,0 +1,26 @@
+import type { Entry } from "../agent/transcript.ts";
+import { Problem } from "../base/errors.ts";
+import { newID } from "../base/ids.ts";
+import type { Session } from "./session.ts";
+import { standingEntries } from "./state.ts";
+
+/** A new session with copies of the entries before `before`, or of all. It keeps the rules, and not the "always" answers. */
+export function fork(source: Session, before?: string): Session {
+  const { state } = source;
+  const all = before ? state.entries : standingEntries(state);
+  const cut = before ? all.findIndex(({ id }) => id === before) : all.length;
+  if (cut < 0) throw new Problem(`Session ${source.id} has no message ${before}.`, "not-found");
+  const finished = all.slice(0, cut).filter((entry) => !["step", "compaction", "shell"].includes(entry.type) || ("ended" in entry && entry.ended));
+  const ids = new Map(finished.map(({ id }) => [id, newID("msg")]));
+  const entries = structuredClone(finished).map((entry): Entry => {
+    entry.id = ids.get(entry.id)!;
+    if (entry.type === "step") entry.promptID = ids.get(entry.promptID) ?? entry.promptID;
+    if (entry.type === "compaction") entry.keepFrom &&= ids.get(entry.keepFrom);
+    return entry;
+  });
+  const { place, title, parentID, agent, model, rules, metadata, instructions } = state.info;
+  // A whole copy starts its requests as the source does, so the provider's cache serves it.
+  const history = { entries, system: cut === state.entries.length ? state.system : undefined };
+  const named = title && `${title.replace(/ \(fork\)$/, "")} (fork)`;
+  return source.runtime.create({ directory: place.directory, title: named, parentID, agent, model, rules, metadata, instructions, history });
+}

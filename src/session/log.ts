@@ -1,0 +1,95 @@
+// One session's log and the state that it gives. A fact is stored, then applied, then announced.
+import { mask, maskDeep } from "../base/secrets.ts";
+import type { Fact, Progress, SessionEvent } from "./events.ts";
+import { apply, initialState } from "./reducer.ts";
+import type { SessionState } from "./state.ts";
+import type { Row, Store } from "./store.ts";
+
+/** Called in the order of events, with the state after each. It must not change the session from inside the call. */
+export type Listener = (event: SessionEvent, state: SessionState) => void;
+
+type Created = Extract<Fact, { type: "created" }>;
+
+/** No key that skiff holds gets into a fact, so none gets to the store, a front end or the model. */
+function toRow<F extends Fact>(given: F, seq: number, time: number): { row: Row; fact: F } {
+  const json = JSON.stringify(given);
+  const fact = mask(json) === json ? given : maskDeep(given);
+  return { fact, row: { seq, time, type: fact.type, data: fact === given ? json : JSON.stringify(fact) } };
+}
+
+export class Log {
+  /** The state holds something that the store does not. */
+  private ahead = false;
+
+  private constructor(
+    private readonly store: Store,
+    private readonly announce: Listener,
+    /** The same object for the session's whole life. */
+    readonly state: SessionState,
+  ) {}
+
+  /** Stores a new session, with any history that it starts from, all or nothing. */
+  static create(store: Store, announce: Listener, created: Created, history: Fact[] = []): Log {
+    const [sessionID, time] = [created.id, Date.now()];
+    const [first, rest] = [toRow(created, 0, time), history.map((fact, at) => toRow(fact, at + 1, time))];
+    const event = { ...first.fact, sessionID, time, seq: 0 };
+    const state = initialState(event);
+    for (const { fact, row } of rest) apply(state, { ...fact, sessionID, time, seq: row.seq });
+    store.together(() => {
+      store.append(sessionID, [first, ...rest].map(({ row }) => row));
+      store.index(state.info);
+    });
+    announce(event, state);
+    return new Log(store, announce, state);
+  }
+
+  static load(store: Store, announce: Listener, id: string): Log | undefined {
+    const state = replay(store, id);
+    return state && new Log(store, announce, state);
+  }
+
+  record(given: Fact): void {
+    const { state } = this;
+    const { id: sessionID } = state.info;
+    const { fact, row } = toRow(given, state.seq, Date.now());
+    const event = { ...fact, sessionID, time: row.time, seq: row.seq };
+    const before = state.info;
+    this.store.append(sessionID, [row]);
+    apply(state, event);
+    this.announce(event, state);
+    // Totals change with every step, and the index can wait for them until the run ends.
+    if (state.info !== before && fact.type !== "step.replied") this.store.index(state.info);
+  }
+
+  show(progress: Progress): void {
+    this.pass(progress.type === "step.delta" ? progress : maskDeep(progress));
+  }
+
+  /** Tells subscribers of a fact that the store would not take, so that they are not left waiting. */
+  showUnstored(fact: Fact): void {
+    this.ahead = true;
+    this.pass(fact);
+  }
+
+  /** Takes in what other processes have added. */
+  catchUp(): void {
+    const { state, store } = this;
+    if (!this.ahead) return store.read(state.info.id, state.seq, (event) => apply(state, event));
+    const stored = replay(store, state.info.id);
+    for (const key of Object.keys(state)) Reflect.deleteProperty(state, key);
+    Object.assign(state, stored);
+    this.ahead = false;
+  }
+
+  private pass(what: Fact | Progress): void {
+    const event = { ...what, sessionID: this.state.info.id, time: Date.now() };
+    apply(this.state, event);
+    this.announce(event, this.state);
+  }
+}
+
+function replay(store: Store, id: string): SessionState | undefined {
+  let state: SessionState | undefined;
+  store.read(id, 0, (event) => (event.type === "created" ? (state = initialState(event)) : apply(state!, event)));
+  return state;
+}

@@ -1,0 +1,217 @@
+// The one reducer. It changes the state in place, so an event costs the same however long the session is.
+import { firstLine } from "../agent/title.ts";
+import { addUsage, callsOf, type Entry, NO_USAGE, type Prompt, type Step, textOf } from "../agent/transcript.ts";
+import type { Delta, Usage } from "../model/types.ts";
+import type { Outcome } from "../tools/run.ts";
+import type { Todo } from "../tools/todowrite.ts";
+import type { Answer, SessionEvent } from "./events.ts";
+import { entryOf, lastStep, type SessionInfo, type SessionState } from "./state.ts";
+
+type Event<T> = Extract<SessionEvent, { type: T }>;
+
+/** Marks, in a session's memory, a nested rule file that the model has been shown. */
+export const SHOWN = "shown:";
+
+export function initialState({ id, parentID, setup, time, created = time }: Event<"created">): SessionState {
+  const info = { ...setup, id, parentID, titled: setup.title !== "", created, updated: time, usage: NO_USAGE, cost: 0 };
+  return { info, seq: 1, entries: [], todos: [], inbox: [], asks: [], grants: [], memory: {}, reverts: [] };
+}
+
+/** `state.info` is replaced whenever it changes, so that a change can be seen by identity. */
+export function apply(state: SessionState, event: SessionEvent): void {
+  const { time } = event;
+  const inform = (change: Partial<SessionInfo>) => void (state.info = { ...state.info, ...change, updated: time });
+  const charge = ({ usage, cost }: { usage: Usage; cost: number }) =>
+    inform({ usage: addUsage(state.info.usage, usage), cost: state.info.cost + cost });
+  const step = (id: string) => entryOf(state, "step", id)!;
+  if (event.seq !== undefined) state.seq = event.seq + 1;
+  if (event.type !== "warning") state.retry = undefined;
+
+  switch (event.type) {
+    case "updated":
+      markSwitches(state, event);
+      return inform({ ...event.setup, titled: state.info.titled || Boolean(event.setup.title) });
+    case "copied":
+      state.entries.push(event.entry);
+      if ("usage" in event.entry) charge(event.entry);
+      return learnFrom(state, event.entry);
+
+    case "input.queued":
+      return void state.inbox.push(event.input);
+    case "input.changed":
+      state.inbox = state.inbox.map((input) => (input.id === event.id ? { ...input, delivery: event.delivery } : input));
+      return;
+    case "input.cancelled":
+      state.inbox = state.inbox.filter(({ id }) => id !== event.id);
+      return;
+    case "input.delivered":
+      return inform(deliver(state, event));
+    case "shell.progress":
+      entryOf(state, "shell", event.id)!.output = event.output;
+      return;
+    case "shell.ended":
+      return void Object.assign(entryOf(state, "shell", event.id)!, { output: event.output, exit: event.exit, ended: time });
+
+    case "system.fixed":
+      state.system = { key: event.key, fixed: event.sections, known: event.sections };
+      return;
+    case "system.amended":
+      state.system &&= { ...state.system, known: event.sections };
+      return;
+
+    case "step.started": {
+      const { id, promptID, agent, model } = event;
+      return void state.entries.push({ type: "step", id, time, promptID, agent, model, blocks: [], outcomes: {}, usage: NO_USAGE, cost: 0 });
+    }
+    case "step.delta":
+      return grow(step(event.id), event.delta, time);
+    case "retry": {
+      const entry = state.entries.findLast(({ id }) => id === event.id)!;
+      Object.assign(entry, entry.type === "step" ? { blocks: [] } : { summary: "" });
+      state.retry = event;
+      return;
+    }
+    case "step.replied": {
+      const { model, blocks, pieces, finish, usage, cost } = event;
+      Object.assign(step(event.id), { model, blocks, pieces, finish, usage, cost });
+      return charge(event);
+    }
+    case "call.started":
+      (step(event.id).running ??= {})[event.callID] = { start: time };
+      return;
+    case "call.progress": {
+      const running = step(event.id).running?.[event.callID];
+      if (running) running.metadata = event.metadata;
+      return;
+    }
+    case "call.ended": {
+      const { running, outcomes, blocks } = step(event.id);
+      delete running?.[event.callID];
+      outcomes[event.callID] = event.outcome;
+      return learn(state, callsOf(blocks).find(({ id }) => id === event.callID)?.name, event.outcome);
+    }
+    case "step.ended": {
+      const { error, notices, structured, changes, blocks } = event;
+      const ended = Object.assign(step(event.id), { error, notices, structured, changes, ended: time }, blocks && { blocks });
+      delete ended.running;
+      return;
+    }
+    case "files.changed": {
+      const last = lastStep(state);
+      if (last) last.changes = [...(last.changes ?? []), ...event.changes];
+      return;
+    }
+
+    case "compaction.started": {
+      const { id, reason, agent, model } = event;
+      return void state.entries.push({ type: "compaction", id, time, reason, agent, model, summary: "", usage: NO_USAGE, cost: 0 });
+    }
+    case "compaction.delta":
+      entryOf(state, "compaction", event.id)!.summary += event.text;
+      return;
+    case "compaction.ended": {
+      const { summary, carried, keepFrom, usage, cost, error } = event;
+      const entry = entryOf(state, "compaction", event.id)!;
+      learnFrom(state, Object.assign(entry, { summary, carried, keepFrom, usage, cost, error, ended: time }));
+      return charge(event);
+    }
+    case "pruned":
+      state.pruned = { before: event.before, at: state.entries.length };
+      return forgetShown(state);
+
+    case "ask.opened":
+      return void state.asks.push(event.ask);
+    case "ask.settled":
+      return settle(state, event.id, event.answer);
+
+    case "run.started":
+      state.run = { owner: event.owner, started: time };
+      return;
+    case "run.ended":
+      state.run = undefined;
+      state.entries.push({ type: "idle", id: event.id, time, outcome: event.outcome, error: event.error });
+      return inform({ outcome: event.outcome, idle: time });
+
+    case "revert.staged":
+      state.reverts.push({ entryID: event.entryID, applied: event.applied, kept: event.kept });
+      return inform({ revertedFrom: event.entryID });
+    case "revert.lifted":
+      state.reverts.pop();
+      return inform({ revertedFrom: state.reverts.at(-1)?.entryID });
+    case "revert.committed":
+      dropReverted(state);
+      return inform({ revertedFrom: undefined });
+
+    case "created":
+    case "ask.refused":
+    case "warning":
+    case "deleted":
+      return;
+  }
+}
+
+function markSwitches({ entries, info }: SessionState, { setup: { agent, model }, markID: id, time }: Event<"updated">): void {
+  if (!id) return;
+  if (agent) entries.push({ type: "agent-switched", id, time, agent, previous: info.agent });
+  else if (model) entries.push({ type: "model-switched", id, time, model, previous: info.model });
+}
+
+function deliver(state: SessionState, { id, prompt: decided }: Event<"input.delivered">): Partial<SessionInfo> {
+  const input = state.inbox.find((waiting) => waiting.id === id)!;
+  state.inbox = state.inbox.filter((waiting) => waiting !== input);
+  if (input.type === "shell") {
+    state.entries.push({ type: "shell", id, time: input.time, command: input.command, hidden: input.hidden, output: "" });
+  }
+  if (input.type !== "prompt" || !decided) return {};
+  const { delivery: _delivery, variant: _variant, ...given } = input;
+  const prompt: Prompt = { ...given, ...decided };
+  state.entries.push(prompt);
+  const { command, agent, model = state.info.model } = prompt;
+  const title = state.info.title || firstLine(command ? `/${command.name} ${command.arguments}` : textOf(prompt.parts));
+  // A command's own agent and model hold for that command alone.
+  return command ? { title } : { title, agent, model };
+}
+
+function grow({ blocks }: Step, delta: Delta, time: number): void {
+  const block = blocks[delta.index];
+  if (block && block.type !== "call" && delta.type !== "call") return void (block.text += delta.text);
+  const previous = blocks.at(-1);
+  if (previous) previous.end ??= time;
+  blocks[delta.index] =
+    delta.type === "call"
+      ? { type: "call", id: delta.id, name: delta.name, input: {}, start: time }
+      : { type: delta.type, text: delta.text, start: time };
+}
+
+function settle(state: SessionState, id: string, answer: Answer): void {
+  const ask = state.asks.find((open) => open.id === id);
+  state.asks = state.asks.filter((open) => open !== ask);
+  if (ask?.type !== "permission" || answer.type === "cancelled") return;
+  const { permission, always, metadata } = ask.access;
+  if (permission === "trust") state.trust = { hash: String(metadata.hash), granted: answer.type !== "reject" };
+  else if (answer.type === "always") state.grants.push(...always.map((pattern) => ({ permission, pattern, action: "allow" as const })));
+}
+
+function learn(state: SessionState, tool: string | undefined, { status, metadata, remembered }: Outcome): void {
+  Object.assign(state.memory, remembered);
+  if (tool === "todowrite" && status === "completed" && Array.isArray(metadata.todos)) state.todos = metadata.todos as Todo[];
+}
+
+function learnFrom(state: SessionState, entry: Entry): void {
+  if (entry.type === "compaction" && !entry.error) {
+    state.system = undefined;
+    forgetShown(state);
+  }
+  if (entry.type !== "step") return;
+  for (const { id, name } of callsOf(entry.blocks)) if (entry.outcomes[id]) learn(state, name, entry.outcomes[id]);
+}
+
+function forgetShown({ memory }: SessionState): void {
+  for (const key of Object.keys(memory)) if (key.startsWith(SHOWN)) delete memory[key];
+}
+
+function dropReverted(state: SessionState): void {
+  state.entries.length = state.entries.findLastIndex(({ id }) => id === state.info.revertedFrom);
+  Object.assign(state, { reverts: [], todos: [], memory: {}, system: undefined, pruned: undefined });
+  for (const entry of state.entries) learnFrom(state, entry);
+}

@@ -1,0 +1,154 @@
+// One run: from the first input taken out of the inbox until none is left. It has exactly one outcome.
+import { failureOf, isInterruption, type Stop } from "../agent/failure.ts";
+import { answer } from "../agent/loop.ts";
+import type { Prompt } from "../agent/transcript.ts";
+import { newID } from "../base/ids.ts";
+import { agentNamed, chooseModel } from "./choice.ts";
+import { deliverPrompt } from "./delivery.ts";
+import type { Input, RunResult } from "./events.ts";
+import { closingFacts, thisProcess } from "./owner.ts";
+import type { Project } from "./projects.ts";
+import type { Session } from "./session.ts";
+import { lastPrompt } from "./state.ts";
+import { TurnTracker } from "./tracking.ts";
+import { conversation, makeTurn } from "./turn.ts";
+
+/** A subagent's run belongs to a call of its parent. */
+export interface Supervision {
+  parent: Session;
+  signal: AbortSignal;
+  /** Its changes are part of the parent's turn. */
+  tracker: TurnTracker;
+}
+
+export class Run {
+  readonly done: Promise<RunResult>;
+  readonly signal: AbortSignal;
+  readonly tracker: TurnTracker;
+  /** The input that is on its way into the transcript, and can no longer be taken back. */
+  delivering?: string;
+  private readonly controller = new AbortController();
+  private readonly settle: (result: RunResult) => void;
+  private readonly releases: (() => void)[] = [];
+  private startAgain = false;
+
+  constructor(
+    readonly session: Session,
+    readonly supervision?: Supervision,
+  ) {
+    const { promise, resolve } = Promise.withResolvers<RunResult>();
+    [this.done, this.settle] = [promise, resolve];
+    this.signal = supervision ? AbortSignal.any([this.controller.signal, supervision.signal]) : this.controller.signal;
+    this.tracker = supervision?.tracker ?? new TurnTracker();
+  }
+
+  begin(): void {
+    const { session } = this;
+    session.run = this;
+    session.runtime.active.add(session);
+    try {
+      session.log.record({ type: "run.started", owner: thisProcess });
+    } catch (error) {
+      this.detach();
+      throw error;
+    }
+    void this.work();
+  }
+
+  stop(reason: Stop): void {
+    this.startAgain = false;
+    this.controller.abort(reason);
+  }
+
+  /** Notes that new input wants an answer, which a run that is already ending leaves to the next. */
+  wanted(): void {
+    this.startAgain = this.signal.aborted;
+  }
+
+  /** The project as it stands, after asking for trust if that is due. It stays open until the run ends. */
+  async project(): Promise<Project> {
+    let project = await this.session.project();
+    if (project.config.trust.skipped.length && !this.supervision) {
+      project = await (await import("./trust.ts")).askTrust(this, project);
+    }
+    this.releases.push(this.session.runtime.projects.hold(project));
+    return project;
+  }
+
+  private async work(): Promise<void> {
+    let result: RunResult = { outcome: "succeeded" };
+    try {
+      await this.drain();
+    } catch (thrown) {
+      const error = failureOf(this.signal.aborted ? this.signal.reason : thrown);
+      result = { outcome: isInterruption(error) ? "interrupted" : "failed", error };
+      this.controller.abort(thrown);
+      await this.noteChanges().catch(() => {});
+    }
+    // Input that came in since `drain` last looked must not be stranded.
+    const more = result.error ? this.startAgain : this.session.state.inbox.length > 0;
+    result = this.close(result);
+    this.detach();
+    this.settle(result);
+    if (more && !this.session.runtime.closing && result.error?.kind !== "storage") new Run(this.session).begin();
+  }
+
+  private async drain(): Promise<void> {
+    /** The prompt that the model has yet to finish answering. */
+    let owed: { prompt: Prompt; project: Project } | undefined;
+    while (owed || this.session.state.inbox.length) {
+      for (let input = this.due(!owed); input; input = this.due(false)) {
+        this.signal.throwIfAborted();
+        this.delivering = input.id;
+        owed = (await this.take(input)) ?? owed;
+      }
+      if (owed && (await answer(await makeTurn(this, owed.project, owed.prompt))) === "answered") owed = undefined;
+      await this.noteChanges();
+    }
+  }
+
+  private due(free: boolean): Input | undefined {
+    const { inbox } = this.session.state;
+    return inbox.find(({ delivery }) => delivery === "steer") ?? (free ? inbox[0] : undefined);
+  }
+
+  private async take(input: Input): Promise<{ prompt: Prompt; project: Project } | undefined> {
+    const { log, state, runtime } = this.session;
+    if (input.type === "prompt") return deliverPrompt(this, input);
+    log.record({ type: "input.delivered", id: input.id });
+    if (input.type === "shell") {
+      await (await import("./user-shell.ts")).runUserCommand(this, input);
+      return undefined;
+    }
+    const project = await this.project();
+    const agent = agentNamed(project.config, lastPrompt(state)?.agent);
+    const model = await chooseModel(project, runtime.store, { agent, model: input.model, info: state.info });
+    const { compact } = await import("../agent/compaction.ts");
+    await compact(await conversation(this, project, agent, model), "manual");
+    return undefined;
+  }
+
+  private async noteChanges(): Promise<void> {
+    const changes = this.supervision ? [] : await this.tracker.finish();
+    if (changes.length) this.session.log.record({ type: "files.changed", changes });
+  }
+
+  /** Subscribers hear of the end even when the store cannot take it. */
+  private close(result: RunResult): RunResult {
+    const { log, state } = this.session;
+    try {
+      for (const fact of closingFacts(state, result)) log.record(fact);
+      return result;
+    } catch (error) {
+      const failed = { outcome: "failed", error: failureOf(error) } as const;
+      if (state.run) log.showUnstored({ type: "run.ended", id: newID("msg"), ...failed });
+      return failed;
+    }
+  }
+
+  private detach(): void {
+    this.session.run = undefined;
+    this.session.runtime.active.delete(this.session);
+    for (const release of this.releases) release();
+  }
+}

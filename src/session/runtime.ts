@@ -1,0 +1,157 @@
+// What every front end holds: the store, the projects, and the sessions that are in memory.
+import { Budget } from "../agent/budget.ts";
+import { Stop } from "../agent/failure.ts";
+import type { Entry } from "../agent/transcript.ts";
+import { messageOf, Problem } from "../base/errors.ts";
+import { newID } from "../base/ids.ts";
+import { log } from "../base/log.ts";
+import { paths } from "../base/paths.ts";
+import { findPlace } from "../config/place.ts";
+import type { Rule } from "../config/types.ts";
+import type { Fact, SessionEvent, Setup } from "./events.ts";
+import { type Listener, Log } from "./log.ts";
+import { Projects } from "./projects.ts";
+import { Session } from "./session.ts";
+import { Shells } from "./shells.ts";
+import type { SessionState } from "./state.ts";
+import { Store } from "./store.ts";
+
+/** Idle sessions beyond these are read from the store again when they are next wanted. */
+const KEPT_WARM = 8;
+
+export interface RuntimeOptions {
+  /** Nobody can answer: asks are refused, and the tools that ask are not offered. */
+  unattended?: boolean;
+  /** Approves asks, and trusts projects for the life of the process. */
+  auto?: boolean;
+  /** Added after each session's own rules, and not stored with it. */
+  rules?: Rule[];
+  /** Leaves the user's own settings out. */
+  clean?: boolean;
+  /** Asks the small model for titles. */
+  titles?: boolean;
+  /** Offers `plan_exit` to the plan agent. */
+  planExit?: boolean;
+  budget?: Budget;
+  providers?: { fetch?: typeof fetch; keyless?: boolean };
+}
+
+export interface NewSession extends Partial<Omit<Setup, "place">> {
+  directory: string;
+  id?: string;
+  parentID?: string;
+  /** For a fork or an import. */
+  history?: { entries: Entry[]; created?: number; system?: SessionState["system"] };
+}
+
+/** Something that the user should hear about a directory, such as an extension that failed. */
+export type NoticeListener = (notice: { directory: string; message: string }) => void;
+
+export class Runtime {
+  readonly projects: Projects;
+  readonly shells = new Shells();
+  readonly budget: Budget;
+  /** The sessions that this process is running. */
+  readonly active = new Set<Session>();
+  private opened?: Store;
+  private readonly listeners = new Set<Listener>();
+  private readonly noticeListeners = new Set<NoticeListener>();
+  /** Weak, so that a session lives just as long as something uses it, and never twice. */
+  private readonly sessions = new Map<string, WeakRef<Session>>();
+  private readonly collected = new FinalizationRegistry<string>((id) => this.sessions.get(id)?.deref() ?? this.sessions.delete(id));
+  private readonly warm = new Set<Session>();
+  closing = false;
+
+  constructor(readonly options: RuntimeOptions = {}) {
+    this.projects = new Projects(options);
+    this.budget = options.budget ?? new Budget();
+  }
+
+  get store(): Store {
+    return (this.opened ??= new Store(paths.store));
+  }
+
+  /** Hears every session's events. Returns a function that ends the subscription. */
+  subscribe(listener: Listener): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  onNotice(listener: NoticeListener): () => void {
+    this.noticeListeners.add(listener);
+    return () => this.noticeListeners.delete(listener);
+  }
+
+  notify(directory: string, message: string): void {
+    log("WARN", message);
+    for (const listener of this.noticeListeners) listener({ directory, message });
+  }
+
+  create({ directory, id = newID("ses"), parentID, history, ...given }: NewSession): Session {
+    if (this.store.info(id)) throw new Problem(`Session ${id} already exists.`);
+    if (parentID) this.session(parentID);
+    const setup = { ...given, place: findPlace(directory), title: given.title ?? "", rules: given.rules ?? [] };
+    const facts = (history?.entries ?? []).map((entry): Fact => ({ type: "copied", entry }));
+    if (history?.system) {
+      const { key, fixed, known } = history.system;
+      facts.push({ type: "system.fixed", key, sections: fixed }, { type: "system.amended", sections: known });
+    }
+    return this.adopt(Log.create(this.store, this.announce, { type: "created", id, parentID, setup, created: history?.created }, facts));
+  }
+
+  /** The session as it stands, whichever process last worked on it. */
+  session(id: string): Session {
+    const known = this.sessions.get(id)?.deref();
+    if (known && this.active.has(known)) return known;
+    const loaded = this.store.info(id) && (known?.log ?? Log.load(this.store, this.announce, id));
+    if (!loaded) throw new Problem(`There is no session ${id}. \`skiff session list\` shows them.`, "not-found");
+    const session = known ? this.keepWarm(known) : this.adopt(loaded);
+    session.refresh();
+    return session;
+  }
+
+  /** Deletes a session and its children. */
+  async remove(id: string): Promise<void> {
+    const session = this.session(id);
+    await session.interrupt();
+    session.claim();
+    for (const child of this.store.list({ parentID: id })) await this.remove(child.id);
+    await this.shells.close(id);
+    this.store.remove(id);
+    this.sessions.delete(id);
+    this.warm.delete(session);
+    session.log.show({ type: "deleted" });
+  }
+
+  /** Settles every run, and ends every program that skiff has started. */
+  async close(reason: Stop = new Stop("aborted", "skiff was stopped.")): Promise<void> {
+    this.closing = true;
+    await Promise.all([...this.active].map((session) => session.interrupt(reason)));
+    await Promise.all([this.projects.close(), this.shells.closeAll()]);
+  }
+
+  private readonly announce = (event: SessionEvent, state: SessionState): void => {
+    for (const listener of this.listeners) {
+      try {
+        listener(event, state);
+      } catch (error) {
+        // One front end's fault must not cost the run its work.
+        log("ERROR", `A listener failed on ${event.type}: ${(error as Error).stack ?? messageOf(error)}`);
+      }
+    }
+  };
+
+  private adopt(sessionLog: Log): Session {
+    const session = new Session(this, sessionLog);
+    this.sessions.set(session.id, new WeakRef(session));
+    this.collected.register(session, session.id);
+    return this.keepWarm(session);
+  }
+
+  private keepWarm(session: Session): Session {
+    this.warm.delete(session);
+    this.warm.add(session);
+    if (this.warm.size > KEPT_WARM) this.warm.delete(this.warm.values().next().value!);
+    return session;
+  }
+}

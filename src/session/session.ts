@@ -1,0 +1,192 @@
+// The commands that a front end can give one session. What follows from them comes as events.
+import { Stop } from "../agent/failure.ts";
+import type { Part } from "../agent/transcript.ts";
+import { Problem } from "../base/errors.ts";
+import { newID } from "../base/ids.ts";
+import { findPlace } from "../config/place.ts";
+import { isFullMode } from "../policy/rules.ts";
+import { Asks } from "./asks.ts";
+import { agentNamed } from "./choice.ts";
+import type { Answer, Delivery, Input, PromptInput, RunResult, Setup, Work } from "./events.ts";
+import type { Log } from "./log.ts";
+import { closingFacts, otherOwner } from "./owner.ts";
+import type { Project } from "./projects.ts";
+import { Run, type Supervision } from "./run.ts";
+import type { Runtime } from "./runtime.ts";
+import type { SessionState } from "./state.ts";
+
+export const PROMPT_LIMIT = 32 * 2 ** 20;
+
+export interface Admission {
+  /** Chosen by a host. One that was used before adds nothing. */
+  id?: string;
+  delivery?: Delivery;
+  /** false only stores it, for the next run. */
+  start?: boolean;
+}
+
+export class Session {
+  readonly id: string;
+  readonly state: SessionState;
+  readonly asks: Asks;
+  run?: Run;
+  private restoring = false;
+
+  constructor(
+    readonly runtime: Runtime,
+    readonly log: Log,
+  ) {
+    this.state = log.state;
+    this.id = log.state.info.id;
+    this.asks = new Asks(log, runtime.options);
+  }
+
+  get parent(): Session | undefined {
+    const { parentID } = this.state.info;
+    return this.run?.supervision?.parent ?? (parentID ? this.runtime.session(parentID) : undefined);
+  }
+
+  /** The session's own rules, then those of the process. */
+  get rules() {
+    return [...this.state.info.rules, ...(this.runtime.options.rules ?? [])];
+  }
+
+  /** Its directory's project, with as much trust as the session has. It never asks. */
+  async project(): Promise<Project> {
+    const { projects, options } = this.runtime;
+    const { directory } = this.state.info.place;
+    const parent = this.parent;
+    if (parent?.state.info.place.directory === directory) return parent.project();
+    if (options.auto || isFullMode(this.rules)) return projects.get(directory, true);
+    const project = await projects.get(directory);
+    const { trust } = this.state;
+    return trust?.granted && trust.hash === project.config.trust.hash ? projects.get(directory, true) : project;
+  }
+
+  /** Stores a prompt and, unless told not to, starts a run. An unknown agent or command is refused here. */
+  async prompt(prompt: Omit<PromptInput, "type">, admission?: Admission): Promise<Input> {
+    checkSize(prompt.parts);
+    const project = await this.project();
+    if (prompt.agent) agentNamed(project.config, prompt.agent);
+    if (prompt.command) await (await import("./commands.ts")).commandNamed(project, prompt.command.name);
+    return this.submit({ type: "prompt", ...prompt }, admission);
+  }
+
+  /** Puts work in the inbox, unchecked: `{type: "compact"}`, `{type: "shell", command}` or a prompt. */
+  submit(work: Work, { id, delivery = "steer", start = true }: Admission = {}): Input {
+    this.claim();
+    if (this.restoring) throw this.busy();
+    if (this.runtime.closing) throw new Problem("skiff is shutting down.", "busy");
+    const input: Input = { ...work, id: id ?? newID("msg"), time: Date.now(), delivery };
+    const repeated = id && this.earlier(input);
+    if (repeated) return repeated;
+    this.commitRevert();
+    this.log.record({ type: "input.queued", input });
+    if (start) this.start();
+    return input;
+  }
+
+  /** Works through the inbox, unless that is already under way. */
+  start(supervision?: Supervision): void {
+    this.claim();
+    if (this.run) this.run.wanted();
+    else if (this.state.inbox.length) new Run(this, supervision).begin();
+  }
+
+  /** Resolves when no run is under way, with how the last one ended if there was one to wait for. */
+  async settled(): Promise<RunResult | undefined> {
+    let result: RunResult | undefined;
+    while (this.run) result = await this.run.done;
+    return result;
+  }
+
+  /** Stops the run, and resolves with whether there was one. What is in the inbox stays there. */
+  async interrupt(reason = new Stop("aborted", "The user interrupted the run.")): Promise<boolean> {
+    const { run } = this;
+    run?.stop(reason);
+    await run?.done;
+    return run !== undefined;
+  }
+
+  /** Takes input back from the inbox, or with `delivery` changes when it is due. */
+  reconsider(id: string, delivery?: Delivery): void {
+    this.claim();
+    if (!this.state.inbox.some((input) => input.id === id) || this.run?.delivering === id) {
+      throw new Problem(`Input ${id} is not waiting in the inbox.`, "not-found");
+    }
+    this.log.record(delivery ? { type: "input.changed", id, delivery } : { type: "input.cancelled", id });
+  }
+
+  answer(id: string, answer: Answer): void {
+    this.claim();
+    this.asks.answer(id, answer);
+    if (answer.type === "always") this.reviewAsks();
+  }
+
+  /** `rules` replaces the list, and applies at once. An agent or a model applies from the next prompt. */
+  update({ directory, agent, model, ...rest }: Partial<Omit<Setup, "place">> & { directory?: string }): void {
+    if (directory) this.requireIdle();
+    else this.claim();
+    const given = Object.entries({ ...rest, place: directory && findPlace(directory) }).filter(([, value]) => value !== undefined);
+    if (given.length) this.log.record({ type: "updated", setup: Object.fromEntries(given) });
+    if (agent) this.log.record({ type: "updated", setup: { agent }, markID: newID("msg") });
+    if (model) this.log.record({ type: "updated", setup: { model }, markID: newID("msg") });
+    if (rest.rules) this.reviewAsks();
+  }
+
+  /** Drops the entries that a staged revert has set aside. New input does so too. */
+  commitRevert(): void {
+    if (this.state.reverts.length) this.log.record({ type: "revert.committed" });
+  }
+
+  /** Takes in what other processes have done, and closes a run whose process has died. */
+  refresh(): void {
+    if (this.run) return;
+    this.log.catchUp();
+    if (!this.state.run || otherOwner(this.state)) return;
+    const error = { kind: "aborted", message: "skiff was stopped before it had finished." } as const;
+    for (const fact of closingFacts(this.state, { outcome: "interrupted", error })) this.log.record(fact);
+  }
+
+  /** To be called before any change: refuses while another process is running the session. */
+  claim(): void {
+    this.refresh();
+    const pid = otherOwner(this.state);
+    if (pid) throw new Problem(`Session ${this.id} is being run by another skiff (process ${pid}). Wait for it, stop it, or fork the session.`, "busy");
+  }
+
+  requireIdle(): void {
+    this.claim();
+    if (this.run || this.restoring) throw this.busy();
+  }
+
+  /** Runs work on the session's files, which no run and no other such work may overlap. */
+  async exclusively<T>(work: () => Promise<T>): Promise<T> {
+    this.requireIdle();
+    this.restoring = true;
+    try {
+      return await work();
+    } finally {
+      this.restoring = false;
+    }
+  }
+
+  private busy(): Problem {
+    return new Problem(`Session ${this.id} is busy. Wait for it, or interrupt it.`, "busy");
+  }
+
+  private reviewAsks(): void {
+    for (const session of this.runtime.active) session.asks.review();
+  }
+
+  private earlier(input: Input): Input | undefined {
+    const entry = this.state.entries.findLast(({ id }) => id === input.id);
+    if (entry) return entry.type === "prompt" ? { ...entry, delivery: input.delivery } : input;
+    return this.state.inbox.find(({ id }) => id === input.id);
+  }
+}
+
+function checkSize(parts: Part[]): void {
+  const bytes = parts.reduce((sum, part) => sum + (part.type === "media" ? part.data.length * 0.75 : Buffer.byteLength(part.text)), 0);
+  if (bytes > PROMPT_LIMIT) throw new Problem("The prompt and its attachments are over the limit of 32 MB. Name the file instead, and let the agent read it.");
+}

@@ -1,0 +1,166 @@
+// The SQLite file that holds every session's log. Many processes may use it at once.
+import { Database } from "bun:sqlite";
+import { closeSync, mkdirSync, openSync } from "node:fs";
+import { dirname } from "node:path";
+import { codeOf, messageOf, Problem } from "../base/errors.ts";
+import type { SessionEvent } from "./events.ts";
+import type { SessionInfo } from "./state.ts";
+
+export const FORMAT_VERSION = 1;
+
+const PATIENCE_MS = 30_000;
+
+/** `sessions` is only an index: each row repeats what the reducer makes of that session's facts. */
+const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS facts (
+    session TEXT NOT NULL, seq INTEGER NOT NULL, time INTEGER NOT NULL, type TEXT NOT NULL, data TEXT NOT NULL,
+    PRIMARY KEY (session, seq));
+  CREATE TABLE IF NOT EXISTS sessions (
+    id TEXT PRIMARY KEY, parent TEXT, root TEXT NOT NULL, updated INTEGER NOT NULL, info TEXT NOT NULL);
+  CREATE INDEX IF NOT EXISTS sessions_by_time ON sessions (updated);
+  CREATE INDEX IF NOT EXISTS sessions_by_parent ON sessions (parent, root, updated);
+  PRAGMA user_version = ${FORMAT_VERSION};`;
+
+export interface SessionQuery {
+  /** null asks for sessions that have no parent. */
+  parentID?: string | null;
+  root?: string;
+  directory?: string;
+  /** Part of the title, in any case. */
+  search?: string;
+  archived?: boolean;
+  /** Updated at or after this time. */
+  since?: number;
+  /** Continues a listing after this session. */
+  after?: { updated: number; id: string };
+  oldestFirst?: boolean;
+  limit?: number;
+}
+
+export interface Row {
+  seq: number;
+  time: number;
+  type: string;
+  /** The fact as JSON. */
+  data: string;
+}
+
+export class Store {
+  readonly db: Database;
+  private readonly atomically: (work: () => void) => void;
+
+  constructor(private readonly path: string) {
+    this.db = this.explained(() => open(path));
+    const transaction = this.db.transaction((work: () => void) => work());
+    this.atomically = (work) => this.explained(() => transaction.immediate(work));
+  }
+
+  /** Adds facts to a log, all or none. Their places must be free, which is how two writers find each other out. */
+  append(sessionID: string, rows: Row[]): void {
+    const insert = this.db.query("INSERT INTO facts VALUES (?, ?, ?, ?, ?)");
+    const write = () => rows.forEach(({ seq, time, type, data }) => insert.run(sessionID, seq, time, type, data));
+    if (rows.length === 1) this.explained(write);
+    else this.atomically(write);
+  }
+
+  index(info: SessionInfo): void {
+    const upsert = "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET root = ?3, updated = ?4, info = ?5";
+    this.explained(() => this.db.query(upsert).run(info.id, info.parentID ?? null, info.place.root, info.updated, JSON.stringify(info)));
+  }
+
+  /** Makes several writes one. */
+  together(work: () => void): void {
+    this.atomically(work);
+  }
+
+  /** A session's facts from place `from` on. */
+  read(sessionID: string, from: number, each: (event: SessionEvent) => void): void {
+    const select = this.db.query<Row, [string, number]>("SELECT seq, time, data FROM facts WHERE session = ? AND seq >= ? ORDER BY seq");
+    this.explained(() => {
+      for (const { seq, time, data } of select.iterate(sessionID, from)) each(Object.assign(JSON.parse(data), { sessionID, seq, time }));
+    });
+  }
+
+  info(id: string): SessionInfo | undefined {
+    return this.infos("WHERE id = ?", [id])[0];
+  }
+
+  /** Newest first. */
+  list({ parentID, root, directory, search, archived, since, after, oldestFirst, limit = -1 }: SessionQuery): SessionInfo[] {
+    const filters: [unknown, string, ...(string | number | null | undefined)[]][] = [
+      [parentID, "parent IS ?", parentID],
+      [root, "root = ?", root],
+      [directory, "info ->> '$.place.directory' = ?", directory],
+      [search, "instr(lower(info ->> 'title'), lower(?))", search],
+      [archived, "(ifnull(info ->> 'archived', 0) > 0) = ?", Number(archived)],
+      [since, "updated >= ?", since],
+      [after, `(updated, ?) ${oldestFirst ? ">" : "<"} (?, id)`, after?.id, after?.updated],
+    ];
+    const used = filters.filter(([given]) => given !== undefined);
+    const where = ["true", ...used.map(([, test]) => test)].join(" AND ");
+    // Session ids sort newest first.
+    const order = oldestFirst ? "updated, id DESC" : "updated DESC, id";
+    return this.infos(`WHERE ${where} ORDER BY ${order} LIMIT ?`, [...used.flatMap(([, , ...values]) => values), limit]);
+  }
+
+  remove(id: string): void {
+    this.atomically(() => {
+      this.db.run("DELETE FROM facts WHERE session = ?", [id]);
+      this.db.run("DELETE FROM sessions WHERE id = ?", [id]);
+    });
+  }
+
+  private infos(clauses: string, values: (string | number | null | undefined)[]): SessionInfo[] {
+    const rows = this.explained(() => this.db.query<{ info: string }, never[]>(`SELECT info FROM sessions ${clauses}`).all(...(values as never[])));
+    return rows.map(({ info }) => JSON.parse(info) as SessionInfo);
+  }
+
+  private explained<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      throw explain(error, this.path);
+    }
+  }
+}
+
+function open(path: string): Database {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  closeSync(openSync(path, "a", 0o600));
+  const db = new Database(path);
+  db.run(`PRAGMA busy_timeout = ${PATIENCE_MS}; PRAGMA cache_size = -512`);
+  const version = whileLocked(() => db.query<{ user_version: number }, []>("PRAGMA user_version").get()!.user_version);
+  if (version > FORMAT_VERSION) {
+    throw new Problem(`${path} was written by a newer skiff (format ${version}; this one reads ${FORMAT_VERSION}). Upgrade skiff to open it.`, "storage");
+  }
+  if (version === 0) {
+    whileLocked(() => db.run("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL"));
+    db.transaction(() => db.run(SCHEMA)).immediate();
+  }
+  // With a write-ahead log, this loses nothing when the process dies and corrupts nothing when the machine does.
+  db.run("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST");
+  return db;
+}
+
+/** SQLite does not wait for the lock that a change of journal mode needs. */
+function whileLocked<T>(work: () => T): T {
+  for (const deadline = Date.now() + PATIENCE_MS; ; Bun.sleepSync(1 + Math.random() * 10)) {
+    try {
+      return work();
+    } catch (error) {
+      if (!codeOf(error)?.startsWith("SQLITE_BUSY") || Date.now() > deadline) throw error;
+    }
+  }
+}
+
+function explain(error: unknown, path: string): unknown {
+  const code = codeOf(error);
+  if (!code) return error;
+  if (code.startsWith("SQLITE_CONSTRAINT")) return new Problem("Another skiff process has just changed this session. Try again.", "busy");
+  const advice = /FULL|ENOSPC|EDQUOT|EFBIG|IOERR/.test(code)
+    ? "The disk may be full: free some space, then go on with --continue. What was stored before is intact."
+    : /CORRUPT|NOTADB/.test(code)
+      ? "The file is damaged: move it away to start a new one."
+      : "Check that its folder is writable, or set XDG_DATA_HOME to one that is.";
+  return new Problem(`Cannot use the session store ${path}: ${messageOf(error)}. ${advice}`, "storage");
+}

@@ -1,0 +1,69 @@
+// Which tools the model is offered.
+import type { Prompt } from "../agent/transcript.ts";
+import { switchedOn } from "../base/env.ts";
+import { matches } from "../base/wildcard.ts";
+import type { Occasion } from "../extensions/extension.ts";
+import type { ModelInfo } from "../model/types.ts";
+import { decide, offers } from "../policy/rules.ts";
+import type { Policy } from "../policy/types.ts";
+import { applyPatch } from "../tools/apply-patch.ts";
+import { bash } from "../tools/bash.ts";
+import { edit } from "../tools/edit.ts";
+import { glob } from "../tools/glob.ts";
+import { grep } from "../tools/grep.ts";
+import { type AskUser, planExitTool, questionTool } from "../tools/question.ts";
+import { read } from "../tools/read.ts";
+import { skillTool } from "../tools/skill.ts";
+import { taskTool } from "../tools/task.ts";
+import { todowrite } from "../tools/todowrite.ts";
+import type { Tool } from "../tools/tool.ts";
+import { webfetch } from "../tools/webfetch.ts";
+import { write } from "../tools/write.ts";
+import type { Caller } from "./caller.ts";
+import { delegate } from "./subagent.ts";
+import { offeredSkills } from "./system.ts";
+
+/** OpenAI's newer models were trained to edit with patches. */
+const expectsPatches = ({ id }: ModelInfo) => id.includes("gpt-") && !id.includes("gpt-4") && !id.includes("oss");
+
+const depthOf = ({ parent }: Policy): number => (parent ? 1 + depthOf(parent) : 0);
+
+/** Sorted by name, so that the list is the same from one request to the next. */
+export async function chooseTools(caller: Caller, prompt: Prompt, model: ModelInfo, occasion: Occasion): Promise<Tool[]> {
+  const policy = caller.policy();
+  const { settings, agents } = policy.config;
+  const editors = expectsPatches(model) ? [applyPatch] : [edit, write];
+  const builtIn = [bash, glob, grep, read, todowrite, webfetch, ...editors, ...askingTools(caller, prompt)];
+
+  const skills = offeredSkills(policy);
+  if (skills.length) builtIn.push(skillTool(skills));
+  // A command may hand its prompt to any agent; the model may choose only among subagents.
+  const subagents = [...agents.values()].filter(
+    ({ name, mode }) => (mode !== "primary" || name === prompt.subtask?.agent) && decide(policy, "task", name) !== "deny",
+  );
+  if (subagents.length && depthOf(policy) < (settings.subagent_depth ?? 1)) builtIn.push(taskTool(subagents, delegate(caller, prompt)));
+
+  const offered = (permission: string) => offers(policy, permission);
+  const primaryOnly = (policy.parent && settings.experimental?.primary_tools) || [];
+  const switches = Object.entries(prompt.tools ?? {});
+  const wanted = ({ name, permission }: Tool) =>
+    switches.findLast(([pattern]) => matches(pattern, name) || pattern === permission)?.[1] !== false && !primaryOnly.includes(name);
+  const all = await caller.project.hooks.tools(builtIn, { ...occasion, offered });
+  const tools = model.tools ? all.filter((tool) => offered(tool.permission) && wanted(tool)) : [];
+  if (prompt.format) tools.push((await import("../tools/structured-output.ts")).structuredOutputTool(prompt.format.schema));
+  return tools.sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+function askingTools(caller: Caller, { model }: Prompt): Tool[] {
+  const { session } = caller.run;
+  const { unattended, planExit } = session.runtime.options;
+  if (unattended) return [];
+  const ask: AskUser = (questions, { stepID, callID }) => session.asks.question(questions, caller.asker({ stepID, callID }));
+  const parts = [{ type: "text", text: "I accept the plan. Carry it out.", synthetic: true } as const];
+  const startBuilding = () => session.prompt({ agent: "build", model, parts, synthetic: true });
+  const canShowQuestions = ["cli", "app", "desktop"].includes(process.env.OPENCODE_CLIENT ?? "cli") || switchedOn("ENABLE_QUESTION_TOOL");
+  return [
+    ...(canShowQuestions ? [questionTool(ask)] : []),
+    ...(planExit || switchedOn("EXPERIMENTAL_PLAN_MODE") ? [planExitTool(ask, startBuilding)] : []),
+  ];
+}

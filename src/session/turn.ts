@@ -1,0 +1,71 @@
+// Gives the loop what it needs, from a session and its project.
+import type { Prompt } from "../agent/transcript.ts";
+import type { Conversation, Turn } from "../agent/turn.ts";
+import { switchedOn } from "../base/env.ts";
+import { messageOf } from "../base/errors.ts";
+import { newID } from "../base/ids.ts";
+import type { Agent } from "../config/types.ts";
+import { formatModelRef, parseModelRef } from "../model/ref.ts";
+import type { ModelRef } from "../model/types.ts";
+import { Caller } from "./caller.ts";
+import { agentNamed } from "./choice.ts";
+import type { Project } from "./projects.ts";
+import type { Run } from "./run.ts";
+import { systemPrompt } from "./system.ts";
+import { chooseTools } from "./toolbox.ts";
+
+export async function conversation({ session, signal }: Run, project: Project, agent: Agent, ref: ModelRef): Promise<Conversation> {
+  const { log } = session;
+  const { providers, hooks, config } = project;
+  const { fallback = [], compaction } = config.settings;
+  const standIn = async (name: string) => {
+    try {
+      return await providers.resolve(parseModelRef(name));
+    } catch (error) {
+      return void log.show({ type: "warning", message: `The fallback ${name} cannot be used: ${messageOf(error)}` });
+    }
+  };
+  return {
+    sessionID: session.id,
+    agent,
+    model: await providers.resolve(ref),
+    fallbacks: fallback.filter((name) => name !== formatModelRef(ref)).map((name) => () => standIn(name)),
+    transcript: session.state,
+    compaction: { ...compaction, ...(switchedOn("DISABLE_AUTOCOMPACT") && { auto: false }), ...(switchedOn("DISABLE_PRUNE") && { prune: false }) },
+    budget: session.runtime.budget,
+    signal,
+    record: (fact) => log.record(fact),
+    show: (progress) => log.show(progress),
+    adjustSummary: (instructions) => hooks.summary(instructions, session.id),
+  };
+}
+
+export async function makeTurn(run: Run, project: Project, prompt: Prompt): Promise<Turn> {
+  const { session, signal } = run;
+  const { log, state, id: sessionID } = session;
+  const { hooks, config } = project;
+  const agent = agentNamed(config, prompt.agent);
+  const talk = await conversation(run, project, agent, prompt.model!);
+  const caller = new Caller(run, project, agent);
+  const occasion = { sessionID, promptID: prompt.id, agent: agent.name, model: prompt.model, signal };
+  const tools = await chooseTools(caller, prompt, talk.model.info, occasion);
+  return {
+    ...talk,
+    prompt,
+    tools,
+    system: () => systemPrompt(session, project, agent, prompt),
+    adjustRequest: (request, model) => hooks.request(request, occasion, model),
+    adjustText: (text, stepID, index) => hooks.text(text, { sessionID, stepID, index }),
+    runCall: (stepID, call) => caller.call(tools, call, { stepID, callID: call.id }),
+    mayRepeat: (stepID, { id: callID, name: tool, input }) =>
+      caller.guard({ stepID, callID }).permit({ permission: "doom_loop", patterns: [tool], always: [tool], metadata: { tool, input } }).then(() => true, () => false),
+    takeChanges: () => (run.supervision ? [] : run.tracker.take()),
+    steered: () => state.inbox.some(({ delivery }) => delivery === "steer"),
+    nudge(text) {
+      const [id, { model }] = [newID("msg"), prompt];
+      const parts = [{ type: "text", text, synthetic: true } as const];
+      log.record({ type: "input.queued", input: { type: "prompt", id, time: Date.now(), delivery: "steer", parts, synthetic: true } });
+      log.record({ type: "input.delivered", id, prompt: { agent: agent.name, model } });
+    },
+  };
+}

@@ -1,0 +1,99 @@
+// The one path that every call takes, whoever made the tool: validate, permit, run, truncate.
+import { messageOf, Problem } from "../base/errors.ts";
+import { mask } from "../base/secrets.ts";
+import { clip } from "../base/text.ts";
+import type { Call } from "../model/types.ts";
+import { Refusal } from "../policy/types.ts";
+import { checkArguments } from "./arguments.ts";
+import type { Tool, ToolContext, ToolResult } from "./tool.ts";
+
+/** How long a tool may take to wind up after an interrupt, before it is left behind. */
+const GRACE_MS = 1200;
+
+/** How a call ended. With `status: "error"`, `output` is the error. */
+export interface Outcome extends ToolResult {
+  status: "completed" | "error";
+  start: number;
+  end: number;
+  refused?: Refusal["reason"];
+  /** A person's bare "no". */
+  endsRun?: true;
+  /** The run was stopping when the call ended. */
+  interrupted?: true;
+  /** The files that it wrote through the file tools. */
+  wrote?: string[];
+  /** What it put in the session's memory. */
+  remembered?: Record<string, string>;
+}
+
+/** Where plugins step in. */
+export interface CallHooks {
+  beforeCall(tool: string, input: Record<string, unknown>, context: ToolContext): Promise<Record<string, unknown>>;
+  afterCall(tool: string, input: Record<string, unknown>, result: ToolResult, context: ToolContext): Promise<ToolResult>;
+}
+
+export function failed(output: string, start = Date.now()): Outcome {
+  return { status: "error", title: "", output, metadata: {}, start, end: Date.now() };
+}
+
+export function findTool(tools: Tool[], name: string): Tool | undefined {
+  return tools.find((tool) => tool.name === name) ?? tools.find((tool) => tool.name.toLowerCase() === name.toLowerCase());
+}
+
+/** The call under its tool's own names and types, which is what hosts and rules expect to see. */
+export function repairCall(tools: Tool[], call: Call): Call {
+  const tool = findTool(tools, call.name);
+  if (!tool) return call;
+  try {
+    return { ...call, name: tool.name, input: checkArguments(tool.parameters, call.input) };
+  } catch {
+    // `runCall` finds the same fault, and reports it.
+    return { ...call, name: tool.name };
+  }
+}
+
+export async function runCall(tools: Tool[], call: Call, context: ToolContext, hooks: CallHooks): Promise<Outcome> {
+  const start = Date.now();
+  let outcome: Outcome;
+  try {
+    const result = await untilAbandoned(context.signal, execute(tools, call, context, hooks));
+    outcome = { ...(await bounded(result, context)), status: "completed", start, end: Date.now() };
+  } catch (error) {
+    outcome = failed(clip(mask(messageOf(error)), context.limits.maxBytes), start);
+    if (error instanceof Refusal) Object.assign(outcome, { refused: error.reason }, error.endsRun && { endsRun: true });
+  }
+  return context.signal.aborted ? { ...outcome, interrupted: true } : outcome;
+}
+
+async function execute(tools: Tool[], call: Call, context: ToolContext, hooks: CallHooks): Promise<ToolResult> {
+  const tool = findTool(tools, call.name);
+  if (!tool) {
+    const offered = tools.map(({ name }) => name).join(", ") || "none";
+    throw new Problem(`The tool "${call.name}" does not exist or is not permitted here. Available tools: ${offered}.`);
+  }
+  if (call.malformed !== undefined) throw new Problem("Not run: the arguments are not a JSON object. Call again with valid JSON.");
+  const input = await hooks.beforeCall(tool.name, checkArguments(tool.parameters, call.input), context);
+  return hooks.afterCall(tool.name, input, await tool.run(input, context), context);
+}
+
+async function bounded(result: ToolResult, { limits }: ToolContext): Promise<ToolResult> {
+  if ("truncated" in result.metadata) return result;
+  const { boundText } = await import("../workspace/output.ts");
+  // Masked first, so that a cut cannot leave half of a key.
+  const { text, ...marks } = boundText(mask(result.output), limits);
+  return { ...result, output: text, metadata: { ...result.metadata, ...marks } };
+}
+
+/** A tool from outside may ignore the signal, and must not keep the run from stopping. */
+function untilAbandoned<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    let timer: Timer | undefined;
+    const giveUp = () => (timer = setTimeout(() => reject(signal.reason as Error), GRACE_MS));
+    if (signal.aborted) giveUp();
+    signal.addEventListener("abort", giveUp);
+    void work.then(resolve, reject).finally(() => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", giveUp);
+    });
+  });
+}

@@ -1,0 +1,34 @@
+import { defineTool } from "./tool.ts";
+
+export interface Todo {
+  content: string;
+  status: string;
+  priority: string;
+}
+
+/** The session's list is the `todos` of the last call that completed. */
+export const todowrite = defineTool({
+  name: "todowrite",
+  permission: "todowrite",
+  description: "Replace your todo list. Use it for work of many steps. status: pending, in_progress, completed or cancelled.",
+  parameters: {
+    type: "object",
+    properties: {
+      todos: {
+        type: "array",
+        items: {
+          type: "object",
+          properties: { content: { type: "string" }, status: { type: "string" }, priority: { type: "string" } },
+          required: ["content", "status"],
+        },
+      },
+    },
+    required: ["todos"],
+  },
+  async run(input, { guard }) {
+    await guard.permit({ permission: "todowrite", patterns: ["*"], always: ["*"], metadata: {} });
+    const todos = input.todos.map(({ content, status, priority = "medium" }): Todo => ({ content, status, priority }));
+    const open = todos.filter(({ status }) => status !== "completed").length;
+    return { title: `${open} todos`, output: JSON.stringify(todos), metadata: { todos } };
+  },
+});
