@@ -6,7 +6,7 @@ import type { Rule } from "../config/types.ts";
 import { CACHES } from "./caches.ts";
 import { folderOf, formsOf, isIncidental, isOwn, judgeOutside, statOf } from "./files.ts";
 import { steersGit, type Zone, zoneOf } from "./places.ts";
-import { denial, ignoring, isCatchAll, isDefault, judge, pathSubject, rulings } from "./rules.ts";
+import { denial, ignoring, isCatchAll, isDefault, isGranted, judge, pathSubject, rulings } from "./rules.ts";
 import type { Touch } from "./shell/analyze.ts";
 import { locate } from "./shell/directory.ts";
 import type { Use } from "./shell/operands.ts";
@@ -106,7 +106,7 @@ export function judgePaths(policy: Policy, touches: Touch[], confined: { project
 
 /** Asks about a command unless an "always" answer holds `key`, which no command's text can equal. */
 function askAbout(policy: Policy, source: string, key: string, needs: Needs): boolean {
-  if (policy.grants.some(({ permission, pattern }) => permission === "bash" && pattern === key)) return false;
+  if (isGranted(policy, "bash", key)) return false;
   needs.commands.set(source, [...(needs.commands.get(source) ?? []), key]);
   return true;
 }

@@ -10,6 +10,7 @@ import { zoneOf } from "./places.ts";
 import {
   denial,
   isFullMode,
+  isGranted,
   isPlanning,
   judge,
   ruling,
@@ -41,9 +42,6 @@ const stepSubject = ({ texts, spellings, free }: Step): Subject => ({
 /** Whether a computed argument stands where a rule looks for a subcommand, as in `git $verb` and `git push *`. */
 const mayBecome = ({ openings }: Step, { pattern }: Rule) =>
   openings.some((opening) => pattern.startsWith(`${opening} `) && /^\w/.test(pattern.slice(opening.length + 1)));
-
-const isGranted = ({ grants }: Policy, permission: string, pattern: string) =>
-  grants.some((grant) => grant.permission === permission && grant.pattern === pattern);
 
 /** The commands that the `bash` rules ask about, each with its "always" patterns. Throws if one is denied. */
 function judgeSteps(policy: Policy, line: Line, command: string) {

@@ -5,7 +5,7 @@ import { matches } from "../base/wildcard.ts";
 import type { Action } from "../config/schema.ts";
 import type { Agent, Config, Rule } from "../config/types.ts";
 import { DEFAULTS, limitsOf, PLAN_EDITS, SUBAGENT_LIMITS } from "./builtin.ts";
-import { type Policy, Refusal } from "./types.ts";
+import { type Access, type Policy, Refusal } from "./types.ts";
 
 export { MODES, modeRules } from "./builtin.ts";
 
@@ -106,6 +106,17 @@ export function judge(policy: Policy, permission: string, subject: Subject): Rul
 
 export const decide = (policy: Policy, permission: string, pattern: string): Action =>
   judge(policy, permission, subjectOf(policy, permission, pattern)).action;
+
+/** Whether an "always" answer gave this very pattern. */
+export const isGranted = ({ grants }: Policy, permission: string, pattern: string): boolean =>
+  grants.some((grant) => grant.permission === permission && grant.pattern === pattern);
+
+/**
+ * Whether "always" answers given since settle an ask that is still waiting. `decide` cannot tell: a command or a URL
+ * may be asked about for a reason that its text does not show.
+ */
+export const isSettled = (policy: Policy, { permission, always, personal }: Access): boolean =>
+  !personal && always.length > 0 && always.every((pattern) => isGranted(policy, permission, pattern));
 
 /** Every written rule and grant that bears on a permission, whether or not it ever decides. */
 export function rulesFor(policy: Policy, permission: string): Rule[] {

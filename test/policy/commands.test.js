@@ -2,7 +2,7 @@
 import { afterAll, expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { modeRules } from "../../src/policy/rules.ts";
+import { isSettled, modeRules } from "../../src/policy/rules.ts";
 import { asksOf, folders, lines, otherThan, policyOf, rules, running } from "./support.js";
 
 const f = folders({ ".env": "A=1\n", "secret.pem": "", "yarn.lock": "", "README.md": "" });
@@ -190,6 +190,14 @@ test("a line raises one ask, and its always patterns cover it", async () => {
     const grants = rules({ bash: Object.fromEntries((await ask(line)).always.map((pattern) => [pattern, "allow"])) });
     expect([line, await running({ ...policy, grants }, line)]).toEqual([line, "free"]);
   }
+});
+
+test("an always for one ask settles only the waiting asks that it covers", async () => {
+  const policy = under({ bash: { "git push *": "ask" }, edit: "ask" });
+  const waiting = ["git push", "git push origin", "git -C src push", "echo a > new"];
+  const asks = await Promise.all(waiting.map((line) => asksOf(policy, (guard) => guard.permitCommand(line, f.work))));
+  const later = { ...policy, grants: rules({ bash: { "git push *": "allow" } }) };
+  expect(asks.map(([access]) => isSettled(later, access))).toEqual([true, true, false, false]);
 });
 
 test("paths outside the project are found wherever the line names them", async () => {
