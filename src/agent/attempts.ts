@@ -31,20 +31,31 @@ export async function send(talk: Conversation, attempt: Attempt): Promise<Reply>
     if ("blocks" in result) return result;
     const { failure, retries } = result;
     const wait = sinceSwitch < retries ? waitAfter(failure, sinceSwitch, talk.model) : undefined;
-    const fallback = wait === undefined || sinceSwitch >= RETRIES_BEFORE_FALLBACK ? await nextModel(talk, failure) : undefined;
+    const fallback =
+      wait === undefined || sinceSwitch >= RETRIES_BEFORE_FALLBACK ? await nextModel(talk, failure) : undefined;
     if (wait === undefined && !fallback) throw new ModelError(failure);
     const pause = fallback ? 0 : wait!;
     if (fallback) {
       [talk.model, sinceSwitch] = [fallback, -1];
       talk.budget.requirePrices(fallback);
     }
-    talk.show({ type: "retry", id: attempt.id, attempt: failures, at: Date.now() + pause, error: failure, model: fallback?.ref });
+    talk.show({
+      type: "retry",
+      id: attempt.id,
+      attempt: failures,
+      at: Date.now() + pause,
+      error: failure,
+      model: fallback?.ref,
+    });
     attempt.onRetry?.();
     await sleep(pause, talk.signal);
   }
 }
 
-async function tryOnce(talk: Conversation, attempt: Attempt): Promise<Reply | { failure: ModelFailure; retries: number }> {
+async function tryOnce(
+  talk: Conversation,
+  attempt: Attempt,
+): Promise<Reply | { failure: ModelFailure; retries: number }> {
   talk.signal.throwIfAborted();
   try {
     const reply = await talk.model.send(await attempt.request(talk.model), (delta) => attempt.onDelta(delta));

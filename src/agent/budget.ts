@@ -13,17 +13,24 @@ export class Budget {
   /** Counts a request that is about to be made, or stops the run. */
   admit(model: Model): void {
     const { requests = Infinity, dollars } = this.limits;
-    if (this.requests >= requests) throw new Stop("limit", `Stopped at the limit of ${plural(requests, "step")} (--max-steps).`);
+    if (this.requests >= requests)
+      throw new Stop("limit", `Stopped at the limit of ${plural(requests, "step")} (--max-steps).`);
     this.requirePrices(model);
     if (this.spent >= (dollars ?? Infinity)) {
-      throw new Stop("limit", `Stopped at the cost limit of $${dollars} (--max-cost), with $${this.spent.toFixed(4)} spent.`);
+      throw new Stop(
+        "limit",
+        `Stopped at the cost limit of $${dollars} (--max-cost), with $${this.spent.toFixed(4)} spent.`,
+      );
     }
     this.requests++;
   }
 
   requirePrices(model: Model): void {
     if (this.limits.dollars === undefined || model.info.prices) return;
-    throw new Stop("config", `--max-cost needs prices, and ${formatModelRef(model.ref)} has none. Set its "cost" in config.`);
+    throw new Stop(
+      "config",
+      `--max-cost needs prices, and ${formatModelRef(model.ref)} has none. Set its "cost" in config.`,
+    );
   }
 
   spend(dollars: number): void {

@@ -4,7 +4,8 @@ import { Stop } from "./failure.ts";
 import { callsOf, type Step } from "./transcript.ts";
 import type { Turn } from "./turn.ts";
 
-const CUT = "Not run: the output limit cut this call off. Make it again in smaller parts, such as a short file and then edits to it.";
+const CUT =
+  "Not run: the output limit cut this call off. Make it again in smaller parts, such as a short file and then edits to it.";
 
 /** Runs a reply's calls: neighbours that may run together do, and all else keeps its order. */
 export async function runCalls(turn: Turn, step: Step): Promise<void> {
@@ -18,7 +19,7 @@ export async function runCalls(turn: Turn, step: Step): Promise<void> {
     turn.record({ type: "call.ended", id: step.id, callID: call.id, outcome });
     return outcome;
   };
-  for (let at = 0; at < calls.length; ) {
+  for (let at = 0; at < calls.length;) {
     turn.signal.throwIfAborted();
     const batch = [calls[at++]!];
     while (together(batch[0]) && together(calls[at])) batch.push(calls[at++]!);

@@ -10,7 +10,8 @@ import { callsOf, type Compaction, NO_USAGE, type Prompt, textOf, type Transcrip
 import type { Conversation } from "./turn.ts";
 import { historyTokens, usableTokens } from "./window.ts";
 
-const SYSTEM = "You write the handover notes for a coding agent whose conversation has grown too long. You never carry on the work yourself.";
+const SYSTEM =
+  "You write the handover notes for a coding agent whose conversation has grown too long. You never carry on the work yourself.";
 const INSTRUCTIONS = `Write notes from which the agent can carry on with the conversation above gone. Use these headings:
 ## Goal
 ## Constraints
@@ -73,7 +74,9 @@ async function summarize(talk: Conversation, id: string, chars: number): Promise
           system: SYSTEM,
           messages: [{ role: "user", parts: [{ type: "text", text }] }],
           tools: [],
-          maxOutputTokens: info.limit.context ? Math.min(Math.ceil(info.limit.context / 5), info.limit.output || Infinity, 16_000) : undefined,
+          maxOutputTokens: info.limit.context
+            ? Math.min(Math.ceil(info.limit.context / 5), info.limit.output || Infinity, 16_000)
+            : undefined,
           signal: talk.signal,
         }),
         onDelta: (delta) => delta.type === "text" && talk.show({ type: "compaction.delta", id, text: delta.text }),
@@ -111,7 +114,8 @@ function tailStart({ transcript, compaction }: Conversation, tokens: number): nu
 /** What a summary must not be trusted to remember. */
 function carry({ entries, todos }: Transcript, keepAt: number, chars: number): string {
   const prompts = entries.filter((entry): entry is Prompt => entry.type === "prompt" && !entry.synthetic);
-  const dropped = (prompt: Prompt | undefined) => prompt && entries.indexOf(prompt) < keepAt && clip(textOf(prompt.parts), chars);
+  const dropped = (prompt: Prompt | undefined) =>
+    prompt && entries.indexOf(prompt) < keepAt && clip(textOf(prompt.parts), chars);
   const touched = new Set<string>();
   for (const step of entries.filter((entry) => entry.type === "step")) {
     for (const { path } of step.changes ?? []) touched.add(path);
@@ -123,5 +127,7 @@ function carry({ entries, todos }: Transcript, keepAt: number, chars: number): s
     todos: todos.map(({ status, content }) => `- [${status}] ${content}`).join("\n"),
     "files-changed": [...touched].slice(-FILES_LISTED).join("\n"),
   };
-  return Object.entries(sections).flatMap(([tag, text]) => (text ? `<${tag}>\n${text}\n</${tag}>` : [])).join("\n\n");
+  return Object.entries(sections)
+    .flatMap(([tag, text]) => (text ? `<${tag}>\n${text}\n</${tag}>` : []))
+    .join("\n\n");
 }

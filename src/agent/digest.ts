@@ -15,7 +15,8 @@ export function digest(transcript: Transcript, chars: number): string {
   const { summary, from } = activeRange(transcript);
   const earlier = summary ? [{ text: `[Notes on what came before]\n${summary.summary}`, weight: 100 }] : [];
   const items = [...earlier, ...transcript.entries.slice(from).flatMap(itemsOf)];
-  const size = (allowance: number) => items.reduce((sum, { text, weight }) => sum + Math.min(text.length, allowance * weight) + 2, 0);
+  const size = (allowance: number) =>
+    items.reduce((sum, { text, weight }) => sum + Math.min(text.length, allowance * weight) + 2, 0);
   let allowance = 4000;
   while (allowance > SMALLEST_ALLOWANCE && size(allowance) > chars) allowance = Math.floor(allowance * 0.7);
   return ends(items.map(({ text, weight }) => ends(text, allowance * weight)).join("\n\n"), chars);
@@ -29,7 +30,8 @@ function ends(text: string, chars: number): string {
 }
 
 function itemsOf(entry: Entry): Item[] {
-  if (entry.type === "shell") return entry.hidden ? [] : [{ text: `[User ran] ${entry.command}\n${entry.output}`, weight: 1 }];
+  if (entry.type === "shell")
+    return entry.hidden ? [] : [{ text: `[User ran] ${entry.command}\n${entry.output}`, weight: 1 }];
   if (entry.type === "prompt") {
     return entry.parts.map((part) =>
       part.type === "text"

@@ -38,7 +38,8 @@ export class Stop extends Error {
 export function failureOf(error: unknown): Failure {
   if (error instanceof ModelError) return error.failure;
   if (error instanceof Stop) return { kind: error.kind, message: error.message };
-  if (error instanceof Problem) return { kind: error.kind === "storage" ? "storage" : "config", message: error.message };
+  if (error instanceof Problem)
+    return { kind: error.kind === "storage" ? "storage" : "config", message: error.message };
   log("ERROR", (error as Error | undefined)?.stack ?? messageOf(error));
   return { kind: "internal", message: messageOf(error) };
 }

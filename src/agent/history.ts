@@ -2,7 +2,8 @@
 import type { Block, CallResult, Media, Message, Text } from "../model/types.ts";
 import { callsOf, type Compaction, type Entry, type Part, type Step, type Transcript } from "./transcript.ts";
 
-export const CONTINUE = "Your reply was cut off by the output limit. Go on from the exact point where it stopped, repeating nothing.";
+export const CONTINUE =
+  "Your reply was cut off by the output limit. Go on from the exact point where it stopped, repeating nothing.";
 const PRUNED = "[Old output, removed to save context. Call the tool again if you need it.]";
 /** Shorter output is not worth pruning. */
 const PRUNABLE = 400;
@@ -43,7 +44,8 @@ export function estimate(transcript: Transcript, from: number, to = transcript.e
   return tokens;
 }
 
-export const estimateSummary = (summary: Compaction | undefined): number => (summary ? render(summary, false).tokens : 0);
+export const estimateSummary = (summary: Compaction | undefined): number =>
+  summary ? render(summary, false).tokens : 0;
 
 export const estimateResults = (step: Step): number =>
   render(step, false).messages.reduce((sum, message) => sum + (message.role === "tool" ? tokensOf(message) : 0), 0);
@@ -89,8 +91,7 @@ function messagesOf(entry: Entry, pruned: boolean): Message[] {
 }
 
 function stepMessages(step: Step, pruned: boolean): Message[] {
-  const isSaid = (block: Block) =>
-    block.type === "call" || (block.type === "text" && block.text.trim() !== "");
+  const isSaid = (block: Block) => block.type === "call" || (block.type === "text" && block.text.trim() !== "");
   const replies = (step.pieces ?? [step.blocks]).filter((blocks) => blocks.some(isSaid));
   const messages = replies.flatMap((blocks, at): Message[] => [
     ...(at ? [said(CONTINUE)] : []),
@@ -109,7 +110,9 @@ function stepMessages(step: Step, pruned: boolean): Message[] {
 
 function tokensOf(message: Message): number {
   const sum = <T>(items: T[], size: (item: T) => number) => items.reduce((total, item) => total + size(item) + 4, 0);
-  if (message.role === "user") return sum(message.parts, (part) => (part.type === "text" ? estimateText(part.text) : TOKENS_PER_MEDIA));
-  if (message.role === "tool") return sum(message.results, (r) => estimateText(r.text) + (r.media?.length ?? 0) * TOKENS_PER_MEDIA);
+  if (message.role === "user")
+    return sum(message.parts, (part) => (part.type === "text" ? estimateText(part.text) : TOKENS_PER_MEDIA));
+  if (message.role === "tool")
+    return sum(message.results, (r) => estimateText(r.text) + (r.media?.length ?? 0) * TOKENS_PER_MEDIA);
   return sum(message.blocks, (block) => estimateText(block.type === "call" ? JSON.stringify(block.input) : block.text));
 }

@@ -19,26 +19,33 @@ export async function answer(turn: Turn): Promise<"answered" | "steered"> {
   const { steps: allowed = Infinity } = turn.agent;
   const repeats = new Repeats();
   const format = turn.prompt.format && new (await import("./structured.ts")).Format(turn);
-  const callIDs = new Set(turn.transcript.entries.flatMap((entry) => (entry.type === "step" ? Object.keys(entry.outcomes) : [])));
+  const callIDs = new Set(
+    turn.transcript.entries.flatMap((entry) => (entry.type === "step" ? Object.keys(entry.outcomes) : [])),
+  );
   let [steps, overflows] = [0, 0];
 
   async function work(step: Step): Promise<Ending> {
     const toolChoice = steps >= allowed ? "none" : format ? "required" : undefined;
     await getReply(turn, step, { first: steps === 0, toolChoice, callIDs });
     const [call] = callsOf(step.blocks);
-    if (call && steps >= allowed) throw new Stop("limit", `The ${turn.agent.name} agent used its ${plural(allowed, "step")} without finishing.`);
+    if (call && steps >= allowed)
+      throw new Stop("limit", `The ${turn.agent.name} agent used its ${plural(allowed, "step")} without finishing.`);
     steps++;
     if (!call) return { structured: format?.valueIn(step) };
     await runCalls(turn, step);
     const circling = repeats.after(step);
     if (circling === "ask" && !(await turn.mayRepeat(step.id, call))) {
-      throw new Stop("loop", `Stopped: the model keeps repeating the same ${call.name} call with the same result (doom_loop).`);
+      throw new Stop(
+        "loop",
+        `Stopped: the model keeps repeating the same ${call.name} call with the same result (doom_loop).`,
+      );
     }
     const notices = [...(circling ? [REPEAT_WARNING] : []), ...(steps === allowed ? [OUT_OF_STEPS] : [])];
     return { structured: format?.valueIn(step), notices: notices.length ? notices : undefined };
   }
 
-  if (turn.prompt.subtask && turn.transcript.entries.at(-1) === turn.prompt) await takeStep(turn, (step) => delegate(turn, step));
+  if (turn.prompt.subtask && turn.transcript.entries.at(-1) === turn.prompt)
+    await takeStep(turn, (step) => delegate(turn, step));
   for (;;) {
     if (turn.compaction.auto !== false && !overflows && (await isFull(turn))) await (await compaction()).makeRoom(turn);
     let step: Step;
@@ -52,8 +59,10 @@ export async function answer(turn: Turn): Promise<"answered" | "steered"> {
     }
     if (step.structured !== undefined) return "answered";
     if (!callsOf(step.blocks).length) {
-      if (step.finish === "length") throw new Stop("length", "The answer is incomplete: the model kept reaching its output limit.");
-      if (step.finish === "content-filter") throw new Stop("filtered", "The provider's content filter stopped the answer.");
+      if (step.finish === "length")
+        throw new Stop("length", "The answer is incomplete: the model kept reaching its output limit.");
+      if (step.finish === "content-filter")
+        throw new Stop("filtered", "The provider's content filter stopped the answer.");
       if (!format) return "answered";
     }
     format?.correct(step);
@@ -77,7 +86,8 @@ async function takeStep(turn: Turn, work: (step: Step) => Promise<Ending>): Prom
   } catch (thrown) {
     const error = failureOf(thrown);
     for (const { id: callID } of step.finish ? callsOf(step.blocks) : []) {
-      if (!step.outcomes[callID]) turn.record({ type: "call.ended", id, callID, outcome: unfinished(false, error.message) });
+      if (!step.outcomes[callID])
+        turn.record({ type: "call.ended", id, callID, outcome: unfinished(false, error.message) });
     }
     // What the user saw before interrupting is kept. Any other partial reply is not to be trusted.
     const seen = step.blocks.filter(({ type }) => type !== "call" && isInterruption(error));
@@ -92,7 +102,15 @@ async function delegate(turn: Turn, step: Step): Promise<Ending> {
   const prompt = parts.flatMap((part) => (part.type === "file" ? part.text : textOf([part]) || [])).join("\n\n");
   const input = { description: subtask!.description, prompt, subagent_type: subtask!.agent };
   const call = { type: "call", id: newID("call"), name: "task", input, start: step.time, end: step.time } as const;
-  turn.record({ type: "step.replied", id: step.id, model: step.model, blocks: [call], finish: "tool-calls", usage: NO_USAGE, cost: 0 });
+  turn.record({
+    type: "step.replied",
+    id: step.id,
+    model: step.model,
+    blocks: [call],
+    finish: "tool-calls",
+    usage: NO_USAGE,
+    cost: 0,
+  });
   await runCalls(turn, step);
   return {};
 }

@@ -34,12 +34,15 @@ export interface Setting {
 export function systemSections({ agent, place, subagent, instructions, skills, extra }: Setting): Sections {
   const offered = skills.map(({ name, description }) => `- ${name}: ${description}`).join("\n");
   const sections: Record<string, string | false | undefined> = {
-    "your role": [agent.prompt || BASE, agent.builtIn && ROLES[agent.name], subagent && REPORT].filter(Boolean).join("\n\n"),
+    "your role": [agent.prompt || BASE, agent.builtIn && ROLES[agent.name], subagent && REPORT]
+      .filter(Boolean)
+      .join("\n\n"),
     "the environment": `Directory: ${place.directory} (${place.git ? "git" : "no git"}, ${process.platform})`,
     "the date": `Date: ${today()}`,
     "the skills": offered && `Skills:\n${offered}`,
   };
-  for (const { source, text } of instructions) sections[source] = text.trim() && `Instructions from ${source}:\n${text.trim()}`;
+  for (const { source, text } of instructions)
+    sections[source] = text.trim() && `Instructions from ${source}:\n${text.trim()}`;
   return Object.fromEntries(Object.entries({ ...sections, ...extra }).filter(([, text]) => text)) as Sections;
 }
 

@@ -15,7 +15,12 @@ export class Repeats {
     const calls = callsOf(step.blocks).map(({ id, name, input, malformed }) => {
       const { output, metadata } = step.outcomes[id]!;
       // Each long output is saved under a new name.
-      return [name, input, malformed, typeof metadata.outputPath === "string" ? output.replace(metadata.outputPath, "") : output];
+      return [
+        name,
+        input,
+        malformed,
+        typeof metadata.outputPath === "string" ? output.replace(metadata.outputPath, "") : output,
+      ];
     });
     this.recent = [Bun.hash(JSON.stringify(calls)), ...this.recent.slice(0, LONGEST_CYCLE * ASK_AT)];
     for (let cycle = 1; cycle <= LONGEST_CYCLE; cycle++) {

@@ -30,7 +30,10 @@ export async function getReply(turn: Turn, step: Step, { first, toolChoice, call
     const { temperature, topP, options } = turn.agent;
     const { sessionID, tools, signal } = turn;
     const maxOutputTokens = outputRoom(turn, system);
-    return turn.adjustRequest({ sessionID, system, messages, tools, toolChoice, temperature, topP, maxOutputTokens, options, signal }, model);
+    return turn.adjustRequest(
+      { sessionID, system, messages, tools, toolChoice, temperature, topP, maxOutputTokens, options, signal },
+      model,
+    );
   };
 
   for (;;) {
@@ -43,7 +46,12 @@ export async function getReply(turn: Turn, step: Step, { first, toolChoice, call
         const index = place(delta.index, delta.type);
         if (index === undefined) return;
         if (delta.type !== "call") return show({ ...delta, index });
-        show({ type: "call", index, id: uniqueID(delta.id), name: findTool(turn.tools, delta.name)?.name ?? delta.name });
+        show({
+          type: "call",
+          index,
+          id: uniqueID(delta.id),
+          name: findTool(turn.tools, delta.name)?.name ?? delta.name,
+        });
       },
       onRetry() {
         place.reset();
@@ -63,7 +71,15 @@ export async function getReply(turn: Turn, step: Step, { first, toolChoice, call
     }
     for (const call of callsOf(joined)) callIDs.add(call.id);
     const whole = { blocks: await finished(turn, step, joined), pieces: pieces.length > 1 ? pieces : undefined };
-    return turn.record({ type: "step.replied", id, model: turn.model.ref, finish: reply.finish, usage, cost, ...whole });
+    return turn.record({
+      type: "step.replied",
+      id,
+      model: turn.model.ref,
+      finish: reply.finish,
+      usage,
+      cost,
+      ...whole,
+    });
   }
 }
 
@@ -95,14 +111,19 @@ function join(earlier: Block[], blocks: Block[]): Block[] {
     const at = place(index, block.type);
     if (at === undefined) return;
     const before = joined[at];
-    joined[at] = before?.type === "text" && block.type === "text" ? { ...before, text: before.text + block.text } : block;
+    joined[at] =
+      before?.type === "text" && block.type === "text" ? { ...before, text: before.text + block.text } : block;
   });
   return joined;
 }
 
 async function finished(turn: Turn, step: Step, blocks: Block[]): Promise<TimedBlock[]> {
   const now = Date.now();
-  const timed = blocks.map((block, at): TimedBlock => ({ ...block, start: step.blocks[at]?.start ?? now, end: step.blocks[at]?.end ?? now }));
+  const timed = blocks.map((block, at): TimedBlock => ({
+    ...block,
+    start: step.blocks[at]?.start ?? now,
+    end: step.blocks[at]?.end ?? now,
+  }));
   for (const [at, block] of timed.entries()) {
     if (block.type === "text") block.text = await turn.adjustText(block.text, step.id, at);
   }

@@ -26,7 +26,11 @@ export class Format {
     }
     if (calls.length) return undefined;
     try {
-      const value: unknown = JSON.parse(textOf(step.blocks).trim().replace(/^```\w*\n|\n```$/g, ""));
+      const value: unknown = JSON.parse(
+        textOf(step.blocks)
+          .trim()
+          .replace(/^```\w*\n|\n```$/g, ""),
+      );
       this.lastMisfit = this.misfit(value) ?? "";
       return this.lastMisfit ? undefined : value;
     } catch {
@@ -38,7 +42,9 @@ export class Format {
   /** After a step that gave no value: asks for another try if it was meant as the answer, while tries are left. */
   correct(step: Step): void {
     if (!this.lastMisfit) return;
-    if (this.corrections-- <= 0) throw new Stop("structured", `The model gave no answer that fits the schema. ${this.lastMisfit}`);
-    if (!callsOf(step.blocks).length) this.turn.nudge(`${this.lastMisfit} Give your answer by calling ${STRUCTURED_OUTPUT}.`);
+    if (this.corrections-- <= 0)
+      throw new Stop("structured", `The model gave no answer that fits the schema. ${this.lastMisfit}`);
+    if (!callsOf(step.blocks).length)
+      this.turn.nudge(`${this.lastMisfit} Give your answer by calling ${STRUCTURED_OUTPUT}.`);
   }
 }

@@ -125,12 +125,21 @@ export interface Transcript {
 /** What the loop has finished doing. Each is stored before the loop goes on. */
 export type AgentFact =
   | { type: "step.started"; id: string; promptID: string; agent: string; model: ModelRef }
-  | ({ type: "step.replied"; id: string; finish: Finish } & Pick<Step, "model" | "blocks" | "pieces" | "usage" | "cost">)
+  | ({ type: "step.replied"; id: string; finish: Finish } & Pick<
+      Step,
+      "model" | "blocks" | "pieces" | "usage" | "cost"
+    >)
   | { type: "call.ended"; id: string; callID: string; outcome: Outcome }
   /** `blocks` is what is kept of a reply that never became whole. */
-  | ({ type: "step.ended"; id: string; blocks?: TimedBlock[] } & Pick<Step, "error" | "notices" | "structured" | "changes">)
+  | ({ type: "step.ended"; id: string; blocks?: TimedBlock[] } & Pick<
+      Step,
+      "error" | "notices" | "structured" | "changes"
+    >)
   | ({ type: "compaction.started" } & Pick<Compaction, "id" | "reason" | "agent" | "model">)
-  | ({ type: "compaction.ended" } & Pick<Compaction, "id" | "summary" | "carried" | "keepFrom" | "usage" | "cost" | "error">)
+  | ({ type: "compaction.ended" } & Pick<
+      Compaction,
+      "id" | "summary" | "carried" | "keepFrom" | "usage" | "cost" | "error"
+    >)
   | { type: "pruned"; before: number };
 
 /** What the loop is doing. These reach live subscribers only. `id` names the step or compaction. */

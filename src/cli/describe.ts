@@ -8,14 +8,17 @@ import type { Call } from "../model/types.ts";
 const SUBJECTS = ["command", "filePath", "pattern", "url", "query", "description", "name"];
 
 /** A path under `directory` loses that start. */
-export const shortPath = (directory: string, path: string): string => (isWithin(directory, path) ? relative(directory, path) || "." : path);
+export const shortPath = (directory: string, path: string): string =>
+  isWithin(directory, path) ? relative(directory, path) || "." : path;
 
 /** What a call works on, such as its file or its command, on one line. */
 export function subjectOf({ name, input }: Call, directory: string): string {
   if (name === "todowrite" || name === "question") return "";
   const files = typeof input.patchText === "string" && input.patchText.match(/(?<=^\*\*\* \w+ File: ).+/gm)?.join(", ");
   const key = SUBJECTS.find((known) => typeof input[known] === "string");
-  const subject = files || (key ? shortPath(directory, input[key] as string) : Object.keys(input).length ? JSON.stringify(input) : "");
+  const subject =
+    files ||
+    (key ? shortPath(directory, input[key] as string) : Object.keys(input).length ? JSON.stringify(input) : "");
   return clip(printable(clip(subject, 2000)).replace(/\s*\n\s*/g, " ⏎ "), 300);
 }
 

@@ -2,11 +2,15 @@ import { printable } from "../base/text.ts";
 import type { Restored } from "../workspace/types.ts";
 import { shortPath } from "./describe.ts";
 
-export const SESSION_FLAG = { session: { short: "s", value: "ID", help: "That session, rather than this project's newest" } } as const;
+export const SESSION_FLAG = {
+  session: { short: "s", value: "ID", help: "That session, rather than this project's newest" },
+} as const;
 
 /** What an undo or a redo did to each file, a line each. */
 export function restoredLines({ applied, kept }: Restored, directory: string): string[] {
-  const done = applied.map(({ path, after }) => `${after === null ? "removed " : "restored"} ${shortPath(directory, path)}`);
+  const done = applied.map(
+    ({ path, after }) => `${after === null ? "removed " : "restored"} ${shortPath(directory, path)}`,
+  );
   const left = kept.map(({ path, reason }) => `kept     ${shortPath(directory, path)}: ${reason}`);
   return [...done, ...left].map(printable);
 }

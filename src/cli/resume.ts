@@ -23,7 +23,11 @@ export function chosenSession(runtime: Runtime, id: string | undefined): Session
 }
 
 /** The session that `RESUME_FLAGS` name, before any fork. Undefined means a new one. */
-export function sessionToResume(runtime: Runtime, directory: string, flags: { continue?: boolean; session?: string; fork?: boolean }): Session | undefined {
+export function sessionToResume(
+  runtime: Runtime,
+  directory: string,
+  flags: { continue?: boolean; session?: string; fork?: boolean },
+): Session | undefined {
   if (flags.session !== undefined) return runtime.session(flags.session);
   if (flags.fork && !flags.continue) throw new Problem("--fork needs --continue or --session.");
   return flags.continue ? newestSession(runtime, directory) : undefined;

@@ -8,7 +8,39 @@ export interface Entry {
 /** Every command by its words. A command's code loads only when it is called. */
 export const COMMANDS: Record<string, Entry> = {
   // Working
+  run: {
+    summary: "Run one prompt to its end, with no questions asked",
+    load: async () => (await import("./commands/run.ts")).default,
+  },
+  undo: {
+    summary: "Take back the last turn and its changes to files",
+    load: async () => (await import("./commands/undo.ts")).default,
+  },
+  redo: {
+    summary: "Take back the last undo",
+    load: async () => (await import("./commands/redo.ts")).default,
+  },
+  diff: {
+    summary: "Show what the agent changed in a session or a turn",
+    load: async () => (await import("./commands/diff.ts")).default,
+  },
   // Sessions
+  "session list": {
+    summary: "List this project's sessions",
+    load: async () => (await import("./commands/session-list.ts")).default,
+  },
+  "session delete": {
+    summary: "Delete a session",
+    load: async () => (await import("./commands/session-delete.ts")).default,
+  },
+  export: {
+    summary: "Print a session as JSON",
+    load: async () => (await import("./commands/export.ts")).default,
+  },
+  import: {
+    summary: "Add an exported session",
+    load: async () => (await import("./commands/import.ts")).default,
+  },
   // Models
   models: {
     summary: "List the models that can be used",
@@ -49,6 +81,10 @@ export const COMMANDS: Record<string, Entry> = {
   },
   // Extensions
   // Hosts
+  shim: {
+    summary: "Write an `opencode` executable that runs skiff",
+    load: async () => (await import("./commands/shim.ts")).default,
+  },
 };
 
 /** Other names for a command's first or second word. */

@@ -31,7 +31,10 @@ export interface Hooks extends CallHooks {
   /** Gets the tools so far, which it may add to or reword. `offered` says whether rules allow a permission at all. */
   tools(tools: Tool[], occasion: Occasion & { offered(permission: string): boolean }): Promise<Tool[]>;
   commands(): Promise<OfferedCommand[]>;
-  prompt(parts: PromptPart[], occasion: Occasion & { command?: { name: string; arguments: string } }): Promise<PromptPart[]>;
+  prompt(
+    parts: PromptPart[],
+    occasion: Occasion & { command?: { name: string; arguments: string } },
+  ): Promise<PromptPart[]>;
   request(request: ModelRequest, occasion: Occasion, model: Model): Promise<ModelRequest>;
   text(text: string, at: { sessionID: string; stepID: string; index: number }): Promise<string>;
   summary(instructions: string, sessionID: string): Promise<string>;
@@ -57,9 +60,11 @@ export function combine(all: Extension[]): Hooks {
     request: (request, occasion, model) => through(request, (one, value) => one.request?.(value, occasion, model)),
     text: (text, at) => through(text, (one, value) => one.text?.(value, at)),
     summary: (instructions, sessionID) => through(instructions, (one, value) => one.summary?.(value, sessionID)),
-    permission: (access, at) => through<Action>("ask", (one, value) => (value === "ask" ? one.permission?.(access, at) : undefined)),
+    permission: (access, at) =>
+      through<Action>("ask", (one, value) => (value === "ask" ? one.permission?.(access, at) : undefined)),
     beforeCall: (tool, input, context) => through(input, (one, value) => one.beforeCall?.(tool, value, context)),
-    afterCall: (tool, input, result, context) => through(result, (one, value) => one.afterCall?.(tool, input, value, context)),
+    afterCall: (tool, input, result, context) =>
+      through(result, (one, value) => one.afterCall?.(tool, input, value, context)),
     shellEnv: (at) => through({}, (one, env) => one.shellEnv?.(at).then((more) => ({ ...env, ...more }))),
     afterWrite: (paths, signal) =>
       through<AfterWrite>({ note: "", diagnostics: {} }, (one, { note, diagnostics }) =>

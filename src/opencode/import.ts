@@ -38,9 +38,18 @@ const WirePart = object({
   ),
 });
 
-const common = { id: string(), agent: optional(string(), "build"), time: object({ created: number(), completed: optional(number()) }) };
+const common = {
+  id: string(),
+  agent: optional(string(), "build"),
+  time: object({ created: number(), completed: optional(number()) }),
+};
 const ref = { providerID: string(), modelID: string(), variant: optional(string()) };
-const tokens = object({ input: count, output: count, reasoning: count, cache: optional(object({ read: count, write: count }), { read: 0, write: 0 }) });
+const tokens = object({
+  input: count,
+  output: count,
+  reasoning: count,
+  cache: optional(object({ read: count, write: count }), { read: 0, write: 0 }),
+});
 
 const Message = object({
   info: v.variant("role", [
@@ -78,19 +87,34 @@ type Reply = Message["info"] & { role: "assistant" };
 
 export function readExport(data: unknown): Omit<NewSession, "directory"> {
   const parsed = v.safeParse(Export, data, { abortEarly: true });
-  if (!parsed.success) throw new Problem(`It is not a session export: ${v.getDotPath(parsed.issues[0]) ?? "top level"}: ${parsed.issues[0].message}`);
+  if (!parsed.success)
+    throw new Problem(
+      `It is not a session export: ${v.getDotPath(parsed.issues[0]) ?? "top level"}: ${parsed.issues[0].message}`,
+    );
   const { info, messages } = parsed.output;
   const entries: Entry[] = [];
   for (const [at, { info: message, parts }] of messages.entries()) {
-    if (message.role === "assistant") entries.push(message.summary ? compaction(message, parts, messages[at - 1]) : step(message, parts));
+    if (message.role === "assistant")
+      entries.push(message.summary ? compaction(message, parts, messages[at - 1]) : step(message, parts));
     else {
       const { id, agent, model, system, time } = message;
       const said = promptParts(parts);
-      if (said.length) entries.push({ type: "prompt", id, time: time.created, agent, model: model?.modelID ? model : undefined, system, parts: said });
+      if (said.length)
+        entries.push({
+          type: "prompt",
+          id,
+          time: time.created,
+          agent,
+          model: model?.modelID ? model : undefined,
+          system,
+          parts: said,
+        });
     }
   }
   // A file from elsewhere may restrict a session and never free it. OpenCode's `run` denies the asking tools only because nobody is there.
-  const rules = info.permission.filter(({ action, permission }) => action === "deny" && !/^(question|plan_enter|plan_exit)$/.test(permission));
+  const rules = info.permission.filter(
+    ({ action, permission }) => action === "deny" && !/^(question|plan_enter|plan_exit)$/.test(permission),
+  );
   return { id: info.id, title: info.title, rules, history: { entries, created: info.time?.created } };
 }
 
@@ -114,7 +138,15 @@ function shared({ time, agent, providerID, modelID, variant, cost, tokens: used,
     kind: error.name === "MessageAbortedError" ? "aborted" : "internal",
     message: error.data?.message ?? error.name,
   };
-  return { time: time.created, ended: time.completed ?? time.created, agent, model: { providerID, modelID, variant }, cost, usage, error: failure };
+  return {
+    time: time.created,
+    ended: time.completed ?? time.created,
+    agent,
+    model: { providerID, modelID, variant },
+    cost,
+    usage,
+    error: failure,
+  };
 }
 
 function compaction(reply: Reply, parts: Message["parts"], request?: Message): Entry {
@@ -122,14 +154,17 @@ function compaction(reply: Reply, parts: Message["parts"], request?: Message): E
   const reason = request?.parts.some(({ auto }) => auto) ? "auto" : "manual";
   const entry = { type: "compaction", id: reply.parentID || reply.id, reason, summary, ...shared(reply) } as const;
   // An unfinished summary must not stand in for the history.
-  return summary ? entry : { ...entry, error: entry.error ?? { kind: "aborted", message: "The summary was not finished." } };
+  return summary
+    ? entry
+    : { ...entry, error: entry.error ?? { kind: "aborted", message: "The summary was not finished." } };
 }
 
 function step(reply: Reply, parts: Message["parts"]): Step {
   const { time: start, ...rest } = shared(reply);
   const [blocks, outcomes] = [[] as TimedBlock[], {} as Step["outcomes"]];
   for (const { type, text, time, tool, callID, state } of parts) {
-    if (type === "text" || type === "reasoning") blocks.push({ type, text, start: time.start ?? start, end: time.end ?? start });
+    if (type === "text" || type === "reasoning")
+      blocks.push({ type, text, start: time.start ?? start, end: time.end ?? start });
     if (type !== "tool" || !state) continue;
     const id = callID && !Object.hasOwn(outcomes, callID) ? callID : `call_${reply.id.slice(-12)}${blocks.length}`;
     const { status, title, metadata, attachments } = state;
@@ -138,9 +173,26 @@ function step(reply: Reply, parts: Message["parts"]): Step {
     blocks.push({ type: "call", id, name: tool, input: state.input, ...times });
     outcomes[id] =
       status === "completed" || status === "error"
-        ? { status, title, metadata, output: state.output ?? state.error ?? "", media: files.length ? files : undefined, ...times }
+        ? {
+            status,
+            title,
+            metadata,
+            output: state.output ?? state.error ?? "",
+            media: files.length ? files : undefined,
+            ...times,
+          }
         : unfinished(true, "The session was exported before it ended.");
   }
   const finish = reply.finish ?? (reply.error ? undefined : "unknown");
-  return { type: "step", id: reply.id, promptID: reply.parentID, time: start, ...rest, blocks, outcomes, finish, structured: reply.structured };
+  return {
+    type: "step",
+    id: reply.id,
+    promptID: reply.parentID,
+    time: start,
+    ...rest,
+    blocks,
+    outcomes,
+    finish,
+    structured: reply.structured,
+  };
 }

@@ -1,6 +1,13 @@
 // Sessions and entries as OpenCode 1.x's sessions and messages.
 import { relative } from "node:path";
-import { type Compaction, type Entry, NO_USAGE, type Prompt, type Step, type UserCommand } from "../agent/transcript.ts";
+import {
+  type Compaction,
+  type Entry,
+  NO_USAGE,
+  type Prompt,
+  type Step,
+  type UserCommand,
+} from "../agent/transcript.ts";
 import type { Place } from "../base/paths.ts";
 import { claimedVersion, VERSION } from "../base/version.ts";
 import type { SessionInfo } from "../session/state.ts";
@@ -16,10 +23,12 @@ const NO_MODEL = { providerID: "", modelID: "" };
 
 export const projectID = ({ git, root }: Place): string => (git ? Bun.SHA1.hash(root, "hex") : "global");
 
-export const shownTitle = ({ title, created }: SessionInfo): string => title || `New session - ${new Date(created).toISOString()}`;
+export const shownTitle = ({ title, created }: SessionInfo): string =>
+  title || `New session - ${new Date(created).toISOString()}`;
 
 export function wireSession(info: SessionInfo) {
-  const { id, place, parentID, agent, model, cost, usage, rules, metadata, created, updated, archived, revertedFrom } = info;
+  const { id, place, parentID, agent, model, cost, usage, rules, metadata, created, updated, archived, revertedFrom } =
+    info;
   return {
     id,
     slug: id.slice(-8).toLowerCase(),
@@ -40,9 +49,16 @@ export function wireSession(info: SessionInfo) {
   };
 }
 
-export function userInfo(sessionID: string, prompt: Pick<Prompt, "id" | "time" | "agent" | "model" | "system" | "tools" | "format">): WireMessage["info"] {
+export function userInfo(
+  sessionID: string,
+  prompt: Pick<Prompt, "id" | "time" | "agent" | "model" | "system" | "tools" | "format">,
+): WireMessage["info"] {
   const { id, time, agent, model = NO_MODEL, system, tools } = prompt;
-  const format = prompt.format && { type: "json_schema", schema: prompt.format.schema, retryCount: prompt.format.retries };
+  const format = prompt.format && {
+    type: "json_schema",
+    schema: prompt.format.schema,
+    retryCount: prompt.format.retries,
+  };
   return { id, sessionID, role: "user", time: { created: time }, agent, model, system, tools, format };
 }
 
@@ -67,7 +83,10 @@ export function assistantInfo({ id: sessionID, place }: SessionInfo, step: Step)
   };
 }
 
-export const stepMessage = (info: SessionInfo, step: Step): WireMessage => ({ info: assistantInfo(info, step), parts: stepParts(info.id, step) });
+export const stepMessage = (info: SessionInfo, step: Step): WireMessage => ({
+  info: assistantInfo(info, step),
+  parts: stepParts(info.id, step),
+});
 
 /** A compaction or a user's command is a pair of messages. The entry's id goes to the request, and this to the reply. */
 export const replyID = (entryID: string): string => `${entryID}r`;
@@ -76,9 +95,24 @@ function compactionMessages(info: SessionInfo, entry: Compaction): WireMessage[]
   const { id, time, ended, reason, summary } = entry;
   const blocks = summary ? [{ type: "text", text: summary, start: time, end: ended } as const] : [];
   const finish = ended && !entry.error ? "stop" : undefined;
-  const reply = stepMessage(info, { ...entry, type: "step", id: replyID(id), promptID: id, agent: "compaction", blocks, outcomes: {}, finish });
-  const request = wirePart(info.id, id, 0, "compaction", { auto: reason !== "manual", overflow: reason === "overflow" || undefined });
-  return [{ info: userInfo(info.id, entry), parts: [request] }, { ...reply, info: { ...reply.info, summary: true } }];
+  const reply = stepMessage(info, {
+    ...entry,
+    type: "step",
+    id: replyID(id),
+    promptID: id,
+    agent: "compaction",
+    blocks,
+    outcomes: {},
+    finish,
+  });
+  const request = wirePart(info.id, id, 0, "compaction", {
+    auto: reason !== "manual",
+    overflow: reason === "overflow" || undefined,
+  });
+  return [
+    { info: userInfo(info.id, entry), parts: [request] },
+    { ...reply, info: { ...reply.info, summary: true } },
+  ];
 }
 
 function commandMessages(info: SessionInfo, { id, time, ended, command, output, exit }: UserCommand): WireMessage[] {

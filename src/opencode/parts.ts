@@ -19,7 +19,13 @@ export const partID = (messageID: string, place: number): string =>
 
 export const blockPartID = (stepID: string, index: number): string => partID(stepID, index + 1);
 
-export const wirePart = (sessionID: string, messageID: string, place: number, type: string, fields?: object): WirePart => ({
+export const wirePart = (
+  sessionID: string,
+  messageID: string,
+  place: number,
+  type: string,
+  fields?: object,
+): WirePart => ({
   id: partID(messageID, place),
   sessionID,
   messageID,
@@ -40,19 +46,30 @@ export function promptParts(sessionID: string, messageID: string, parts: Part[])
   const fields = parts.flatMap((part): [string, object][] => {
     if (part.type === "text") return [["text", { text: part.text, synthetic: part.synthetic }]];
     const file = { mime: part.mime, filename: part.name, url: part.type === "media" ? dataUrl(part) : part.url };
-    return part.type === "media" ? [["file", file]] : [["text", { text: part.text, synthetic: true }], ["file", file]];
+    return part.type === "media"
+      ? [["file", file]]
+      : [
+          ["text", { text: part.text, synthetic: true }],
+          ["file", file],
+        ];
   });
   return fields.map(([type, more], place) => wirePart(sessionID, messageID, place, type, more));
 }
 
-export const startPart = (sessionID: string, { id }: { id: string }): WirePart => wirePart(sessionID, id, START, "step-start");
+export const startPart = (sessionID: string, { id }: { id: string }): WirePart =>
+  wirePart(sessionID, id, START, "step-start");
 
-export function finishPart(sessionID: string, { id, finish, cost, usage }: Pick<Step, "id" | "finish" | "cost" | "usage">): WirePart {
+export function finishPart(
+  sessionID: string,
+  { id, finish, cost, usage }: Pick<Step, "id" | "finish" | "cost" | "usage">,
+): WirePart {
   return wirePart(sessionID, id, FINISH, "step-finish", { reason: finish, cost, tokens: stepTokens(usage) });
 }
 
 export function patchPart(sessionID: string, { id, changes }: Step): WirePart | undefined {
-  return changes?.length ? wirePart(sessionID, id, PATCH, "patch", { hash: id, files: [...new Set(changes.map(({ path }) => path))] }) : undefined;
+  return changes?.length
+    ? wirePart(sessionID, id, PATCH, "patch", { hash: id, files: [...new Set(changes.map(({ path }) => path))] })
+    : undefined;
 }
 
 export function blockPart(sessionID: string, step: Step, index: number): WirePart {

@@ -36,7 +36,10 @@ export class Asks {
     }
     if (this.options.unattended) {
       this.log.show({ type: "ask.refused", access });
-      throw new Refusal(`Not run: ${what} needs approval, and nobody is here to give it. Go on without it, or say what you need.`, "rejected");
+      throw new Refusal(
+        `Not run: ${what} needs approval, and nobody is here to give it. Go on without it, or say what you need.`,
+        "rejected",
+      );
     }
     const ask = { type: "permission", id: newID("per"), access, origin: asker.origin } as const;
     const answer = await this.open(ask, asker.signal, () => !access.personal && asker.allowedNow(access));
@@ -44,7 +47,10 @@ export class Asks {
   }
 
   async question(questions: Question[], asker: Asker): Promise<string[][]> {
-    const answer = await this.open({ type: "question", id: newID("que"), questions, origin: asker.origin }, asker.signal);
+    const answer = await this.open(
+      { type: "question", id: newID("que"), questions, origin: asker.origin },
+      asker.signal,
+    );
     if (answer.type === "answers") return answer.answers;
     throw rejection("your question", answer.type === "reject" ? answer.message : undefined, asker);
   }
@@ -71,12 +77,16 @@ export class Asks {
   answer(id: string, answer: Answer): void {
     const ask = this.log.state.asks.find((open) => open.id === id);
     if (!ask || !this.waiting.has(id)) throw new Problem(`Request ${id} is not waiting for an answer.`, "not-found");
-    if (answer.type === "cancelled" || (answer.type !== "reject" && (answer.type === "answers") !== (ask.type === "question"))) {
+    if (
+      answer.type === "cancelled" ||
+      (answer.type !== "reject" && (answer.type === "answers") !== (ask.type === "question"))
+    ) {
       throw new Problem(`A ${ask.type} request cannot be answered with "${answer.type}".`);
     }
     this.settle(id, answer);
     // A bare "no" stops the run, so the rest would be asked in vain.
-    if (answer.type === "reject" && !answer.message) for (const other of this.log.state.asks) this.settle(other.id, answer);
+    if (answer.type === "reject" && !answer.message)
+      for (const other of this.log.state.asks) this.settle(other.id, answer);
   }
 
   /** Approves whatever the rules have come to allow. */

@@ -16,7 +16,11 @@ export interface Attachment {
   name?: string;
 }
 
-export function partsOfRead(path: string, { output, media }: ToolResult, { url = pathToFileURL(path).href, name = basename(path) } = {}): Part[] {
+export function partsOfRead(
+  path: string,
+  { output, media }: ToolResult,
+  { url = pathToFileURL(path).href, name = basename(path) } = {},
+): Part[] {
   if (media?.length) return media.map((item) => ({ ...item, url, name }));
   return [{ type: "file", url, name, mime: "text/plain", text: `Attached:\n${output}` }];
 }
@@ -25,7 +29,8 @@ export function partsOfRead(path: string, { output, media }: ToolResult, { url =
 export async function attach(project: Project, { url, name }: Attachment): Promise<Part[]> {
   if (url.startsWith("data:")) return [await inline(url, name)];
   const parsed = URL.parse(url);
-  if (parsed?.protocol !== "file:" || parsed.host) throw new Problem(`Cannot attach ${clip(url, 200)}: give a file: or data: URL.`);
+  if (parsed?.protocol !== "file:" || parsed.host)
+    throw new Problem(`Cannot attach ${clip(url, 200)}: give a file: or data: URL.`);
   const filePath = fileURLToPath(parsed);
   const [start, end] = ["start", "end"].map((key) => Number(parsed.searchParams.get(key)) || undefined);
   const context: Partial<ToolContext> = {
@@ -36,14 +41,20 @@ export async function attach(project: Project, { url, name }: Attachment): Promi
     memory: { get: () => undefined, set: () => {} },
     newInstructions: () => [],
   };
-  const result = await read.run({ filePath, offset: start, limit: end && end - (start ?? 1) + 1 }, context as ToolContext);
+  const result = await read.run(
+    { filePath, offset: start, limit: end && end - (start ?? 1) + 1 },
+    context as ToolContext,
+  );
   return partsOfRead(filePath, result, { url, name });
 }
 
 async function inline(url: string, name?: string): Promise<Part> {
-  const response = await fetch(url).catch(() => Promise.reject(new Problem(`The data: URL of ${name ?? "an attachment"} is malformed.`)));
+  const response = await fetch(url).catch(() =>
+    Promise.reject(new Problem(`The data: URL of ${name ?? "an attachment"} is malformed.`)),
+  );
   const mime = /^data:([^;,]*)/.exec(url)?.[1]?.toLowerCase() || "text/plain";
-  if (!/^text\/|json$|xml$|yaml$|script$/.test(mime)) return { type: "media", mime, name, data: (await response.bytes()).toBase64() };
+  if (!/^text\/|json$|xml$|yaml$|script$/.test(mime))
+    return { type: "media", mime, name, data: (await response.bytes()).toBase64() };
   const label = name ?? "attachment";
   return { type: "file", url: label, name: label, mime, text: `Attached ${label}:\n${await response.text()}` };
 }

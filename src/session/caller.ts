@@ -41,7 +41,10 @@ export class Caller {
   }
 
   guard(origin?: Origin): Guard {
-    return createGuard(() => this.policy(), (access) => this.run.session.asks.permit(access, this.asker(origin)));
+    return createGuard(
+      () => this.policy(),
+      (access) => this.run.session.asks.permit(access, this.asker(origin)),
+    );
   }
 
   /** With no `origin`, the call is skiff's own, made for a template or for the user, and `more` may adapt its context. */
@@ -61,7 +64,10 @@ export class Caller {
       signal,
       guard: this.guard(origin),
       limits: outputLimits(this.project),
-      tracker: { command: tracker.command, files: (paths, change) => (wrote.push(...paths), tracker.files(paths, change)) },
+      tracker: {
+        command: tracker.command,
+        files: (paths, change) => (wrote.push(...paths), tracker.files(paths, change)),
+      },
       shell: () => session.runtime.shells.of(session.id, config),
       memory: { get: recall, set: (key, value) => void (remembered[key] = value) },
       newInstructions(file) {
@@ -72,7 +78,8 @@ export class Caller {
       afterWrite: (paths) => hooks.afterWrite(paths, signal),
       shellEnv: (cwd) => hooks.shellEnv({ cwd, sessionID: session.id, callID: call.id }),
       progress: (metadata) => {
-        if (origin && this.unsaved.has(remembered)) session.log.show({ type: "call.progress", id: origin.stepID, callID: call.id, metadata });
+        if (origin && this.unsaved.has(remembered))
+          session.log.show({ type: "call.progress", id: origin.stepID, callID: call.id, metadata });
       },
       ...more,
     };

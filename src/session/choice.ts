@@ -21,8 +21,13 @@ export function agentNamed(config: Config, given?: string): Agent {
   const name = given ?? config.settings.default_agent;
   const agent = name === undefined ? primaryAgents(config)[0] : config.agents.get(name);
   if (agent) return agent;
-  const known = primaryAgents(config).map((one) => one.name).join(", ");
-  throw new Problem(known ? `There is no agent "${name}". Agents: ${known}.` : "Config has disabled every primary agent.", "config");
+  const known = primaryAgents(config)
+    .map((one) => one.name)
+    .join(", ");
+  throw new Problem(
+    known ? `There is no agent "${name}". Agents: ${known}.` : "Config has disabled every primary agent.",
+    "config",
+  );
 }
 
 export interface Wish {
@@ -33,12 +38,21 @@ export interface Wish {
 }
 
 /** What was asked for; else the session's model, the agent's, config's, or the one used last anywhere. */
-export async function chooseModel({ config, providers }: Project, store: Store, { agent, model, variant, info }: Wish): Promise<ModelRef> {
+export async function chooseModel(
+  { config, providers }: Project,
+  store: Store,
+  { agent, model, variant, info }: Wish,
+): Promise<ModelRef> {
   const named = (text: string | undefined) => (text ? parseModelRef(text) : undefined);
   const sameAgent = (info?.agent ?? agent.name) === agent.name;
   const recent = () => store.list({ parentID: null, limit: 20 }).find((session) => session.model)?.model;
   const ref =
-    model ?? (sameAgent ? info?.model : undefined) ?? named(agent.model) ?? info?.model ?? named(config.settings.model) ?? (await providers.preferred(recent()));
+    model ??
+    (sameAgent ? info?.model : undefined) ??
+    named(agent.model) ??
+    info?.model ??
+    named(config.settings.model) ??
+    (await providers.preferred(recent()));
   const chosen = variant ?? ref.variant ?? agent.variant;
   return { providerID: ref.providerID, modelID: ref.modelID, ...(chosen && { variant: chosen }) };
 }

@@ -28,10 +28,15 @@ export interface SlashCommand extends Command {
 }
 
 function localCommands({ config }: Project): SlashCommand[] {
-  const own = [...config.commands.values()].map((command): SlashCommand => ({ ...command, source: "command", hints: templateHints(command.template) }));
+  const own = [...config.commands.values()].map((command): SlashCommand => ({
+    ...command,
+    source: "command",
+    hints: templateHints(command.template),
+  }));
   const skills = [...config.skills.values()].filter(({ name }) => !config.commands.has(name));
   const fromSkills = skills.map(({ name, description, body, location }): SlashCommand => {
-    const expand = (args: string) => [`Follow this skill, from ${location}:`, body.trim(), args].filter(Boolean).join("\n\n");
+    const expand = (args: string) =>
+      [`Follow this skill, from ${location}:`, body.trim(), args].filter(Boolean).join("\n\n");
     return { name, description, template: body, source: "skill", hints: [], expand };
   });
   return [...own, ...fromSkills];
@@ -42,7 +47,10 @@ const offeredCommands = async ({ hooks }: Project) =>
 
 export async function listCommands(project: Project): Promise<SlashCommand[]> {
   const local = localCommands(project);
-  return [...local, ...(await offeredCommands(project)).filter(({ name }) => !local.some((known) => known.name === name))];
+  return [
+    ...local,
+    ...(await offeredCommands(project)).filter(({ name }) => !local.some((known) => known.name === name)),
+  ];
 }
 
 export async function commandNamed(project: Project, name: string): Promise<SlashCommand> {
@@ -76,7 +84,10 @@ export async function expand(run: Run, project: Project, current: Agent, input: 
     if (span.type === "text") text += span.text;
     else {
       const { status, output, metadata } = await call(bash, { command: span.command, workdir: directory });
-      text += status === "error" ? `[${output}]` : (metadata.exit === 0 && !metadata.truncated ? String(metadata.output) : output).trimEnd();
+      text +=
+        status === "error"
+          ? `[${output}]`
+          : (metadata.exit === 0 && !metadata.truncated ? String(metadata.output) : output).trimEnd();
     }
   }
   const parts: Part[] = [{ type: "text", text }];
@@ -84,7 +95,11 @@ export async function expand(run: Run, project: Project, current: Agent, input: 
     const filePath = resolve(directory, expandHome(mention));
     if (!existsSync(filePath)) continue;
     const outcome = await call(read, { filePath });
-    parts.push(...(outcome.status === "error" ? [{ type: "text", text: `[${outcome.output}]`, synthetic: true } as const] : partsOfRead(filePath, outcome)));
+    parts.push(
+      ...(outcome.status === "error"
+        ? [{ type: "text", text: `[${outcome.output}]`, synthetic: true } as const]
+        : partsOfRead(filePath, outcome)),
+    );
   }
 
   const named = command.model ?? (asSubtask || target === current ? undefined : target.model);

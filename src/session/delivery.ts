@@ -14,7 +14,10 @@ import { currentSections, systemKey } from "./system.ts";
 
 const TITLE_PATIENCE_MS = 60_000;
 
-export async function deliverPrompt(run: Run, input: Input & { type: "prompt" }): Promise<{ prompt: Prompt; project: Project }> {
+export async function deliverPrompt(
+  run: Run,
+  input: Input & { type: "prompt" },
+): Promise<{ prompt: Prompt; project: Project }> {
   const { session, signal } = run;
   const { log, state, runtime } = session;
   const decided: Partial<Prompt> & { agent: string } = { agent: input.agent ?? state.info.agent ?? "build" };
@@ -24,12 +27,28 @@ export async function deliverPrompt(run: Run, input: Input & { type: "prompt" })
   try {
     project = await run.project();
     const named = agentNamed(project.config, input.agent ?? state.info.agent);
-    Object.assign(decided, { agent: named.name }, input.command && (await (await import("./commands.ts")).expand(run, project, named, input)));
+    Object.assign(
+      decided,
+      { agent: named.name },
+      input.command && (await (await import("./commands.ts")).expand(run, project, named, input)),
+    );
     const agent = agentNamed(project.config, decided.agent);
-    const wish = { agent, model: decided.model ?? input.model, variant: decided.model?.variant ?? input.variant, info: state.info };
+    const wish = {
+      agent,
+      model: decided.model ?? input.model,
+      variant: decided.model?.variant ?? input.variant,
+      info: state.info,
+    };
     const model = (decided.model = await chooseModel(project, runtime.store, wish));
 
-    const occasion = { sessionID: session.id, promptID: input.id, agent: agent.name, model, signal, command: input.command };
+    const occasion = {
+      sessionID: session.id,
+      promptID: input.id,
+      agent: agent.name,
+      model,
+      signal,
+      command: input.command,
+    };
     const parts = await project.hooks.prompt(decided.parts ?? input.parts, occasion);
     if (parts !== input.parts) decided.parts = parts;
 

@@ -31,9 +31,7 @@ export type Delivery = "steer" | "queue";
 export type PromptInput = PromptOptions & { type: "prompt"; parts: Part[]; variant?: string };
 
 export type Work =
-  | PromptInput
-  | { type: "compact"; model?: ModelRef }
-  | { type: "shell"; command: string; hidden?: boolean };
+  PromptInput | { type: "compact"; model?: ModelRef } | { type: "shell"; command: string; hidden?: boolean };
 
 /** Something that waits in the inbox. Its id becomes that of its entry. */
 export type Input = Work & { id: string; time: number; delivery: Delivery };
@@ -46,8 +44,7 @@ export interface Origin {
 
 /** Trust in a project's config is asked as the permission `trust`, whose patterns say what it would enable. */
 export type Ask = { id: string; origin?: Origin } & (
-  | { type: "permission"; access: Access }
-  | { type: "question"; questions: Question[] }
+  { type: "permission"; access: Access } | { type: "question"; questions: Question[] }
 );
 
 export type Answer =

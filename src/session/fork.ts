@@ -10,7 +10,9 @@ export function fork(source: Session, before?: string): Session {
   const all = before ? state.entries : standingEntries(state);
   const cut = before ? all.findIndex(({ id }) => id === before) : all.length;
   if (cut < 0) throw new Problem(`Session ${source.id} has no message ${before}.`, "not-found");
-  const finished = all.slice(0, cut).filter((entry) => !["step", "compaction", "shell"].includes(entry.type) || ("ended" in entry && entry.ended));
+  const finished = all
+    .slice(0, cut)
+    .filter((entry) => !["step", "compaction", "shell"].includes(entry.type) || ("ended" in entry && entry.ended));
   const ids = new Map(finished.map(({ id }) => [id, newID("msg")]));
   const entries = structuredClone(finished).map((entry): Entry => {
     entry.id = ids.get(entry.id)!;
@@ -22,5 +24,15 @@ export function fork(source: Session, before?: string): Session {
   // A whole copy starts its requests as the source does, so the provider's cache serves it.
   const history = { entries, system: cut === state.entries.length ? state.system : undefined };
   const named = title && `${title.replace(/ \(fork\)$/, "")} (fork)`;
-  return source.runtime.create({ directory: place.directory, title: named, parentID, agent, model, rules, metadata, instructions, history });
+  return source.runtime.create({
+    directory: place.directory,
+    title: named,
+    parentID,
+    agent,
+    model,
+    rules,
+    metadata,
+    instructions,
+    history,
+  });
 }

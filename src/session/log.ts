@@ -36,7 +36,10 @@ export class Log {
     const state = initialState(event);
     for (const { fact, row } of rest) apply(state, { ...fact, sessionID, time, seq: row.seq });
     store.together(() => {
-      store.append(sessionID, [first, ...rest].map(({ row }) => row));
+      store.append(
+        sessionID,
+        [first, ...rest].map(({ row }) => row),
+      );
       store.index(state.info);
     });
     announce(event, state);

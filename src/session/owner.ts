@@ -33,14 +33,24 @@ export function closingFacts({ asks, entries }: SessionState, result: RunResult)
   const facts = asks.map(({ id }): Fact => ({ type: "ask.settled", id, answer: { type: "cancelled" } }));
   const error = result.error ?? { kind: "aborted", message: "The run ended." };
   // Only the last piece of work can be open, though marks may follow it.
-  const last = entries.findLast((entry) => entry.type === "step" || entry.type === "compaction" || entry.type === "shell");
+  const last = entries.findLast(
+    (entry) => entry.type === "step" || entry.type === "compaction" || entry.type === "shell",
+  );
   if (last && !last.ended) {
     const { id } = last;
     if (last.type === "shell") facts.push({ type: "shell.ended", id, output: last.output, exit: null });
-    if (last.type === "compaction") facts.push({ type: "compaction.ended", id, summary: "", usage: NO_USAGE, cost: 0, error });
+    if (last.type === "compaction")
+      facts.push({ type: "compaction.ended", id, summary: "", usage: NO_USAGE, cost: 0, error });
     if (last.type === "step") {
       const open = last.finish ? callsOf(last.blocks).filter((call) => !last.outcomes[call.id]) : [];
-      facts.push(...open.map((call): Fact => ({ type: "call.ended", id, callID: call.id, outcome: unfinished(true, error.message) })));
+      facts.push(
+        ...open.map((call): Fact => ({
+          type: "call.ended",
+          id,
+          callID: call.id,
+          outcome: unfinished(true, error.message),
+        })),
+      );
       facts.push({ type: "step.ended", id, error, blocks: last.finish ? undefined : [] });
     }
   }

@@ -39,7 +39,9 @@ export function apply(state: SessionState, event: SessionEvent): void {
     case "input.queued":
       return void state.inbox.push(event.input);
     case "input.changed":
-      state.inbox = state.inbox.map((input) => (input.id === event.id ? { ...input, delivery: event.delivery } : input));
+      state.inbox = state.inbox.map((input) =>
+        input.id === event.id ? { ...input, delivery: event.delivery } : input,
+      );
       return;
     case "input.cancelled":
       state.inbox = state.inbox.filter(({ id }) => id !== event.id);
@@ -50,7 +52,11 @@ export function apply(state: SessionState, event: SessionEvent): void {
       entryOf(state, "shell", event.id)!.output = event.output;
       return;
     case "shell.ended":
-      return void Object.assign(entryOf(state, "shell", event.id)!, { output: event.output, exit: event.exit, ended: time });
+      return void Object.assign(entryOf(state, "shell", event.id)!, {
+        output: event.output,
+        exit: event.exit,
+        ended: time,
+      });
 
     case "system.fixed":
       state.system = { key: event.key, fixed: event.sections, known: event.sections };
@@ -61,7 +67,18 @@ export function apply(state: SessionState, event: SessionEvent): void {
 
     case "step.started": {
       const { id, promptID, agent, model } = event;
-      return void state.entries.push({ type: "step", id, time, promptID, agent, model, blocks: [], outcomes: {}, usage: NO_USAGE, cost: 0 });
+      return void state.entries.push({
+        type: "step",
+        id,
+        time,
+        promptID,
+        agent,
+        model,
+        blocks: [],
+        outcomes: {},
+        usage: NO_USAGE,
+        cost: 0,
+      });
     }
     case "step.delta":
       return grow(step(event.id), event.delta, time);
@@ -92,7 +109,11 @@ export function apply(state: SessionState, event: SessionEvent): void {
     }
     case "step.ended": {
       const { error, notices, structured, changes, blocks } = event;
-      const ended = Object.assign(step(event.id), { error, notices, structured, changes, ended: time }, blocks && { blocks });
+      const ended = Object.assign(
+        step(event.id),
+        { error, notices, structured, changes, ended: time },
+        blocks && { blocks },
+      );
       delete ended.running;
       return;
     }
@@ -104,7 +125,17 @@ export function apply(state: SessionState, event: SessionEvent): void {
 
     case "compaction.started": {
       const { id, reason, agent, model } = event;
-      return void state.entries.push({ type: "compaction", id, time, reason, agent, model, summary: "", usage: NO_USAGE, cost: 0 });
+      return void state.entries.push({
+        type: "compaction",
+        id,
+        time,
+        reason,
+        agent,
+        model,
+        summary: "",
+        usage: NO_USAGE,
+        cost: 0,
+      });
     }
     case "compaction.delta":
       entryOf(state, "compaction", event.id)!.summary += event.text;
@@ -150,7 +181,10 @@ export function apply(state: SessionState, event: SessionEvent): void {
   }
 }
 
-function markSwitches({ entries, info }: SessionState, { setup: { agent, model }, markID: id, time }: Event<"updated">): void {
+function markSwitches(
+  { entries, info }: SessionState,
+  { setup: { agent, model }, markID: id, time }: Event<"updated">,
+): void {
   if (!id) return;
   if (agent) entries.push({ type: "agent-switched", id, time, agent, previous: info.agent });
   else if (model) entries.push({ type: "model-switched", id, time, model, previous: info.model });
@@ -160,7 +194,14 @@ function deliver(state: SessionState, { id, prompt: decided }: Event<"input.deli
   const input = state.inbox.find((waiting) => waiting.id === id)!;
   state.inbox = state.inbox.filter((waiting) => waiting !== input);
   if (input.type === "shell") {
-    state.entries.push({ type: "shell", id, time: input.time, command: input.command, hidden: input.hidden, output: "" });
+    state.entries.push({
+      type: "shell",
+      id,
+      time: input.time,
+      command: input.command,
+      hidden: input.hidden,
+      output: "",
+    });
   }
   if (input.type !== "prompt" || !decided) return {};
   const { delivery: _delivery, variant: _variant, ...given } = input;
@@ -189,12 +230,14 @@ function settle(state: SessionState, id: string, answer: Answer): void {
   if (ask?.type !== "permission" || answer.type === "cancelled") return;
   const { permission, always, metadata } = ask.access;
   if (permission === "trust") state.trust = { hash: String(metadata.hash), granted: answer.type !== "reject" };
-  else if (answer.type === "always") state.grants.push(...always.map((pattern) => ({ permission, pattern, action: "allow" as const })));
+  else if (answer.type === "always")
+    state.grants.push(...always.map((pattern) => ({ permission, pattern, action: "allow" as const })));
 }
 
 function learn(state: SessionState, tool: string | undefined, { status, metadata, remembered }: Outcome): void {
   Object.assign(state.memory, remembered);
-  if (tool === "todowrite" && status === "completed" && Array.isArray(metadata.todos)) state.todos = metadata.todos as Todo[];
+  if (tool === "todowrite" && status === "completed" && Array.isArray(metadata.todos))
+    state.todos = metadata.todos as Todo[];
 }
 
 function learnFrom(state: SessionState, entry: Entry): void {

@@ -6,7 +6,8 @@ import type { FileChange, FileDiff, Restored } from "../workspace/types.ts";
 import type { Session } from "./session.ts";
 import { type SessionState, standingEntries } from "./state.ts";
 
-const changesIn = (entries: Entry[]): FileChange[] => entries.flatMap((entry) => (entry.type === "step" && entry.changes) || []);
+const changesIn = (entries: Entry[]): FileChange[] =>
+  entries.flatMap((entry) => (entry.type === "step" && entry.changes) || []);
 
 const startsTurn = (entry: Entry): entry is Prompt => entry.type === "prompt" && !entry.synthetic;
 
@@ -61,7 +62,9 @@ export function unrevert(session: Session): Promise<Restored> {
 }
 
 async function stage({ state, log }: Session, entryID: string, files: boolean): Promise<Restored> {
-  const { applied, kept } = await undoChanges(files ? changesIn(standingEntries(state).slice(indexOf(state, entryID))) : []);
+  const { applied, kept } = await undoChanges(
+    files ? changesIn(standingEntries(state).slice(indexOf(state, entryID))) : [],
+  );
   log.record({ type: "revert.staged", entryID, applied, kept });
   return { applied, kept };
 }

@@ -58,7 +58,9 @@ export class Runtime {
   private readonly noticeListeners = new Set<NoticeListener>();
   /** Weak, so that a session lives just as long as something uses it, and never twice. */
   private readonly sessions = new Map<string, WeakRef<Session>>();
-  private readonly collected = new FinalizationRegistry<string>((id) => this.sessions.get(id)?.deref() ?? this.sessions.delete(id));
+  private readonly collected = new FinalizationRegistry<string>(
+    (id) => this.sessions.get(id)?.deref() ?? this.sessions.delete(id),
+  );
   private readonly warm = new Set<Session>();
   closing = false;
 
@@ -96,7 +98,9 @@ export class Runtime {
       const { key, fixed, known } = history.system;
       facts.push({ type: "system.fixed", key, sections: fixed }, { type: "system.amended", sections: known });
     }
-    return this.adopt(Log.create(this.store, this.announce, { type: "created", id, parentID, setup, created: history?.created }, facts));
+    return this.adopt(
+      Log.create(this.store, this.announce, { type: "created", id, parentID, setup, created: history?.created }, facts),
+    );
   }
 
   /** The session as it stands, whichever process last worked on it. */

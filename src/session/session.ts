@@ -127,7 +127,9 @@ export class Session {
   update({ directory, agent, model, ...rest }: Partial<Omit<Setup, "place">> & { directory?: string }): void {
     if (directory) this.requireIdle();
     else this.claim();
-    const given = Object.entries({ ...rest, place: directory && findPlace(directory) }).filter(([, value]) => value !== undefined);
+    const given = Object.entries({ ...rest, place: directory && findPlace(directory) }).filter(
+      ([, value]) => value !== undefined,
+    );
     if (given.length) this.log.record({ type: "updated", setup: Object.fromEntries(given) });
     if (agent) this.log.record({ type: "updated", setup: { agent }, markID: newID("msg") });
     if (model) this.log.record({ type: "updated", setup: { model }, markID: newID("msg") });
@@ -152,7 +154,11 @@ export class Session {
   claim(): void {
     this.refresh();
     const pid = otherOwner(this.state);
-    if (pid) throw new Problem(`Session ${this.id} is being run by another skiff (process ${pid}). Wait for it, stop it, or fork the session.`, "busy");
+    if (pid)
+      throw new Problem(
+        `Session ${this.id} is being run by another skiff (process ${pid}). Wait for it, stop it, or fork the session.`,
+        "busy",
+      );
   }
 
   requireIdle(): void {
@@ -187,6 +193,12 @@ export class Session {
 }
 
 function checkSize(parts: Part[]): void {
-  const bytes = parts.reduce((sum, part) => sum + (part.type === "media" ? part.data.length * 0.75 : Buffer.byteLength(part.text)), 0);
-  if (bytes > PROMPT_LIMIT) throw new Problem("The prompt and its attachments are over the limit of 32 MB. Name the file instead, and let the agent read it.");
+  const bytes = parts.reduce(
+    (sum, part) => sum + (part.type === "media" ? part.data.length * 0.75 : Buffer.byteLength(part.text)),
+    0,
+  );
+  if (bytes > PROMPT_LIMIT)
+    throw new Problem(
+      "The prompt and its attachments are over the limit of 32 MB. Name the file instead, and let the agent read it.",
+    );
 }

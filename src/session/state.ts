@@ -49,11 +49,18 @@ export function entryOf<T extends Entry["type"]>({ entries }: Transcript, type: 
   return entries.findLast((entry): entry is Entry & { type: T } => entry.id === id && entry.type === type);
 }
 
-export const lastPrompt = ({ entries }: Transcript): Prompt | undefined => entries.findLast((entry) => entry.type === "prompt");
+export const lastPrompt = ({ entries }: Transcript): Prompt | undefined =>
+  entries.findLast((entry) => entry.type === "prompt");
 
-export const lastStep = ({ entries }: Transcript): Step | undefined => entries.findLast((entry) => entry.type === "step");
+export const lastStep = ({ entries }: Transcript): Step | undefined =>
+  entries.findLast((entry) => entry.type === "step");
 
 /** The entries that no staged revert has set aside. */
 export function standingEntries({ entries, info }: SessionState): Entry[] {
-  return info.revertedFrom ? entries.slice(0, entries.findLastIndex(({ id }) => id === info.revertedFrom)) : entries;
+  return info.revertedFrom
+    ? entries.slice(
+        0,
+        entries.findLastIndex(({ id }) => id === info.revertedFrom),
+      )
+    : entries;
 }

@@ -64,8 +64,11 @@ export class Store {
   }
 
   index(info: SessionInfo): void {
-    const upsert = "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET root = ?3, updated = ?4, info = ?5";
-    this.explained(() => this.db.query(upsert).run(info.id, info.parentID ?? null, info.place.root, info.updated, JSON.stringify(info)));
+    const upsert =
+      "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET root = ?3, updated = ?4, info = ?5";
+    this.explained(() =>
+      this.db.query(upsert).run(info.id, info.parentID ?? null, info.place.root, info.updated, JSON.stringify(info)),
+    );
   }
 
   /** Makes several writes one. */
@@ -75,9 +78,12 @@ export class Store {
 
   /** A session's facts from place `from` on. */
   read(sessionID: string, from: number, each: (event: SessionEvent) => void): void {
-    const select = this.db.query<Row, [string, number]>("SELECT seq, time, data FROM facts WHERE session = ? AND seq >= ? ORDER BY seq");
+    const select = this.db.query<Row, [string, number]>(
+      "SELECT seq, time, data FROM facts WHERE session = ? AND seq >= ? ORDER BY seq",
+    );
     this.explained(() => {
-      for (const { seq, time, data } of select.iterate(sessionID, from)) each(Object.assign(JSON.parse(data), { sessionID, seq, time }));
+      for (const { seq, time, data } of select.iterate(sessionID, from))
+        each(Object.assign(JSON.parse(data), { sessionID, seq, time }));
     });
   }
 
@@ -86,7 +92,17 @@ export class Store {
   }
 
   /** Newest first. */
-  list({ parentID, root, directory, search, archived, since, after, oldestFirst, limit = -1 }: SessionQuery): SessionInfo[] {
+  list({
+    parentID,
+    root,
+    directory,
+    search,
+    archived,
+    since,
+    after,
+    oldestFirst,
+    limit = -1,
+  }: SessionQuery): SessionInfo[] {
     const filters: [unknown, string, ...(string | number | null | undefined)[]][] = [
       [parentID, "parent IS ?", parentID],
       [root, "root = ?", root],
@@ -100,7 +116,10 @@ export class Store {
     const where = ["true", ...used.map(([, test]) => test)].join(" AND ");
     // Session ids sort newest first.
     const order = oldestFirst ? "updated, id DESC" : "updated DESC, id";
-    return this.infos(`WHERE ${where} ORDER BY ${order} LIMIT ?`, [...used.flatMap(([, , ...values]) => values), limit]);
+    return this.infos(`WHERE ${where} ORDER BY ${order} LIMIT ?`, [
+      ...used.flatMap(([, , ...values]) => values),
+      limit,
+    ]);
   }
 
   remove(id: string): void {
@@ -111,7 +130,9 @@ export class Store {
   }
 
   private infos(clauses: string, values: (string | number | null | undefined)[]): SessionInfo[] {
-    const rows = this.explained(() => this.db.query<{ info: string }, never[]>(`SELECT info FROM sessions ${clauses}`).all(...(values as never[])));
+    const rows = this.explained(() =>
+      this.db.query<{ info: string }, never[]>(`SELECT info FROM sessions ${clauses}`).all(...(values as never[])),
+    );
     return rows.map(({ info }) => JSON.parse(info) as SessionInfo);
   }
 
@@ -131,7 +152,10 @@ function open(path: string): Database {
   db.run(`PRAGMA busy_timeout = ${PATIENCE_MS}; PRAGMA cache_size = -512`);
   const version = whileLocked(() => db.query<{ user_version: number }, []>("PRAGMA user_version").get()!.user_version);
   if (version > FORMAT_VERSION) {
-    throw new Problem(`${path} was written by a newer skiff (format ${version}; this one reads ${FORMAT_VERSION}). Upgrade skiff to open it.`, "storage");
+    throw new Problem(
+      `${path} was written by a newer skiff (format ${version}; this one reads ${FORMAT_VERSION}). Upgrade skiff to open it.`,
+      "storage",
+    );
   }
   if (version === 0) {
     whileLocked(() => db.run("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL"));
@@ -156,7 +180,8 @@ function whileLocked<T>(work: () => T): T {
 function explain(error: unknown, path: string): unknown {
   const code = codeOf(error);
   if (!code) return error;
-  if (code.startsWith("SQLITE_CONSTRAINT")) return new Problem("Another skiff process has just changed this session. Try again.", "busy");
+  if (code.startsWith("SQLITE_CONSTRAINT"))
+    return new Problem("Another skiff process has just changed this session. Try again.", "busy");
   const advice = /FULL|ENOSPC|EDQUOT|EFBIG|IOERR/.test(code)
     ? "The disk may be full: free some space, then go on with --continue. What was stored before is intact."
     : /CORRUPT|NOTADB/.test(code)

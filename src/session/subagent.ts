@@ -25,10 +25,14 @@ export function delegate({ run }: Caller, { model: callerModel, tools }: Prompt)
       model,
       async run(text) {
         child.requireIdle();
-        child.submit({ type: "prompt", parts: [{ type: "text", text }], agent: agent.name, model, tools }, { start: false });
+        child.submit(
+          { type: "prompt", parts: [{ type: "text", text }], agent: agent.name, model, tools },
+          { start: false },
+        );
         child.start({ parent, tracker, signal });
         const { error } = (await child.settled())!;
-        if (error?.kind === "declined") throw new Refusal("The user turned down a request of the subagent.", "rejected", true);
+        if (error?.kind === "declined")
+          throw new Refusal("The user turned down a request of the subagent.", "rejected", true);
         if (error) throw new Problem(`The subagent did not finish: ${error.message} Its task_id is ${child.id}.`);
         return textOf(lastStep(child.state)!.blocks).trim() || "(The subagent gave no report.)";
       },

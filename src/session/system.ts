@@ -15,21 +15,34 @@ export const systemKey = (agent: Agent, model: ModelRef): string => `${agent.nam
 
 /** The skills that the model is told of. */
 export const offeredSkills = (policy: Policy): Skill[] =>
-  [...policy.config.skills.values()].filter(({ name, description }) => description && decide(policy, "skill", name) !== "deny");
+  [...policy.config.skills.values()].filter(
+    ({ name, description }) => description && decide(policy, "skill", name) !== "deny",
+  );
 
-export async function currentSections(session: Session, { config }: Project, agent: Agent, system?: string): Promise<Sections> {
+export async function currentSections(
+  session: Session,
+  { config }: Project,
+  agent: Agent,
+  system?: string,
+): Promise<Sections> {
   const { instructions: entries = {}, parentID } = session.state.info;
   const named = Object.entries(entries).map(([name, text]) => [`the host's ${name}`, text]);
   const extra = { ...Object.fromEntries(named), "the host's instructions": system };
   const instructions = await config.instructions();
   const skills = offeredSkills(policyOf(session, config, agent));
-  return maskDeep(systemSections({ agent, place: config.place, subagent: Boolean(parentID), instructions, skills, extra }));
+  return maskDeep(
+    systemSections({ agent, place: config.place, subagent: Boolean(parentID), instructions, skills, extra }),
+  );
 }
 
 export async function systemPrompt(session: Session, project: Project, agent: Agent, prompt: Prompt): Promise<string> {
   const key = systemKey(agent, prompt.model!);
   if (session.state.system?.key !== key) {
-    session.log.record({ type: "system.fixed", key, sections: await currentSections(session, project, agent, prompt.system) });
+    session.log.record({
+      type: "system.fixed",
+      key,
+      sections: await currentSections(session, project, agent, prompt.system),
+    });
   }
   return systemText(session.state.system!.fixed);
 }

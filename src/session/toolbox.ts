@@ -29,7 +29,12 @@ const expectsPatches = ({ id }: ModelInfo) => id.includes("gpt-") && !id.include
 const depthOf = ({ parent }: Policy): number => (parent ? 1 + depthOf(parent) : 0);
 
 /** Sorted by name, so that the list is the same from one request to the next. */
-export async function chooseTools(caller: Caller, prompt: Prompt, model: ModelInfo, occasion: Occasion): Promise<Tool[]> {
+export async function chooseTools(
+  caller: Caller,
+  prompt: Prompt,
+  model: ModelInfo,
+  occasion: Occasion,
+): Promise<Tool[]> {
   const policy = caller.policy();
   const { settings, agents } = policy.config;
   const editors = expectsPatches(model) ? [applyPatch] : [edit, write];
@@ -39,18 +44,22 @@ export async function chooseTools(caller: Caller, prompt: Prompt, model: ModelIn
   if (skills.length) builtIn.push(skillTool(skills));
   // A command may hand its prompt to any agent; the model may choose only among subagents.
   const subagents = [...agents.values()].filter(
-    ({ name, mode }) => (mode !== "primary" || name === prompt.subtask?.agent) && decide(policy, "task", name) !== "deny",
+    ({ name, mode }) =>
+      (mode !== "primary" || name === prompt.subtask?.agent) && decide(policy, "task", name) !== "deny",
   );
-  if (subagents.length && depthOf(policy) < (settings.subagent_depth ?? 1)) builtIn.push(taskTool(subagents, delegate(caller, prompt)));
+  if (subagents.length && depthOf(policy) < (settings.subagent_depth ?? 1))
+    builtIn.push(taskTool(subagents, delegate(caller, prompt)));
 
   const offered = (permission: string) => offers(policy, permission);
   const primaryOnly = (policy.parent && settings.experimental?.primary_tools) || [];
   const switches = Object.entries(prompt.tools ?? {});
   const wanted = ({ name, permission }: Tool) =>
-    switches.findLast(([pattern]) => matches(pattern, name) || pattern === permission)?.[1] !== false && !primaryOnly.includes(name);
+    switches.findLast(([pattern]) => matches(pattern, name) || pattern === permission)?.[1] !== false &&
+    !primaryOnly.includes(name);
   const all = await caller.project.hooks.tools(builtIn, { ...occasion, offered });
   const tools = model.tools ? all.filter((tool) => offered(tool.permission) && wanted(tool)) : [];
-  if (prompt.format) tools.push((await import("../tools/structured-output.ts")).structuredOutputTool(prompt.format.schema));
+  if (prompt.format)
+    tools.push((await import("../tools/structured-output.ts")).structuredOutputTool(prompt.format.schema));
   return tools.sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
@@ -58,10 +67,12 @@ function askingTools(caller: Caller, { model }: Prompt): Tool[] {
   const { session } = caller.run;
   const { unattended, planExit } = session.runtime.options;
   if (unattended) return [];
-  const ask: AskUser = (questions, { stepID, callID }) => session.asks.question(questions, caller.asker({ stepID, callID }));
+  const ask: AskUser = (questions, { stepID, callID }) =>
+    session.asks.question(questions, caller.asker({ stepID, callID }));
   const parts = [{ type: "text", text: "I accept the plan. Carry it out.", synthetic: true } as const];
   const startBuilding = () => session.prompt({ agent: "build", model, parts, synthetic: true });
-  const canShowQuestions = ["cli", "app", "desktop"].includes(process.env.OPENCODE_CLIENT ?? "cli") || switchedOn("ENABLE_QUESTION_TOOL");
+  const canShowQuestions =
+    ["cli", "app", "desktop"].includes(process.env.OPENCODE_CLIENT ?? "cli") || switchedOn("ENABLE_QUESTION_TOOL");
   return [
     ...(canShowQuestions ? [questionTool(ask)] : []),
     ...(planExit || switchedOn("EXPERIMENTAL_PLAN_MODE") ? [planExitTool(ask, startBuilding)] : []),

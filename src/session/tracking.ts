@@ -1,7 +1,10 @@
 import type { Config } from "../config/types.ts";
 import type { FileChange, Tracker } from "../workspace/types.ts";
 
-export const untracked: Pick<Tracker, "files" | "command"> = { files: (_, change) => change(), command: (run) => run() };
+export const untracked: Pick<Tracker, "files" | "command"> = {
+  files: (_, change) => change(),
+  command: (run) => run(),
+};
 
 /** A run's tracker of changes: a new one for each turn, and none until something may change. */
 export class TurnTracker {
@@ -12,7 +15,9 @@ export class TurnTracker {
   for({ place, settings }: Config): Pick<Tracker, "files" | "command"> {
     if (settings.snapshot === false) return untracked;
     const load = () =>
-      (this.loading ??= import("../workspace/checkpoints/tracker.ts").then(({ createTracker }) => (this.tracker = createTracker(place))));
+      (this.loading ??= import("../workspace/checkpoints/tracker.ts").then(
+        ({ createTracker }) => (this.tracker = createTracker(place)),
+      ));
     return {
       files: async (paths, change) => (await load()).files(paths, change),
       command: async (run) => (await load()).command(run),

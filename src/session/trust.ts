@@ -9,7 +9,13 @@ export async function askTrust({ session, signal }: Run, project: Project): Prom
   const { trust, place } = project.config;
   if (runtime.options.unattended || state.trust?.hash === trust.hash) return project;
   const metadata = { directory: place.root, hash: trust.hash };
-  const access = { permission: "trust", patterns: trust.skipped, always: [place.root], metadata, personal: true as const };
+  const access = {
+    permission: "trust",
+    patterns: trust.skipped,
+    always: [place.root],
+    metadata,
+    personal: true as const,
+  };
   const answer = await session.asks.open({ type: "permission", id: newID("per"), access }, signal);
   if (answer.type === "always") {
     storeTrust(project.config);

@@ -14,7 +14,12 @@ import type { Run } from "./run.ts";
 import { systemPrompt } from "./system.ts";
 import { chooseTools } from "./toolbox.ts";
 
-export async function conversation({ session, signal }: Run, project: Project, agent: Agent, ref: ModelRef): Promise<Conversation> {
+export async function conversation(
+  { session, signal }: Run,
+  project: Project,
+  agent: Agent,
+  ref: ModelRef,
+): Promise<Conversation> {
   const { log } = session;
   const { providers, hooks, config } = project;
   const { fallback = [], compaction } = config.settings;
@@ -31,7 +36,11 @@ export async function conversation({ session, signal }: Run, project: Project, a
     model: await providers.resolve(ref),
     fallbacks: fallback.filter((name) => name !== formatModelRef(ref)).map((name) => () => standIn(name)),
     transcript: session.state,
-    compaction: { ...compaction, ...(switchedOn("DISABLE_AUTOCOMPACT") && { auto: false }), ...(switchedOn("DISABLE_PRUNE") && { prune: false }) },
+    compaction: {
+      ...compaction,
+      ...(switchedOn("DISABLE_AUTOCOMPACT") && { auto: false }),
+      ...(switchedOn("DISABLE_PRUNE") && { prune: false }),
+    },
     budget: session.runtime.budget,
     signal,
     record: (fact) => log.record(fact),
@@ -58,13 +67,22 @@ export async function makeTurn(run: Run, project: Project, prompt: Prompt): Prom
     adjustText: (text, stepID, index) => hooks.text(text, { sessionID, stepID, index }),
     runCall: (stepID, call) => caller.call(tools, call, { stepID, callID: call.id }),
     mayRepeat: (stepID, { id: callID, name: tool, input }) =>
-      caller.guard({ stepID, callID }).permit({ permission: "doom_loop", patterns: [tool], always: [tool], metadata: { tool, input } }).then(() => true, () => false),
+      caller
+        .guard({ stepID, callID })
+        .permit({ permission: "doom_loop", patterns: [tool], always: [tool], metadata: { tool, input } })
+        .then(
+          () => true,
+          () => false,
+        ),
     takeChanges: () => (run.supervision ? [] : run.tracker.take()),
     steered: () => state.inbox.some(({ delivery }) => delivery === "steer"),
     nudge(text) {
       const [id, { model }] = [newID("msg"), prompt];
       const parts = [{ type: "text", text, synthetic: true } as const];
-      log.record({ type: "input.queued", input: { type: "prompt", id, time: Date.now(), delivery: "steer", parts, synthetic: true } });
+      log.record({
+        type: "input.queued",
+        input: { type: "prompt", id, time: Date.now(), delivery: "steer", parts, synthetic: true },
+      });
       log.record({ type: "input.delivered", id, prompt: { agent: agent.name, model } });
     },
   };

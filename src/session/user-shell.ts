@@ -15,12 +15,22 @@ export async function runUserCommand(run: Run, { id, command }: Input & { type: 
   const project = await run.session.project();
   const caller = new Caller(run, project, agentNamed(project.config, state.info.agent));
   const input = { command, workdir: project.config.place.directory, timeout: A_DAY_MS };
-  const { status, output, metadata } = await caller.call([bash], { type: "call", id, name: bash.name, input }, undefined, {
-    guard: unguarded,
-    tracker: untracked,
-    progress: (shown) => log.show({ type: "shell.progress", id, output: String(shown.output) }),
-  });
+  const { status, output, metadata } = await caller.call(
+    [bash],
+    { type: "call", id, name: bash.name, input },
+    undefined,
+    {
+      guard: unguarded,
+      tracker: untracked,
+      progress: (shown) => log.show({ type: "shell.progress", id, output: String(shown.output) }),
+    },
+  );
   const printed = status === "error" || metadata.truncated ? output : String(metadata.output);
-  log.record({ type: "shell.ended", id, output: printed, exit: typeof metadata.exit === "number" ? metadata.exit : null });
+  log.record({
+    type: "shell.ended",
+    id,
+    output: printed,
+    exit: typeof metadata.exit === "number" ? metadata.exit : null,
+  });
   run.signal.throwIfAborted();
 }

@@ -19,7 +19,8 @@ export const questionTool = (ask: AskUser): Tool =>
   defineTool({
     name: "question",
     permission: "question",
-    description: "Ask the user to decide something that you cannot find out. header is a word or two. They can always type their own answer.",
+    description:
+      "Ask the user to decide something that you cannot find out. header is a word or two. They can always type their own answer.",
     parameters: {
       type: "object",
       properties: {
@@ -27,7 +28,12 @@ export const questionTool = (ask: AskUser): Tool =>
           type: "array",
           items: {
             type: "object",
-            properties: { question: text, header: text, options: { type: "array", items: option }, multiple: { type: "boolean" } },
+            properties: {
+              question: text,
+              header: text,
+              options: { type: "array", items: option },
+              multiple: { type: "boolean" },
+            },
             required: ["question", "header", "options"],
           },
         },
@@ -43,7 +49,9 @@ export const questionTool = (ask: AskUser): Tool =>
         multiple,
       }));
       const answers = await ask(questions, context);
-      const output = questions.map(({ question }, at) => `${question}\nAnswer: ${answers[at]?.join(", ") || "(none)"}`).join("\n\n");
+      const output = questions
+        .map(({ question }, at) => `${question}\nAnswer: ${answers[at]?.join(", ") || "(none)"}`)
+        .join("\n\n");
       return { title: `Asked ${plural(questions.length, "question")}`, output, metadata: { answers } };
     },
   });
@@ -65,7 +73,8 @@ export const planExitTool = (ask: AskUser, startBuilding: () => Promise<unknown>
     parameters: { type: "object", properties: {} },
     async run(_, context) {
       const answer = (await ask([ACCEPT], context))[0]?.join(", ");
-      if (answer !== "Yes") return { title: "Still planning", output: `Not accepted. The user said: ${answer}`, metadata: {} };
+      if (answer !== "Yes")
+        return { title: "Still planning", output: `Not accepted. The user said: ${answer}`, metadata: {} };
       await startBuilding();
       return { title: "Plan accepted", output: "The user accepted the plan.", metadata: {} };
     },

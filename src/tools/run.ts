@@ -29,7 +29,12 @@ export interface Outcome extends ToolResult {
 /** Where plugins step in. */
 export interface CallHooks {
   beforeCall(tool: string, input: Record<string, unknown>, context: ToolContext): Promise<Record<string, unknown>>;
-  afterCall(tool: string, input: Record<string, unknown>, result: ToolResult, context: ToolContext): Promise<ToolResult>;
+  afterCall(
+    tool: string,
+    input: Record<string, unknown>,
+    result: ToolResult,
+    context: ToolContext,
+  ): Promise<ToolResult>;
 }
 
 export function failed(output: string, start = Date.now()): Outcome {
@@ -37,7 +42,9 @@ export function failed(output: string, start = Date.now()): Outcome {
 }
 
 export function findTool(tools: Tool[], name: string): Tool | undefined {
-  return tools.find((tool) => tool.name === name) ?? tools.find((tool) => tool.name.toLowerCase() === name.toLowerCase());
+  return (
+    tools.find((tool) => tool.name === name) ?? tools.find((tool) => tool.name.toLowerCase() === name.toLowerCase())
+  );
 }
 
 /** The call under its tool's own names and types, which is what hosts and rules expect to see. */
@@ -71,7 +78,8 @@ async function execute(tools: Tool[], call: Call, context: ToolContext, hooks: C
     const offered = tools.map(({ name }) => name).join(", ") || "none";
     throw new Problem(`The tool "${call.name}" does not exist or is not permitted here. Available tools: ${offered}.`);
   }
-  if (call.malformed !== undefined) throw new Problem("Not run: the arguments are not a JSON object. Call again with valid JSON.");
+  if (call.malformed !== undefined)
+    throw new Problem("Not run: the arguments are not a JSON object. Call again with valid JSON.");
   const input = await hooks.beforeCall(tool.name, checkArguments(tool.parameters, call.input), context);
   return hooks.afterCall(tool.name, input, await tool.run(input, context), context);
 }

@@ -14,13 +14,20 @@ export const skillTool = (skills: Skill[]): Tool =>
     parameters: { type: "object", properties: { name: { type: "string" } }, required: ["name"] },
     async run({ name }, { guard, signal }) {
       const skill = skills.find((known) => known.name === name);
-      if (!skill) throw new Problem(`There is no skill "${name}". Skills: ${skills.map((known) => known.name).join(", ")}.`);
+      if (!skill)
+        throw new Problem(`There is no skill "${name}". Skills: ${skills.map((known) => known.name).join(", ")}.`);
       await guard.permit({ permission: "skill", patterns: [name], always: [name], metadata: {} });
       const dir = dirname(skill.location);
       const { listFiles } = await import("../workspace/search.ts");
       const names = await listFiles(dir, { signal, limit: FILES_LISTED + 1 });
-      const files = names.filter((file) => file !== "SKILL.md").slice(0, FILES_LISTED).map((file) => join(dir, file));
-      const folder = [`Relative paths in this skill start from ${dir}.`, ...(files.length ? ["Among its files:", ...files] : [])];
+      const files = names
+        .filter((file) => file !== "SKILL.md")
+        .slice(0, FILES_LISTED)
+        .map((file) => join(dir, file));
+      const folder = [
+        `Relative paths in this skill start from ${dir}.`,
+        ...(files.length ? ["Among its files:", ...files] : []),
+      ];
       const output = `<skill_content name=${JSON.stringify(name)}>\n${skill.body.trim()}\n\n${folder.join("\n")}\n</skill_content>`;
       return { title: `Loaded skill: ${name}`, output, metadata: { name, dir } };
     },

@@ -8,7 +8,13 @@ const FAULTS_SHOWN = 8;
 
 function draftOf({ $schema }: Record<string, unknown>): SchemaDraft {
   const url = typeof $schema === "string" ? $schema : "";
-  return url.includes("draft-04") ? "4" : /draft-0[67]/.test(url) ? "7" : url.includes("2019-09") ? "2019-09" : "2020-12";
+  return url.includes("draft-04")
+    ? "4"
+    : /draft-0[67]/.test(url)
+      ? "7"
+      : url.includes("2019-09")
+        ? "2019-09"
+        : "2020-12";
 }
 
 /** Gives a function that says how a value misfits the schema, or undefined if it fits. */
@@ -16,8 +22,12 @@ export function answerChecker(schema: Record<string, unknown>): (value: unknown)
   const validator = new Validator(structuredClone(schema), draftOf(schema), false);
   return (value) => {
     try {
-      const faults = validator.validate(value).errors.map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`);
-      return faults.length ? `The answer does not fit the schema.\n${faults.slice(0, FAULTS_SHOWN).join("\n")}` : undefined;
+      const faults = validator
+        .validate(value)
+        .errors.map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`);
+      return faults.length
+        ? `The answer does not fit the schema.\n${faults.slice(0, FAULTS_SHOWN).join("\n")}`
+        : undefined;
     } catch (error) {
       throw new Problem(`The schema cannot be used: ${messageOf(error).split("\n")[0]}`);
     }

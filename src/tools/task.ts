@@ -17,7 +17,9 @@ const text = { type: "string" } as const;
 
 /** `agents` may be called; those that are not hidden are listed. */
 export function taskTool(agents: Agent[], delegate: Delegate): Tool {
-  const listed = agents.filter(({ hidden }) => !hidden).map(({ name, description }) => (description ? `${name}: ${description}` : name));
+  const listed = agents
+    .filter(({ hidden }) => !hidden)
+    .map(({ name, description }) => (description ? `${name}: ${description}` : name));
   return defineTool({
     name: "task",
     permission: "task",
@@ -31,12 +33,23 @@ export function taskTool(agents: Agent[], delegate: Delegate): Tool {
     async run({ description, prompt, subagent_type, task_id }, context) {
       const agent = agents.find(({ name }) => name.toLowerCase() === subagent_type.toLowerCase());
       if (!agent) {
-        throw new Problem(`"${subagent_type}" is not a subagent that you may use. Choose from: ${agents.map(({ name }) => name).join(", ")}.`);
+        throw new Problem(
+          `"${subagent_type}" is not a subagent that you may use. Choose from: ${agents.map(({ name }) => name).join(", ")}.`,
+        );
       }
-      await context.guard.permit({ permission: "task", patterns: [agent.name], always: ["*"], metadata: { description, subagent_type } });
+      await context.guard.permit({
+        permission: "task",
+        patterns: [agent.name],
+        always: ["*"],
+        metadata: { description, subagent_type },
+      });
       const child = delegate({ agent, description, resume: task_id || undefined }, context);
       const { providerID, modelID } = child.model;
-      const metadata = { sessionId: child.sessionID, parentSessionId: context.sessionID, model: { providerID, modelID } };
+      const metadata = {
+        sessionId: child.sessionID,
+        parentSessionId: context.sessionID,
+        model: { providerID, modelID },
+      };
       context.progress(metadata);
       const report = await child.run(prompt);
       const output = `<task id="${child.sessionID}" state="completed">\n<task_result>\n${report}\n</task_result>\n</task>`;

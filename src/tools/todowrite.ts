@@ -10,7 +10,8 @@ export interface Todo {
 export const todowrite = defineTool({
   name: "todowrite",
   permission: "todowrite",
-  description: "Replace your todo list. Use it for work of many steps. status: pending, in_progress, completed or cancelled.",
+  description:
+    "Replace your todo list. Use it for work of many steps. status: pending, in_progress, completed or cancelled.",
   parameters: {
     type: "object",
     properties: {

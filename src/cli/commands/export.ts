@@ -6,7 +6,11 @@ import { stderr, stdout } from "../output.ts";
 import { chosenSession } from "../resume.ts";
 
 /** The fields that say how a session went, and nothing of what it was about. Any other text is redacted. */
-const HARMLESS = new Set("id sessionID messageID parentID callID projectID slug version role type status reason finish tool agent mode providerID modelID variant mime name kind action permission".split(" "));
+const HARMLESS = new Set(
+  "id sessionID messageID parentID callID projectID slug version role type status reason finish tool agent mode providerID modelID variant mime name kind action permission".split(
+    " ",
+  ),
+);
 /** Whatever a model or a tool put in these, under any name. */
 const OPAQUE = new Set(["input", "metadata", "structured", "format"]);
 

@@ -6,9 +6,11 @@ import { stdout } from "../output.ts";
 
 export default defineCommand({
   words: "FILE",
-  details: "FILE comes from `skiff export` or `opencode export`. The session keeps its id, and belongs to the directory here.",
+  details:
+    "FILE comes from `skiff export` or `opencode export`. The session keeps its id, and belongs to the directory here.",
   async run([file]) {
-    if (/^https?:\/\//.test(file!)) throw new Problem("Share links belong to a hosted service of OpenCode. Import an exported file instead.");
+    if (/^https?:\/\//.test(file!))
+      throw new Problem("Share links belong to a hosted service of OpenCode. Import an exported file instead.");
     const runtime = new Runtime();
     // Loading the project makes its keys known, so that any in the file are masked.
     await runtime.projects.get(process.cwd());

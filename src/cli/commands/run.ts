@@ -24,14 +24,18 @@ import { textPrinter } from "../run/text.ts";
 import { onStopSignal } from "../signals.ts";
 
 const isFile = (word: string, { dir }: Record<string, unknown>) =>
-  word.length < 256 && statSync(resolve(typeof dir === "string" ? dir : "", word), { throwIfNoEntry: false })?.isFile() === true;
+  word.length < 256 &&
+  statSync(resolve(typeof dir === "string" ? dir : "", word), { throwIfNoEntry: false })?.isFile() === true;
 
 const FLAGS = {
   model: { short: "m", value: "PROVIDER/MODEL", help: "The model to use" },
   variant: { value: "NAME", help: "A variant of the model, such as a reasoning effort" },
   agent: { value: "NAME", help: "The agent to use" },
   mode: { value: "MODE", choices: MODES, help: "A permission mode, over the config's rules" },
-  auto: { aliases: ["yolo", "dangerously-skip-permissions"], help: "Approve what rules would ask about; a deny still holds" },
+  auto: {
+    aliases: ["yolo", "dangerously-skip-permissions"],
+    help: "Approve what rules would ask about; a deny still holds",
+  },
   ...RESUME_FLAGS,
   dir: { value: "DIR", help: "The directory to work in" },
   file: { short: "f", value: "FILE…", multiple: true, takesMore: isFile, help: "Attach files" },
@@ -49,9 +53,13 @@ export default defineCommand({
   flags: FLAGS,
   details: "Piped input follows the message. Exit 0 means that the model finished its answer.",
   async run(words, flags) {
-    if (flags.share) throw new Problem("--share is not available: sharing is a hosted service of OpenCode. `skiff export` writes a session out.");
+    if (flags.share)
+      throw new Problem(
+        "--share is not available: sharing is a hosted service of OpenCode. `skiff export` writes a session out.",
+      );
     const text = message(words, await readStdin(words.length > 0 || Boolean(flags.command)), Boolean(flags.command));
-    if (!text.trim() && !flags.command) throw new Problem('There is no prompt. Give one as in: skiff run "fix the failing test"');
+    if (!text.trim() && !flags.command)
+      throw new Problem('There is no prompt. Give one as in: skiff run "fix the failing test"');
 
     const runtime = new Runtime({ unattended: true, auto: flags.auto, rules: flags.mode && modeRules(flags.mode) });
     runtime.onNotice((notice) => note(notice.message));
@@ -87,9 +95,17 @@ async function runOnce(runtime: Runtime, text: string, flags: Flags): Promise<nu
   // Checked before anything is stored, so that a typo leaves no session behind.
   let prompt: PromptInput;
   try {
-    const command = flags.command === undefined ? undefined : await (await import("../../session/commands.ts")).commandNamed(project, flags.command);
+    const command =
+      flags.command === undefined
+        ? undefined
+        : await (await import("../../session/commands.ts")).commandNamed(project, flags.command);
     const named = command?.model ?? flags.model;
-    const wish = { agent, model: named === undefined ? undefined : parseModelRef(named), variant: flags.variant, info: earlier?.state.info };
+    const wish = {
+      agent,
+      model: named === undefined ? undefined : parseModelRef(named),
+      variant: flags.variant,
+      info: earlier?.state.info,
+    };
     const model = await chooseModel(project, runtime.store, wish);
     runtime.budget.requirePrices(await project.providers.resolve(model));
     prompt = { type: "prompt", agent: agent.name, model, parts: command ? parts : [...parts, { type: "text", text }] };
@@ -105,10 +121,18 @@ async function runOnce(runtime: Runtime, text: string, flags: Flags): Promise<nu
   return error ? fail(session.id, error, prompt.model?.providerID) : 0;
 }
 
-async function openSession(runtime: Runtime, directory: string, earlier: Session | undefined, { fork, title }: Flags): Promise<Session> {
+async function openSession(
+  runtime: Runtime,
+  directory: string,
+  earlier: Session | undefined,
+  { fork, title }: Flags,
+): Promise<Session> {
   if (!earlier) return runtime.create({ directory, title });
   const session = fork ? (await import("../../session/fork.ts")).fork(earlier) : earlier;
-  session.update({ title: title || undefined, directory: session.state.info.place.directory === directory ? undefined : directory });
+  session.update({
+    title: title || undefined,
+    directory: session.state.info.place.directory === directory ? undefined : directory,
+  });
   return session;
 }
 

@@ -6,7 +6,8 @@ import { defineCommand } from "../command.ts";
 import { columns, stderr, stdout } from "../output.ts";
 import { positive } from "../parse.ts";
 
-const localTime = (time: number) => new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
+const localTime = (time: number) =>
+  new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
 
 export default defineCommand({
   flags: {
@@ -16,17 +17,36 @@ export default defineCommand({
   },
   run(_, flags) {
     const root = flags.all ? undefined : findPlace(process.cwd()).root;
-    const sessions = new Runtime().store.list({ parentID: null, root, limit: positive("max-count", flags["max-count"]) });
+    const sessions = new Runtime().store.list({
+      parentID: null,
+      root,
+      limit: positive("max-count", flags["max-count"]),
+    });
     if (flags.format === "json") {
       const rows = sessions.map((info) => {
         const { id, created, updated, place } = info;
-        return { id, title: shownTitle(info), created, updated, projectId: projectID(place), directory: place.directory };
+        return {
+          id,
+          title: shownTitle(info),
+          created,
+          updated,
+          projectId: projectID(place),
+          directory: place.directory,
+        };
       });
       return stdout.line(JSON.stringify(rows, null, 2));
     }
-    if (!sessions.length) return stderr.line(flags.all ? "No sessions yet." : "No sessions in this project. --all shows those of others.");
-    const rows = sessions.map((info) => [info.id, localTime(info.updated), clip(shownTitle(info), 60), flags.all ? info.place.directory : ""]);
+    if (!sessions.length)
+      return stderr.line(flags.all ? "No sessions yet." : "No sessions in this project. --all shows those of others.");
+    const rows = sessions.map((info) => [
+      info.id,
+      localTime(info.updated),
+      clip(shownTitle(info), 60),
+      flags.all ? info.place.directory : "",
+    ]);
     const oneLine = (cell: string) => printable(cell).replace(/\s/g, " ");
-    stdout.line(columns([["Session", "Updated", "Title", flags.all ? "Directory" : ""], ...rows.map((row) => row.map(oneLine))]));
+    stdout.line(
+      columns([["Session", "Updated", "Title", flags.all ? "Directory" : ""], ...rows.map((row) => row.map(oneLine))]),
+    );
   },
 });

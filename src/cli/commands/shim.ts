@@ -12,7 +12,8 @@ export default defineCommand({
   flags: { as: { value: "VERSION", help: "The OpenCode version to claim, 1.x or 2.x (default 1.19.5)" } },
   details: "Put DIR first on the host's PATH, or give the host DIR/opencode. Only an earlier shim is ever replaced.",
   async run([directory], { as: version = "1.19.5" }) {
-    if (!/^[12]\.\d+\.\d+$/.test(version)) throw new Problem(`--as must be a version such as 1.19.5 or 2.2.5, not "${version}".`);
+    if (!/^[12]\.\d+\.\d+$/.test(version))
+      throw new Problem(`--as must be a version such as 1.19.5 or 2.2.5, not "${version}".`);
     const path = resolve(directory!, "opencode");
     const existing = lstatSync(path, { throwIfNoEntry: false });
     if (existing && !(existing.isFile() && (await Bun.file(path).slice(0, HEAD.length).text()) === HEAD)) {

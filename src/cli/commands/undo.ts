@@ -9,9 +9,12 @@ import { chosenSession } from "../resume.ts";
 
 export default defineCommand({
   flags: SESSION_FLAG,
-  details: "A file that you have changed since is kept as it is. `skiff redo` takes an undo back, until the next prompt.",
+  details:
+    "A file that you have changed since is kept as it is. `skiff redo` takes an undo back, until the next prompt.",
   async run(_, flags) {
     const restored = await undo(chosenSession(new Runtime(), flags.session));
-    stdout.line([`Undid: ${firstLine(textOf(restored.prompt.parts))}`, ...restoredLines(restored, process.cwd())].join("\n  "));
+    stdout.line(
+      [`Undid: ${firstLine(textOf(restored.prompt.parts))}`, ...restoredLines(restored, process.cwd())].join("\n  "),
+    );
   },
 });

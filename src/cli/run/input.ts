@@ -15,18 +15,23 @@ export async function readStdin(optional: boolean): Promise<string> {
   const timer = optional ? setTimeout(silence.resolve, FIRST_BYTE_MS) : undefined;
   let next = await Promise.race([reader.read(), silence.promise]);
   clearTimeout(timer);
-  if (!next) stderr.line("Nothing came on stdin in 3 s; going on without it. Redirect it from /dev/null to skip the wait.");
+  if (!next)
+    stderr.line("Nothing came on stdin in 3 s; going on without it. Redirect it from /dev/null to skip the wait.");
   const chunks: Uint8Array[] = [];
   for (let size = 0; next && !next.done; next = await reader.read()) {
     chunks.push(next.value);
     size += next.value.length;
-    if (size > PROMPT_LIMIT) throw new Problem("The prompt on stdin is over the limit of 32 MB. Save it to a file, and let the agent read that.");
+    if (size > PROMPT_LIMIT)
+      throw new Problem(
+        "The prompt on stdin is over the limit of 32 MB. Save it to a file, and let the agent read that.",
+      );
   }
   return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
 /** A command's arguments are split again by its template, so a word with a space is quoted there and only there. */
 export function message(words: string[], piped: string, forCommand: boolean): string {
-  const quoted = (word: string) => (forCommand && words.length > 1 && /\s/.test(word) ? (word.includes('"') ? `'${word}'` : `"${word}"`) : word);
+  const quoted = (word: string) =>
+    forCommand && words.length > 1 && /\s/.test(word) ? (word.includes('"') ? `'${word}'` : `"${word}"`) : word;
   return [words.map(quoted).join(" "), piped].filter(Boolean).join("\n");
 }

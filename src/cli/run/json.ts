@@ -6,7 +6,8 @@ import type { Listener } from "../../session/log.ts";
 import { entryOf } from "../../session/state.ts";
 import { stdout } from "../output.ts";
 
-const print = (sessionID: string, type: string, fields: object) => stdout.line(JSON.stringify({ type, timestamp: Date.now(), sessionID, ...fields }));
+const print = (sessionID: string, type: string, fields: object) =>
+  stdout.line(JSON.stringify({ type, timestamp: Date.now(), sessionID, ...fields }));
 
 export const printJsonError = (sessionID: string, failure: Failure, providerID?: string): void =>
   print(sessionID, "error", { error: wireError(failure, providerID) });
@@ -22,14 +23,19 @@ export function jsonPrinter(sessionID: string, thinking: boolean): Listener {
     if (event.type === "step.delta") return begin(event.id);
     if (event.type !== "step.replied" && event.type !== "call.ended" && event.type !== "step.ended") return;
     const step = entryOf(state, "step", event.id)!;
-    const printBlock = (type: string, index: number) => print(sessionID, type, { part: blockPart(sessionID, step, index) });
+    const printBlock = (type: string, index: number) =>
+      print(sessionID, type, { part: blockPart(sessionID, step, index) });
     if (event.type === "step.replied") {
       begin(step.id);
       for (const [index, block] of step.blocks.entries()) {
-        if (block.type !== "call" && block.text.trim() && (block.type === "text" || thinking)) printBlock(block.type, index);
+        if (block.type !== "call" && block.text.trim() && (block.type === "text" || thinking))
+          printBlock(block.type, index);
       }
     } else if (event.type === "call.ended") {
-      printBlock("tool_use", step.blocks.findIndex((block) => block.type === "call" && block.id === event.callID));
+      printBlock(
+        "tool_use",
+        step.blocks.findIndex((block) => block.type === "call" && block.id === event.callID),
+      );
     } else if (step.finish) print(sessionID, "step_finish", { part: finishPart(sessionID, step) });
   };
 }

@@ -12,7 +12,9 @@ export function noteConfig({ warnings, trust, place }: Config): void {
   warnings.forEach(note);
   if (!trust.skipped.length) return;
   const items = trust.skipped.map((item) => `  - ${item}`).join("\n");
-  note(`This project is not trusted, so these parts of its config were skipped:\n${items}\n  To enable them, run: skiff trust ${place.directory}`);
+  note(
+    `This project is not trusted, so these parts of its config were skipped:\n${items}\n  To enable them, run: skiff trust ${place.directory}`,
+  );
 }
 
 export const printNotes: Listener = (event) => {
@@ -20,11 +22,17 @@ export const printNotes: Listener = (event) => {
   if (event.type === "compaction.started") note("Summarizing the conversation to make room.");
   if (event.type === "ask.refused") {
     const { permission, patterns, personal } = event.access;
-    const way = personal ? "Only a person can approve it." : permission === "doom_loop" ? "" : "Allow it in config, or pass --auto.";
+    const way = personal
+      ? "Only a person can approve it."
+      : permission === "doom_loop"
+        ? ""
+        : "Allow it in config, or pass --auto.";
     note(`Refused, with nobody to ask: permission ${permission} (${clip(patterns.join(", "), 400)}). ${way}`.trim());
   }
   if (event.type === "retry") {
-    const next = event.model ? `Switching to ${formatModelRef(event.model)}.` : `Retry ${event.attempt} in ${duration(event.at - event.time)}.`;
+    const next = event.model
+      ? `Switching to ${formatModelRef(event.model)}.`
+      : `Retry ${event.attempt} in ${duration(event.at - event.time)}.`;
     note(`${clip(event.error.message, 400)}${event.error.status ? ` (HTTP ${event.error.status})` : ""} ${next}`);
   }
 };

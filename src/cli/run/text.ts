@@ -34,7 +34,8 @@ export function textPrinter(sessionID: string, thinking: boolean): Listener {
   };
   const printWhole = ({ blocks }: Pick<Step, "blocks">) => {
     for (const block of blocks) {
-      const text = block.type === "text" || (block.type === "reasoning" && thinking) ? printable(block.text).trim() : "";
+      const text =
+        block.type === "text" || (block.type === "reasoning" && thinking) ? printable(block.text).trim() : "";
       if (text) stdout.line(block.type === "text" ? text : `Thinking: ${text}`);
     }
   };
@@ -43,7 +44,8 @@ export function textPrinter(sessionID: string, thinking: boolean): Listener {
     const own = event.sessionID === sessionID;
     if (event.type === "step.delta") return own && stdout.terminal ? stream(event.delta) : undefined;
     if (own) endText();
-    if (event.type === "step.replied" || event.type === "compaction.ended") [usage, cost] = [addUsage(usage, event.usage), cost + event.cost];
+    if (event.type === "step.replied" || event.type === "compaction.ended")
+      [usage, cost] = [addUsage(usage, event.usage), cost + event.cost];
     if (event.type === "call.started" || event.type === "call.ended") {
       const step = entryOf(state, "step", event.id)!;
       const call = callsOf(step.blocks).find(({ id }) => id === event.callID)!;
@@ -51,7 +53,8 @@ export function textPrinter(sessionID: string, thinking: boolean): Listener {
       // What may take long is named as it starts, and the rest as it ends, with its result right below.
       const slow = call.name === "task" || call.name === "bash";
       if (slow === (event.type === "call.started")) stderr.line(indent + callLine(call, state.info.place.directory));
-      const lines = event.type === "call.ended" && (own || event.outcome.status === "error") ? details(call, event.outcome) : [];
+      const lines =
+        event.type === "call.ended" && (own || event.outcome.status === "error") ? details(call, event.outcome) : [];
       if (lines.length) stderr.line(lines.map((line) => `${indent}  ${line}`).join("\n"));
     }
     if (!own) return;
@@ -69,10 +72,17 @@ export function textPrinter(sessionID: string, thinking: boolean): Listener {
 const callLine = (call: Call, directory: string) =>
   `${stderr.paint("cyan", call.name === "bash" ? "$" : `· ${clip(printable(call.name), 80)}`)} ${subjectOf(call, directory)}`.trimEnd();
 
-const linesOf = (text: string) => printable(text).trimEnd().split("\n").map((line) => clip(line, LINE_LENGTH));
+const linesOf = (text: string) =>
+  printable(text)
+    .trimEnd()
+    .split("\n")
+    .map((line) => clip(line, LINE_LENGTH));
 
 function details({ name }: Call, { status, output, metadata }: Outcome): string[] {
-  if (status === "error") return linesOf(output).slice(0, OUTPUT_LINES).map((line) => stderr.paint("red", line));
+  if (status === "error")
+    return linesOf(output)
+      .slice(0, OUTPUT_LINES)
+      .map((line) => stderr.paint("red", line));
   if (name === "bash") {
     const lines = linesOf(output);
     const hidden = lines.length > OUTPUT_LINES ? ["…"] : [];
@@ -80,14 +90,20 @@ function details({ name }: Call, { status, output, metadata }: Outcome): string[
   }
   if (name === "todowrite") {
     const marks: Record<string, string> = { completed: "x", in_progress: ">", cancelled: "-" };
-    return (metadata.todos as Todo[]).flatMap(({ status: state, content }) => linesOf(`[${marks[state] ?? " "}] ${content}`));
+    return (metadata.todos as Todo[]).flatMap(({ status: state, content }) =>
+      linesOf(`[${marks[state] ?? " "}] ${content}`),
+    );
   }
-  return typeof metadata.diff === "string" && stderr.terminal ? diffLines(metadata.diff.slice(Math.max(metadata.diff.indexOf("@@"), 0)), DIFF_LINES) : [];
+  return typeof metadata.diff === "string" && stderr.terminal
+    ? diffLines(metadata.diff.slice(Math.max(metadata.diff.indexOf("@@"), 0)), DIFF_LINES)
+    : [];
 }
 
 export function diffLines(patch: string, most = Infinity, stream = stderr): string[] {
   const lines = linesOf(patch);
   const styles = { "+": "green", "-": "red", "@": "dim" } as const;
-  const painted = lines.slice(0, most).map((line) => (line[0]! in styles ? stream.paint(styles[line[0] as "+"], line) : line));
+  const painted = lines
+    .slice(0, most)
+    .map((line) => (line[0]! in styles ? stream.paint(styles[line[0] as "+"], line) : line));
   return lines.length > most ? [...painted, stream.paint("dim", `… ${lines.length - most} more lines`)] : painted;
 }
