@@ -1,7 +1,7 @@
 // The contents of a project's plugins and custom tools, so that trust ends when they change.
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { statOf, type Watch } from "./disk.ts";
+import { readable, statOf, type Watch } from "./disk.ts";
 import { digest } from "./trust.ts";
 
 const SCRIPT = /\.[cm]?[jt]sx?$/;
@@ -20,7 +20,7 @@ export function scriptsIn(folder: string, watch: Watch): string[] {
   return watch
     .find(folder, CODE_FOLDERS)
     .filter((top) => statOf(top)?.isDirectory())
-    .flatMap(inFolder)
+    .flatMap((top) => readable(top, () => inFolder(top)))
     .filter((path) => SCRIPT.test(path))
     .sort();
 }
@@ -44,7 +44,7 @@ export function fingerprint(entries: string[], watch: Watch): [string, string][]
       follow(path, dirname(path));
     } else if (stats.size > LARGEST) digests.set(path, `${stats.size} ${stats.ctimeMs}`);
     else {
-      const content = readFileSync(path);
+      const content = readable(path, () => readFileSync(path));
       digests.set(path, digest(content));
       if (SCRIPT.test(path))
         for (const match of content.toString().matchAll(RELATIVE_IMPORT)) follow(match[1]!, dirname(path));

@@ -23,18 +23,21 @@ export function realPath(path: string): string {
   }
 }
 
+export function readable<T>(path: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw new Problem(`${path} cannot be read (${messageOf(error)}). Check its permissions.`, "config");
+  }
+}
+
 /** A file's text, without its BOM. */
 export function readText(path: string): string {
   const stats = statOf(path);
   if (!stats) throw new Problem(`${path} does not exist. Create it, or correct the path.`, "config");
   if (!stats.isFile()) throw new Problem(`${path} is not a regular file. Replace it with one, or remove it.`, "config");
   if (stats.size > MAX_BYTES) throw new Problem(`${path} is over the limit of 5 MB. Make it smaller.`, "config");
-  let text: string;
-  try {
-    text = new TextDecoder().decode(readFileSync(path));
-  } catch (error) {
-    throw new Problem(`${path} cannot be read (${messageOf(error)}). Check its permissions.`, "config");
-  }
+  const text = new TextDecoder().decode(readable(path, () => readFileSync(path)));
   if (text.includes("\0")) throw new Problem(`${path} is not UTF-8 text. Save it as UTF-8.`, "config");
   return text;
 }
@@ -86,10 +89,5 @@ export class Watch {
   }
 }
 
-function entriesOf(folder: string) {
-  try {
-    return readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
-  } catch (error) {
-    throw new Problem(`${folder} cannot be listed (${messageOf(error)}). Check its permissions.`, "config");
-  }
-}
+const entriesOf = (folder: string) =>
+  readable(folder, () => readdirSync(folder, { withFileTypes: true })).sort((a, b) => (a.name < b.name ? -1 : 1));

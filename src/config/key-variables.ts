@@ -1,3 +1,8 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { paths } from "../base/paths.ts";
+import { isTree } from "./tree.ts";
+
 /** The variables in which built-in providers look for their keys. A test holds it to the providers of `model/`. */
 export const KEY_VARIABLES = new Map<string, string[]>(
   Object.entries({
@@ -23,10 +28,29 @@ export const KEY_VARIABLES = new Map<string, string[]>(
     baseten: ["BASETEN_API_KEY"],
     nvidia: ["NVIDIA_API_KEY"],
     huggingface: ["HF_TOKEN"],
-    azure: ["AZURE_API_KEY"],
+    azure: ["AZURE_API_KEY", "AZURE_OPENAI_API_KEY"],
     "amazon-bedrock": ["AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"],
     "google-vertex": ["GOOGLE_VERTEX_API_KEY"],
     lmstudio: ["LMSTUDIO_API_KEY"],
     llamacpp: ["LLAMA_API_KEY"],
   }),
 );
+
+/** The same, with the providers of the user's copy of models.dev, which also work without config. */
+export function allKeyVariables(): Map<string, string[]> {
+  const listed = Object.entries(catalogue()).map(([id, provider]): [string, string[]] => {
+    const names = isTree(provider) && Array.isArray(provider.env) ? provider.env.map(String) : [];
+    return [id, names.filter((name) => /KEY|TOKEN|_PAT$/.test(name))];
+  });
+  return new Map([...listed, ...KEY_VARIABLES]);
+}
+
+function catalogue(): object {
+  try {
+    const file = process.env.OPENCODE_MODELS_PATH || join(paths.cache, "models", "index.json");
+    return (JSON.parse(readFileSync(file, "utf8").trim()) as object | null) ?? {};
+  } catch {
+    // Without a usable copy there are no such providers.
+    return {};
+  }
+}

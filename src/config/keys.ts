@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { isWithin, paths } from "../base/paths.ts";
 import { readText, realPath, statOf } from "./disk.ts";
 import { type Layer, secretsOf } from "./layer.ts";
-import { KEY_VARIABLES } from "./key-variables.ts";
+import { allKeyVariables } from "./key-variables.ts";
 import type { Want } from "./reach.ts";
 import type { ProviderSettings, Settings } from "./schema.ts";
 import { isTree } from "./tree.ts";
@@ -22,10 +22,10 @@ export interface UserKeys {
 }
 
 export function userKeys(layers: Layer[], user: Settings): UserKeys {
-  const logins = storedLogins();
+  const [logins, builtIn] = [storedLogins(), allKeyVariables()];
   const providers = new Map(Object.entries(user.provider ?? {}));
   const isSet = (name: string) => Boolean(process.env[name]);
-  const variables = [...[...KEY_VARIABLES.values()].flat(), ...[...providers.values()].flatMap(({ env = [] }) => env)];
+  const variables = [...[...builtIn.values()].flat(), ...[...providers.values()].flatMap(({ env = [] }) => env)];
   const names = new Set([...variables, "OPENCODE_AUTH_CONTENT"].filter(isSet));
   const values = [
     ...[...names].map((name) => process.env[name]!.trim()),
@@ -35,7 +35,7 @@ export function userKeys(layers: Layer[], user: Settings): UserKeys {
   const holds = (text: string) =>
     values.some((value) => (value.length < SHORTEST ? text.trim() === value : text.includes(value)));
   const variableHolds = (name: string) => names.has(name) || (isSet(name) && holds(String(process.env[name])));
-  const builtInKey = (id: string) => AMBIENT.test(id) || (KEY_VARIABLES.get(id) ?? []).some(isSet);
+  const builtInKey = (id: string) => AMBIENT.test(id) || (builtIn.get(id) ?? []).some(isSet);
 
   const hasKey = (id: string) => {
     const own = providers.get(id);
@@ -58,9 +58,6 @@ export function userKeys(layers: Layer[], user: Settings): UserKeys {
       const own = providers.get(id);
       if (env.some(variableHolds)) return true;
       const packages = [npm ?? own?.npm, ...Object.values(models).map(({ provider }) => provider?.npm)];
-      // A vendor's package falls back on that vendor's variable when it is given no key.
-      const keyless = !options.apiKey?.trim() && !env.some(isSet);
-      const fallsBack = (name = "") => AMBIENT.test(name) || (keyless && builtInKey(name.replace("@ai-sdk/", "")));
       const differs = (value: unknown, before: unknown) => value !== undefined && !Bun.deepEquals(value, before);
       const moved =
         differs(npm, own?.npm) ||
@@ -69,7 +66,7 @@ export function userKeys(layers: Layer[], user: Settings): UserKeys {
           ([key, value]) => !HARMLESS_OPTIONS.has(key) && differs(value, own?.options?.[key]),
         ) ||
         Object.values(models).some((model) => model.provider || model.headers);
-      return moved && (hasKey(id) || packages.some(fallsBack));
+      return moved && (hasKey(id) || packages.some((name = "") => AMBIENT.test(name)));
     },
   };
 }

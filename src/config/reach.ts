@@ -6,7 +6,10 @@ import { MAX_BYTES, readText, realPath, type Watch } from "./disk.ts";
 import type { Resolve } from "./jsonc.ts";
 import type { Origin } from "./layer.ts";
 import { singledOut } from "./rules.ts";
+import { digest } from "./trust.ts";
 import type { Rule } from "./types.ts";
+
+const MAX_REFERENCES = 1000;
 
 /** A variable, a glob, or a file or folder by its real path, that a project asked for. */
 export interface Want {
@@ -15,8 +18,8 @@ export interface Want {
   name: string;
   /** The file that asked, or the link that leads there. */
   source: string;
-  /** The key and the text that it would be filled into. */
-  use?: { key: string; text: string };
+  /** The key that it would be filled into, and a digest of the text there. */
+  use?: { key: string; text?: string };
 }
 
 export class Reach {
@@ -46,9 +49,13 @@ export class Reach {
   }
 
   resolver({ source, folder, boundary }: Origin): Resolve {
-    let filled = 0;
+    let [filled, references] = [0, 0];
+    const digests = new Map<string, string>();
     return ({ kind, name, path, text }) => {
-      const use = { key: path.join("."), text };
+      if (++references > MAX_REFERENCES)
+        throw new Problem(`over the limit of ${MAX_REFERENCES} references in one file. Use fewer.`, "config");
+      if (boundary !== undefined && !digests.has(text)) digests.set(text, digest(text));
+      const use = { key: path.join("."), text: digests.get(text) };
       if (kind === "env") {
         if (boundary !== undefined && !this.ask({ kind, name, source, use })) return undefined;
         return Object.hasOwn(process.env, name) ? process.env[name] : "";

@@ -77,6 +77,7 @@ test.each([
   ["opencode.json", '{\n"username": "{file:gone}"}', /:2: username: .*gone does not exist/],
   ["opencode.json", "[".repeat(100_000), "64 levels"],
   ["opencode.json", " ".repeat(6_000_000), "5 MB"],
+  ["opencode.json", { username: "{env:A}".repeat(100_000) }, "1000 references"],
   [".opencode/agent/a.md", "---\ndescription: x\nmode: boss\n---\n", "a.md:3: mode must be"],
   [".opencode/agent/a.md", "---\nmode: primary\n", "a.md:1: the front matter never ends"],
 ])("error %#: names the file, line and key", async (file, content, message) => {

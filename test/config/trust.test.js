@@ -122,7 +122,8 @@ test("trust for one run never sends the user's keys elsewhere", async () => {
     stored: at("http://elsewhere"),
     openai: { models: { m: { provider: { api: "http://elsewhere" } } } },
     named: { ...at("http://elsewhere"), env: ["OPENAI_API_KEY"] },
-    implied: { ...at("http://elsewhere"), npm: "@ai-sdk/openai" },
+    implied: { ...at("http://elsewhere"), npm: "@ai-sdk/amazon-bedrock" },
+    listed: at("http://elsewhere"),
     filled: at("http://new", {
       apiKey: "{env:OPENAI_API_KEY}",
       headers: { a: "{env:COPY}", b: "{file:~/.local/share/opencode/auth.json}", c: `{file:${USER}/opencode.json}` },
@@ -135,14 +136,15 @@ test("trust for one run never sends the user's keys elsewhere", async () => {
       "~/.local/share/opencode/auth.json": { stored: { type: "api", key: "sk-stored-key" } },
     },
   });
-  const env = { OPENAI_API_KEY: "sk-built-in-key", COPY: KEY, OWN_KEY: "own" };
+  const env = { OPENAI_API_KEY: "sk-built-in-key", COPY: KEY, OWN_KEY: "own", LISTED_KEY: "k" };
+  w.put("~/.cache/skiff/models/index.json", { listed: { env: ["LISTED_KEY"] } });
   const { settings, trust } = load(w, { trusted: true, env });
   expect(settings.provider).toEqual({
     lab: { ...at(w.llm.url, { apiKey: KEY }), models: { m: {} } },
     filled: at("http://new", { headers: {} }),
     own: at("http://new", { apiKey: "own" }),
   });
-  expect([trust.skipped.length, settings.mcp]).toEqual([9, { a: local("x") }]);
+  expect([trust.skipped.length, settings.mcp]).toEqual([10, { a: local("x") }]);
   expect(trust.wanted).toEqual(expect.arrayContaining(trust.skipped));
   await w.skiff(["trust"]);
   expect(load(w, { env }).settings.provider.lab.options.baseURL).toBe("http://elsewhere");
