@@ -47,7 +47,7 @@ const modulesIn = (folder: string): string[] =>
   );
 
 /** Where a work tree's git data is, and the files there that decide what git runs. */
-function gitPlaces(root: string): { data?: string; guarded: string[] } {
+function gitPlaces(root: string, writable: boolean): { data?: string; guarded: string[] } {
   const link = join(root, ".git");
   const own = pointedAt(link) ?? link;
   const data = pointedAt(join(own, "commondir")) ?? own;
@@ -56,7 +56,8 @@ function gitPlaces(root: string): { data?: string; guarded: string[] } {
   if (!genuine || (data !== own && pointedAt(join(own, "gitdir")) !== link)) return { guarded: [] };
   const repositories = [data, ...modulesIn(join(data, "modules"))];
   // Only what exists can be made read-only.
-  for (const repository of repositories) if (!existsSync(join(repository, "hooks"))) make(join(repository, "hooks"));
+  for (const repository of repositories)
+    if (writable && !existsSync(join(repository, "hooks"))) make(join(repository, "hooks"));
   const guarded = [
     ...repositories.flatMap((folder) => ["hooks", "config", "config.worktree"].map((name) => join(folder, name))),
     ...(own === data ? [] : ["commondir", "gitdir", "config.worktree"].map((name) => join(own, name))),
@@ -106,7 +107,7 @@ export function layoutFor(policy: Policy, { command, wide, writable }: Opening):
   for (const folder of writable) mount(folder, "write");
   for (const { path, access } of ruledFolders(policy)) mount(path, access);
 
-  const git = gitPlaces(root);
+  const git = gitPlaces(root, !planning);
   for (const folder of git.data ? [root, git.data] : [root]) {
     for (const path of mounts.keys()) if (path !== "/" && isWithin(folder, path)) mounts.delete(path);
     mount(folder, planning ? "read" : "write");

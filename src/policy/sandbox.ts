@@ -57,7 +57,7 @@ const SEATBELT = {
 };
 
 /** Paths go in as parameters, so that none can be read as part of the profile. */
-export function seatbelt(program: string): Wrapper {
+function seatbelt(program: string): Wrapper {
   return ({ mounts, network }, argv) => {
     const profile = [
       "(version 1) (allow default)",

@@ -171,6 +171,7 @@ test("an allow is not widened by a spelling", async () => {
     echo a >& file
     echo a > $file
     ./scripts/../other
+    (( x++ ))
   `;
   expect(await otherThan("bash", policy, other)).toEqual([]);
 });

@@ -63,6 +63,8 @@ export function analyze(command: string, cwd: string): Line {
   } catch {
     walk.opaque = true;
   }
+  // A line of tests and arithmetic alone is still a command to the rules.
+  if (!walk.steps.length) walk.steps.push(plainStep(command));
   const { steps, touches, opaque, readOnly } = walk;
   return { steps, touches, opaque, readOnly: readOnly && !opaque };
 }
