@@ -1,18 +1,44 @@
 // What sessions share per directory: config, providers and extensions. It follows changes to config, and leaves memory when idle.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { switchedOn } from "../base/env.ts";
+import { messageOf } from "../base/errors.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Config } from "../config/types.ts";
-import { combine, type Hooks } from "../extensions/extension.ts";
+import type { Controls, ExtensionChange } from "../extensions/controls.ts";
+import { combine, type Extension, type Hooks } from "../extensions/extension.ts";
+import { loadExtensions } from "../extensions/load.ts";
+import { Site } from "../extensions/site.ts";
 import { createProviders } from "../model/providers.ts";
 import type { Providers } from "../model/types.ts";
-import type { RuntimeOptions } from "./runtime.ts";
+import type { Runtime } from "./runtime.ts";
 
 const IDLE_MS = 10 * 60_000;
 
-export interface Project {
+export interface Project extends Controls {
   config: Config;
   providers: Providers;
   hooks: Hooks;
 }
+
+/** Gives the config as plugins have changed it, and their hooks. */
+export type PluginLoader = (config: Config, runtime: Runtime) => Promise<{ config: Config; extension: Extension }>;
+
+let pluginLoader: PluginLoader | undefined;
+
+/** Plugins get a client of the server's API, which lies above this layer. The loader is called only where there are any. */
+export function setPluginLoader(loader: PluginLoader): void {
+  pluginLoader = loader;
+}
+
+const hasPlugins = ({ settings, folders }: Config) =>
+  !switchedOn("PURE") &&
+  (!!settings.plugin?.length ||
+    folders.some((folder) => ["plugin", "plugins", "tool", "tools"].some((name) => existsSync(join(folder, name)))));
+
+/** Whether `config`, loaded with the opposite trust, is what a load with `trusted` would give. */
+const servesBoth = ({ trust, settings }: Config, trusted: boolean) =>
+  !(trusted ? trust.skipped : trust.wanted).length && !settings.lsp && !settings.formatter;
 
 interface Loaded {
   project: Promise<Project>;
@@ -25,15 +51,23 @@ export class Projects {
   private readonly current = new Map<string, Loaded>();
   /** Those replaced by a newer config too, until their last run ends. */
   private readonly open = new Map<Project, Loaded>();
+  private readonly sites = new Map<string, Site>();
+  private readonly listeners = new Set<(change: ExtensionChange) => void>();
 
-  constructor(private readonly options: RuntimeOptions) {}
+  constructor(private readonly runtime: Runtime) {}
+
+  /** Hears when an MCP or language server's status or tools change. Returns a function that ends the subscription. */
+  onChange(listener: (change: ExtensionChange) => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
 
   /** `trusted` is trust that was granted for one run or session. Stored trust applies either way. It never asks. */
   async get(directory: string, trusted = false): Promise<Project> {
     const [key, otherKey] = [`${trusted}:${directory}`, `${!trusted}:${directory}`];
     const other = await this.fresh(otherKey);
-    // Where trust makes no difference, one project serves both, so that its servers are not started twice.
-    if (other && (trusted ? !other.config.trust.skipped.length : !other.config.trust.wanted.length)) return other;
+    // Where trust makes no difference, one project serves both, so that its plugins are not loaded twice.
+    if (other && servesBoth(other.config, trusted)) return other;
     return (await this.fresh(key)) ?? (this.current.get(key) ?? this.load(key, directory, trusted)).project;
   }
 
@@ -56,7 +90,8 @@ export class Projects {
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.open.keys()].map(({ hooks }) => hooks.close()));
+    const parts = [...[...this.open.keys()].map(({ hooks }) => hooks), ...this.sites.values()];
+    await Promise.all(parts.map((part) => part.close()));
   }
 
   private async fresh(key: string): Promise<Project | undefined> {
@@ -82,8 +117,33 @@ export class Projects {
   }
 
   private async assemble(directory: string, trusted: boolean): Promise<Project> {
-    const config = await loadConfig({ directory, trusted, clean: this.options.clean });
-    return { config, providers: createProviders(config.settings, this.options.providers), hooks: combine([]) };
+    const { clean, providers } = this.runtime.options;
+    const { config, extension } = await this.withPlugins(await loadConfig({ directory, trusted, clean }));
+    const { extensions, ...controls } = await loadExtensions(config, this.site(config.place.directory), trusted);
+    // Plugins come last, so that they see every tool.
+    const hooks = combine([...extensions, extension]);
+    return { config, providers: createProviders(config.settings, providers), hooks, ...controls };
+  }
+
+  private async withPlugins(config: Config): ReturnType<PluginLoader> {
+    try {
+      if (pluginLoader && hasPlugins(config)) return await pluginLoader(config, this.runtime);
+    } catch (error) {
+      this.runtime.notify(config.place.directory, `Plugins could not be loaded: ${messageOf(error)}`);
+    }
+    return { config, extension: {} };
+  }
+
+  private site(directory: string): Site {
+    const site =
+      this.sites.get(directory) ??
+      new Site(
+        directory,
+        (message) => this.runtime.notify(directory, message),
+        (kind, name) => this.listeners.forEach((listener) => listener({ directory, kind, name })),
+      );
+    this.sites.set(directory, site);
+    return site;
   }
 
   private drop(key: string, loaded: Loaded): void {

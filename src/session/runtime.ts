@@ -65,7 +65,7 @@ export class Runtime {
   closing = false;
 
   constructor(readonly options: RuntimeOptions = {}) {
-    this.projects = new Projects(options);
+    this.projects = new Projects(this);
     this.budget = options.budget ?? new Budget();
   }
 
