@@ -1,0 +1,104 @@
+// Fuzzy search among a directory's files and folders.
+import { listFiles } from "../workspace/search.ts";
+
+/** An older listing still answers, while a new one is made. */
+const FRESH_MS = 3000;
+const KEPT_MS = 120_000;
+/** How long a search waits for the new listing, which in most projects is enough. */
+const PATIENCE_MS = 20;
+const MOST_FILES = 500_000;
+
+interface Listing {
+  /** Shallow ones first, which is the order among equal matches. */
+  paths: string[];
+  lower: string[];
+  /** Where each path's last name starts. */
+  names: Uint16Array;
+}
+
+interface Cached {
+  listing?: Listing;
+  next?: Promise<Listing>;
+  made: number;
+  expiry: Timer;
+}
+
+const cache = new Map<string, Cached>();
+
+/** Paths relative to `directory`, best first. A folder's ends in a slash. Ignored files are left out. */
+export async function findFiles(
+  directory: string,
+  query: string,
+  limit: number,
+  only?: "file" | "directory",
+): Promise<string[]> {
+  const { paths, lower, names } = await listingOf(directory);
+  const wanted = query.toLowerCase().replace(/^\.\/|\s+/g, "");
+  const ranks: string[][] = Array.from({ length: RANKS }, () => []);
+  for (let at = 0; at < paths.length && ranks[0]!.length < limit; at++) {
+    const path = lower[at]!;
+    if (only && path.endsWith("/") !== (only === "directory")) continue;
+    const equals = ranks[rank(path, names[at]!, wanted)];
+    if (equals && equals.length < limit) equals.push(paths[at]!);
+  }
+  return ranks.flat().slice(0, limit);
+}
+
+const RANKS = 6;
+
+/** From 0, the best, to `RANKS`, no match. */
+function rank(path: string, name: number, query: string): number {
+  if (!query) return 0;
+  if (!hasInOrder(path, query, 0)) return RANKS;
+  if (path.startsWith(query, name)) return /[./]/.test(path[name + query.length] ?? ".") ? 0 : 1;
+  if (path.startsWith(query)) return 1;
+  if (path.includes(query, name)) return 2;
+  if (path.includes(query)) return 3;
+  return hasInOrder(path, query, name) ? 4 : 5;
+}
+
+function hasInOrder(text: string, query: string, from: number): boolean {
+  let found = 0;
+  for (let at = from; at < text.length && found < query.length; at++)
+    if (text.charCodeAt(at) === query.charCodeAt(found)) found++;
+  return found === query.length;
+}
+
+async function listingOf(directory: string): Promise<Listing> {
+  const cached = cache.get(directory) ?? {
+    made: 0,
+    expiry: setTimeout(() => cache.delete(directory), KEPT_MS).unref(),
+  };
+  cache.set(directory, cached);
+  cached.expiry.refresh();
+  if (cached.next) return cached.listing ?? cached.next;
+  // Listing a huge tree competes with typing, so that is done less often.
+  if (cached.listing && Date.now() - cached.made < Math.max(FRESH_MS, cached.listing.paths.length / 3))
+    return cached.listing;
+  const next = (cached.next = list(directory)
+    .then((listing) => Object.assign(cached, { listing, made: Date.now() }).listing)
+    .finally(() => (cached.next = undefined)));
+  const old = cached.listing;
+  return old ? Promise.race([next, Bun.sleep(PATIENCE_MS).then(() => old)]) : next;
+}
+
+async function list(directory: string): Promise<Listing> {
+  const files = await listFiles(directory, { limit: MOST_FILES });
+  const folders = new Set<string>();
+  for (const file of files) {
+    for (let end = file.lastIndexOf("/"); end > 0; end = file.lastIndexOf("/", end - 1))
+      if (folders.size === folders.add(file.slice(0, end + 1)).size) break;
+  }
+  const byWeight: string[][] = [];
+  for (const path of [...files, ...folders]) (byWeight[weight(path)] ??= []).push(path);
+  const paths = byWeight.flatMap((equals) => equals.sort());
+  const lower = paths.map((path) => path.toLowerCase());
+  return { paths, lower, names: Uint16Array.from(lower, (path) => path.lastIndexOf("/", path.length - 2) + 1) };
+}
+
+/** Hidden paths come last, and before that deep ones. */
+function weight(path: string): number {
+  let depth = 0;
+  for (let at = path.indexOf("/"); at >= 0 && at < path.length - 1; at = path.indexOf("/", at + 1)) depth++;
+  return depth + (path.startsWith(".") || path.includes("/.") ? 20 : 0);
+}

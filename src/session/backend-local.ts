@@ -1,0 +1,112 @@
+// The backend that is this process.
+import type { Part } from "../agent/transcript.ts";
+import { findPlace } from "../config/place.ts";
+import { KNOWN } from "../model/known.ts";
+import { saveKey } from "../model/logins.ts";
+import type { ModelInfo } from "../model/types.ts";
+import type { Backend, ModelSummary, PromptRequest, Scope } from "./backend.ts";
+import { agentNamed, chooseModel, primaryAgents } from "./choice.ts";
+import type { Runtime } from "./runtime.ts";
+import type { Session } from "./session.ts";
+import type { SessionState } from "./state.ts";
+
+const reverting = () => import("./revert.ts");
+
+function summarize({ providerID, id, name, limit, prices, variants }: ModelInfo): ModelSummary {
+  return { providerID, id, name, limit, prices, variants: Object.keys(variants) };
+}
+
+export function localBackend(runtime: Runtime): Backend {
+  /** The runtime lets go of idle sessions. One stays for as long as a follower holds its state. */
+  const followed = new WeakMap<SessionState, Session>();
+  const session = ({ sessionID }: { sessionID: string }) => runtime.session(sessionID);
+  const project = ({ directory, sessionID }: Scope) =>
+    sessionID
+      ? runtime.session(sessionID).project()
+      : runtime.projects.get(findPlace(directory).directory, runtime.options.auto);
+
+  return {
+    subscribe: (listener) => runtime.subscribe(listener),
+    onNotice: (listener) => runtime.onNotice(listener),
+    async follow(sessionID) {
+      const found = session({ sessionID });
+      followed.set(found.state, found);
+      return found.state;
+    },
+
+    create: async (setup) => runtime.create(setup).state.info,
+    list: async (query) => runtime.store.list(query),
+    remove: ({ sessionID }) => runtime.remove(sessionID),
+    fork: async (at) => (await import("./fork.ts")).fork(session(at), at.before).state.info,
+    update: async ({ sessionID, ...change }) => session({ sessionID }).update(change),
+    prompt: async (request) => prompt(session(request), request),
+    submit: async (at) => session(at).submit(at.work, { delivery: at.delivery }).id,
+    interrupt: async (at) => session(at).interrupt(),
+    reconsider: async (at) => session(at).reconsider(at.inputID, at.delivery),
+    answer: async (at) => session(at).answer(at.askID, at.answer),
+    undo: async (at) => (await reverting()).undo(session(at)),
+    redo: async (at) => (await reverting()).redo(session(at)),
+    revert: async (at) => (await reverting()).revertTo(session(at), at.entryID, at.files),
+    diff: async (at) => (await reverting()).diff(session(at).state, at.promptID),
+    export: async (at) => (await import("./backend-export.ts")).toMarkdown(session(at).state),
+
+    async overview(scope) {
+      const { config } = await project(scope);
+      return {
+        place: config.place,
+        agents: primaryAgents(config).map(({ name, description, color, model }) => ({
+          name,
+          description,
+          color,
+          model,
+        })),
+        untrusted: config.trust.skipped,
+        sources: config.sources,
+        warnings: config.warnings,
+        auto: runtime.options.auto ?? false,
+      };
+    },
+    async chooseModel(wish) {
+      const [found, { store }] = [await project(wish), runtime];
+      const agent = agentNamed(found.config, wish.agent);
+      const info = wish.sessionID ? runtime.session(wish.sessionID).state.info : undefined;
+      const ref = await chooseModel(found, store, { agent, model: wish.model, variant: wish.variant, info });
+      const { providerID } = ref;
+      const guessed =
+        !(wish.model ?? info?.model ?? agent.model ?? found.config.settings.model) &&
+        !found.config.settings.provider?.[providerID] &&
+        !store.list({ parentID: null, limit: 20 }).some(({ model }) => model?.providerID === providerID);
+      return { ref, info: summarize((await found.providers.resolve(ref)).info), guessed };
+    },
+    providers: async (scope) =>
+      (await project(scope)).providers.list().map((info) => ({ ...info, local: Boolean(KNOWN[info.id]?.local) })),
+    models: async (scope) => (await (await project(scope)).providers.models(scope.providerID)).map(summarize),
+    async commands(scope) {
+      const all = await (await import("./commands.ts")).listCommands(await project(scope));
+      return all.map(({ name, description, source, hints }) => ({ name, description, source, hints }));
+    },
+    sandbox: async (scope) => (await import("../policy/sandbox.ts")).sandboxStatus((await project(scope)).config),
+    async saveKey({ directory, providerID, key, metadata }) {
+      saveKey(providerID, key, metadata);
+      runtime.projects.reload(findPlace(directory).directory);
+    },
+    findFiles: async ({ directory, query, limit }) =>
+      (await import("./backend-find.ts")).findFiles(directory, query, limit),
+  };
+}
+
+async function prompt(session: Session, request: PromptRequest): Promise<string> {
+  const { text, command, agent, model, delivery } = request;
+  const attachments = [...(request.attachments ?? [])];
+  if (request.mentions && text.includes("@")) {
+    const { mentionedFiles } = await import("./backend-mentions.ts");
+    attachments.push(...mentionedFiles(session.state.info.place.directory, text));
+  }
+  const parts: Part[] = [];
+  for (const attachment of attachments)
+    parts.push(...(await (await import("./attachments.ts")).attach(await session.project(), attachment)));
+  const content = command
+    ? { parts, command: { name: command, arguments: text } }
+    : { parts: [...parts, { type: "text", text } as const] };
+  return (await session.prompt({ agent, model, ...content }, { delivery })).id;
+}
