@@ -81,6 +81,10 @@ export const COMMANDS: Record<string, Entry> = {
   },
   // Extensions
   // Hosts
+  serve: {
+    summary: "Serve OpenCode's 1.x and 2.x APIs over HTTP",
+    load: async () => (await import("./commands/serve.ts")).default,
+  },
   shim: {
     summary: "Write an `opencode` executable that runs skiff",
     load: async () => (await import("./commands/shim.ts")).default,

@@ -1,0 +1,60 @@
+import { messageOf, Problem } from "../../base/errors.ts";
+import { log } from "../../base/log.ts";
+import { keepSecret } from "../../base/secrets.ts";
+import { claimedVersion } from "../../base/version.ts";
+import { claimsV1 } from "../../server/claim.ts";
+import { listen } from "../../server/listen.ts";
+import { Runtime } from "../../session/runtime.ts";
+import { defineCommand } from "../command.ts";
+import { stdout } from "../output.ts";
+import { onStopSignal } from "../signals.ts";
+
+export default defineCommand({
+  flags: {
+    hostname: { value: "HOST", help: "The address to listen on (default 127.0.0.1)" },
+    port: { value: "PORT", help: "The port to listen on (default 4096, or any if that is taken)" },
+    cors: { value: "ORIGIN…", multiple: true, takesMore: () => true, help: "Web origins that may call it" },
+    stdio: { help: "Print the address as JSON, and stop when stdin closes" },
+    mdns: { help: "Not available: skiff does not announce itself on the network" },
+    "mdns-domain": { value: "NAME", help: "Not available" },
+  },
+  details: "The password is OPENCODE_SERVER_PASSWORD or OPENCODE_PASSWORD. If neither is set, one is made and printed.",
+  async run(_, { hostname = "127.0.0.1", port = "0", cors = [], stdio, mdns }) {
+    if (mdns) throw new Problem("--mdns is not available: skiff does not announce itself. Give clients its address.");
+    if (!/^\d+$/.test(port) || Number(port) > 65535) throw new Problem(`--port must be 0 to 65535, not "${port}".`);
+    const { OPENCODE_PASSWORD: newer, OPENCODE_SERVER_PASSWORD: older, OPENCODE_SERVER_USERNAME: user } = process.env;
+    const given = claimsV1 ? older || newer : newer || older;
+    const made = given || claimsV1 ? undefined : randomPassword();
+    for (const password of [newer, older, made]) keepSecret(password);
+
+    const server = await listen(
+      new Runtime({ titles: true }),
+      { hostname: hostname.replace(/^\[(.*)\]$/, "$1"), port: Number(port) },
+      { username: user || "opencode", password: given || made, origins: cors.map(originOf) },
+    );
+    // One session's fault must not end the others.
+    process.on("unhandledRejection", (error) => log("ERROR", (error as Error).stack ?? messageOf(error)));
+    const stopped = new Promise<number>((resolve) => {
+      onStopSignal(resolve);
+      if (stdio) void Bun.stdin.text().then(() => resolve(0));
+    });
+    if (stdio) stdout.line(JSON.stringify({ url: server.url, password: made }));
+    else stdout.write(readyLines(server.url, made));
+    const code = await stopped;
+    await server.close();
+    return code;
+  },
+});
+
+const randomPassword = () => Buffer.from(crypto.getRandomValues(new Uint8Array(24))).toString("base64url");
+
+function readyLines(url: string, password?: string): string {
+  const name = claimsV1 ? "opencode " : claimedVersion ? "" : "skiff ";
+  return `${name}server listening on ${url}\n${password ? `server password ${password}\n` : ""}`;
+}
+
+function originOf(text: string): string {
+  const url = URL.parse(text);
+  if (!url?.host) throw new Problem(`--cors needs an origin such as http://localhost:5173, not "${text}".`);
+  return `${url.protocol}//${url.host}`;
+}

@@ -1,0 +1,86 @@
+// Every API as one function from a request to a reply. It knows nothing of sockets or passwords.
+import { mask } from "../base/secrets.ts";
+import { clip } from "../base/text.ts";
+import { claimsV1 } from "./claim.ts";
+import { decoded, locate, readBody, readQuery, validate } from "./input.ts";
+import { Refusal, refusalOf } from "./refusal.ts";
+import type { Api, Host, Route } from "./route.ts";
+import { v1Base } from "./v1/base.ts";
+
+export type App = (request: Request) => Promise<Response>;
+
+interface Mounted extends Api {
+  table: { route: Route; pattern: RegExp }[];
+}
+
+function mount(load: () => Promise<{ default: Api }>): () => Promise<Mounted> {
+  let mounted: Promise<Mounted> | undefined;
+  const patternOf = (path: string) =>
+    new RegExp(
+      `^${path
+        .replace(/[.[\]]/g, "\\$&")
+        .replace(/\{(\w+)(\*?)\}/g, (_, name: string, rest: string) => `(?<${name}>${rest ? ".*" : "[^/]+"})`)}/?$`,
+    );
+  return () =>
+    (mounted ??= load().then(({ default: api }) => ({
+      ...api,
+      table: api.routes.map((route) => ({ route, pattern: patternOf(route.path) })),
+    })));
+}
+
+/** Each API's code loads with its first request, so that health answers at once. */
+export const APIS = {
+  base: mount(() => Promise.resolve({ default: v1Base })),
+  v1: mount(() => import("./v1/index.ts")),
+  v2: mount(() => import("./v2/index.ts")),
+  remote: mount(() => import("./remote.ts")),
+};
+
+function apiAt(path: string): Promise<Mounted> {
+  // A host takes any answer from /api/info to mean 2.x, so a 1.x shim has no such route.
+  if (v1Base.routes.some((route) => route.path === path) || (claimsV1 && /^\/api\/info\/?$/.test(path)))
+    return APIS.base();
+  return /^\/api(\/|$)/.test(path) ? APIS.v2() : path.startsWith("/skiff/") ? APIS.remote() : APIS.v1();
+}
+
+/** A JSON reply, in which every key that skiff holds is masked. */
+export const json = (data: unknown, { status = 200, headers = {} } = {}): Response =>
+  new Response(mask(JSON.stringify(data)), { status, headers: { "content-type": "application/json", ...headers } });
+
+/** An error reply, in the shape of the API that `path` belongs to. */
+export async function errorReply(path: string, error: unknown): Promise<Response> {
+  const refusal = refusalOf(error);
+  return json(refusal.details.body ?? (await apiAt(path)).errorBody(refusal), { status: refusal.status });
+}
+
+/** Inside the process, `createApp({ runtime, directory, closed })` is the whole API with no socket and no password. */
+export function createApp(host: Host): App {
+  return async (request) => {
+    const url = new URL(request.url);
+    try {
+      const result = await dispatch(await apiAt(url.pathname), host, request, url);
+      if (result instanceof Response) return result;
+      return result === undefined ? new Response(null, { status: 204 }) : json(result);
+    } catch (error) {
+      return errorReply(url.pathname, error);
+    }
+  };
+}
+
+async function dispatch(api: Mounted, host: Host, request: Request, { pathname, searchParams }: URL): Promise<unknown> {
+  const found = api.table.find(({ route, pattern }) => route.method === request.method && pattern.test(pathname));
+  if (!found)
+    throw new Refusal(404, `skiff has no route ${request.method} ${clip(pathname, 200)}. GET /doc lists its routes.`);
+  const { route, pattern } = found;
+  const segments = Object.entries(pattern.exec(pathname)!.groups ?? {});
+  const params = Object.fromEntries(segments.map(([name, text]) => [name, decoded(text)]));
+  return route.handle({
+    ...host,
+    request,
+    located: () =>
+      locate(host.directory, searchParams.get(api.directoryParameter), request.headers.get("x-opencode-directory")),
+    params: route.params ? validate(route.params, params, "Params") : params,
+    query: route.query && validate(route.query, readQuery(searchParams), "Query"),
+    body: route.body && validate(route.body, await readBody(request), "Payload"),
+  });
+}

@@ -1,0 +1,77 @@
+// Reads and validates what a request brings.
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import * as v from "valibot";
+import { messageOf } from "../base/errors.ts";
+import { clip } from "../base/text.ts";
+import { findPlace } from "../config/place.ts";
+import { type Details, Refusal } from "./refusal.ts";
+
+export const BODY_LIMIT = 64 * 2 ** 20;
+
+/** For a query, where every value is a string. */
+export const wholeNumber = v.pipe(v.string(), v.regex(/^\d{1,15}$/, "Expected a whole number"), v.transform(Number));
+export const flag = v.pipe(
+  v.picklist(["true", "false"]),
+  v.transform((text) => text === "true"),
+);
+
+const NOUNS = { Params: "path", Query: "query", Payload: "body" };
+
+export function validate(schema: v.GenericSchema, value: unknown, source: NonNullable<Details["source"]>): unknown {
+  const result = v.safeParse(schema, value, { abortEarly: true });
+  if (result.success) return result.output;
+  const [issue] = result.issues;
+  const field = v.getDotPath(issue);
+  const fault = field && issue.input === undefined ? "is missing" : `is wrong. ${clip(issue.message, 300)}`;
+  throw new Refusal(400, `${field ? `"${field}" in the` : "The"} request's ${NOUNS[source]} ${fault}.`, { source });
+}
+
+export function readQuery(query: URLSearchParams): Record<string, unknown> {
+  const values = (name: string, all = query.getAll(name)) => (all.length > 1 ? all : all[0]);
+  return Object.fromEntries([...query.keys()].map((name) => [name, values(name)]));
+}
+
+export async function readBody(request: Request): Promise<unknown> {
+  const text = await (request.headers.has("content-length") ? declared(request) : counted(request)).text();
+  try {
+    return text ? JSON.parse(text) : {};
+  } catch (error) {
+    throw new Refusal(400, `The request's body is not JSON: ${clip(messageOf(error), 200)}.`, { source: "Payload" });
+  }
+}
+
+const tooLarge = () => new Refusal(413, "The request's body is over the limit of 64 MB. Send a file: URL instead.");
+
+function declared(request: Request): Request {
+  if (Number(request.headers.get("content-length")) > BODY_LIMIT) throw tooLarge();
+  return request;
+}
+
+function counted({ body }: Request): Response {
+  let size = 0;
+  const limit = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, output) {
+      if ((size += chunk.length) > BODY_LIMIT) throw tooLarge();
+      output.enqueue(chunk);
+    },
+  });
+  return new Response(body?.pipeThrough(limit));
+}
+
+export function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    // A percent sign that starts no escape stands for itself.
+    return text;
+  }
+}
+
+/** The real path of the directory that a request names, in a query parameter or else in the header. */
+export function locate(base: string, parameter: string | null, header: string | null): string {
+  const named = parameter || decoded(header ?? "");
+  if (named.includes("\0")) throw new Refusal(400, "A directory's name cannot hold NUL.", { source: "Query" });
+  // Some hosts encode it twice. A folder that really has such a name comes first.
+  return findPlace(resolve(base, existsSync(resolve(base, named)) ? named : decoded(named))).directory;
+}

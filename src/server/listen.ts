@@ -1,0 +1,100 @@
+// Puts the APIs on a socket, behind the rules of access.
+import type { Server } from "bun";
+import { codeOf, messageOf, Problem } from "../base/errors.ts";
+import { log } from "../base/log.ts";
+import type { Runtime } from "../session/runtime.ts";
+import { type Access, checkOrigin, checkPassword, isLoopback } from "./access.ts";
+import { createApp, errorReply } from "./app.ts";
+import { BODY_LIMIT } from "./input.ts";
+import type { Host } from "./route.ts";
+
+const USUAL_PORT = 4096;
+/** A host kills what has not ended 2 s after SIGTERM. */
+const [SETTLE_MS, FLUSH_MS] = [1400, 300];
+
+export interface Listening {
+  url: string;
+  /** Settles the runs, sends their closing events and closes the socket. */
+  close(): Promise<void>;
+}
+
+export interface Address {
+  hostname: string;
+  /** 0 is 4096 if that is free, and otherwise any. */
+  port: number;
+}
+
+export async function listen(runtime: Runtime, { hostname, port }: Address, access: Access): Promise<Listening> {
+  if (!access.password && !isLoopback(hostname))
+    throw new Problem(
+      `With no password skiff listens on loopback only. Set OPENCODE_SERVER_PASSWORD to use ${hostname}.`,
+    );
+  const checkPeer =
+    !access.password && process.platform === "linux" ? (await import("./peer.ts")).peerCheck() : undefined;
+  const closing = new AbortController();
+  const host: Host = { runtime, directory: process.cwd(), closed: closing.signal };
+  const app = createApp(host);
+
+  async function fetch(request: Request, server: Server<undefined>): Promise<Response> {
+    const url = URL.parse(request.url) ?? new URL("http://localhost");
+    let origin: string | undefined;
+    let response: Response;
+    try {
+      origin = checkOrigin(request, access);
+      // A browser sends no password with its question of whether it may send one.
+      if (origin && request.method === "OPTIONS") response = preflight(request);
+      else {
+        if (access.password) checkPassword(request, url, access);
+        checkPeer?.(server.requestIP(request), server.port!);
+        response = await app(request);
+      }
+    } catch (error) {
+      response = await errorReply(url.pathname, error);
+    }
+    if (response.status === 401) response.headers.set("www-authenticate", 'Basic realm="skiff"');
+    if (origin) allowOrigin(response.headers, origin);
+    log("DEBUG", `${request.method} ${url.pathname} ${response.status}`);
+    return response;
+  }
+
+  function bind(wanted: number, ...others: number[]): Server<undefined> {
+    try {
+      // The socket's own limit is the looser one, so that the usual refusal is ours and names its cause.
+      const limits = { idleTimeout: 0, maxRequestBodySize: 16 * BODY_LIMIT };
+      return Bun.serve({ hostname, port: wanted, development: false, reusePort: false, ...limits, fetch });
+    } catch (error) {
+      if (others.length) return bind(others[0]!);
+      const cause = codeOf(error) === "EADDRINUSE" ? "it is in use, or not this machine's" : messageOf(error);
+      throw new Problem(`skiff cannot listen on ${hostname}:${wanted}: ${cause}. Choose another --port or --hostname.`);
+    }
+  }
+
+  const server = port ? bind(port) : bind(USUAL_PORT, 0);
+  host.url = `http://${hostname.includes(":") ? `[${hostname}]` : hostname}:${server.port}`;
+  return {
+    url: host.url,
+    async close() {
+      await Promise.race([runtime.close(), Bun.sleep(SETTLE_MS)]);
+      closing.abort();
+      void server.stop();
+      for (let waited = 0; server.pendingRequests && waited < FLUSH_MS; waited += 10) await Bun.sleep(10);
+    },
+  };
+}
+
+function preflight({ headers }: Request): Response {
+  return new Response(null, {
+    status: 204,
+    headers: {
+      "access-control-allow-methods": "GET, POST, PUT, PATCH, DELETE",
+      "access-control-allow-headers": headers.get("access-control-request-headers") ?? "",
+      "access-control-max-age": "600",
+    },
+  });
+}
+
+function allowOrigin(headers: Headers, origin: string): void {
+  headers.set("access-control-allow-origin", origin);
+  headers.set("access-control-expose-headers", "x-next-cursor");
+  headers.append("vary", "Origin");
+}

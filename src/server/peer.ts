@@ -1,0 +1,93 @@
+// With no password, on Linux: finds the process behind a connection, to serve the same user alone and never skiff's own commands.
+import { dlopen } from "bun:ffi";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { messageOf, Problem } from "../base/errors.ts";
+import { Refusal } from "./refusal.ts";
+
+const RLIMIT_LOCKS = 10;
+const REMEMBERED = 1024;
+
+export interface Endpoint {
+  address: string;
+  port: number;
+}
+
+/** An open file of a process, and the socket that it was. */
+interface Holder {
+  link: string;
+  socket: string;
+}
+
+function lockLimit(pid: string): number {
+  const hard = /^Max file locks +\S+ +(\S+)/m.exec(readFileSync(`/proc/${pid}/limits`, "latin1"))![1];
+  return hard === "unlimited" ? Infinity : Number(hard);
+}
+
+/**
+ * Marks skiff and all that it will ever start, by lowering the hard limit on file locks, which Linux keeps but does not
+ * enforce. A command can leave its parent, its session and its environment behind, but it cannot raise a hard limit.
+ */
+function markDescendants(): number {
+  const mark = Math.min(lockLimit("self"), 2 ** 31) - 1;
+  const libc = /\/\S*\/(libc\.so|libc-|ld-musl)\S*/.exec(readFileSync("/proc/self/maps", "latin1"))![0];
+  const { setrlimit } = dlopen(libc, { setrlimit: { args: ["i32", "ptr"], returns: "i32" } }).symbols;
+  setrlimit(RLIMIT_LOCKS, new BigUint64Array(2).fill(BigInt(mark)));
+  if (lockLimit("self") !== mark) throw new Error("the limit on file locks cannot be set");
+  return mark;
+}
+
+/** Returns a check that throws a `Refusal` for any caller that it cannot show to be welcome. */
+export function peerCheck(): (peer: Endpoint | null, serverPort: number) => void {
+  let mark: number;
+  try {
+    mark = markDescendants();
+  } catch (error) {
+    throw new Problem(`skiff cannot tell its callers apart here (${messageOf(error)}). Set OPENCODE_SERVER_PASSWORD.`);
+  }
+  // A port can pass to another process, so a verdict holds only while the same socket is still open.
+  const welcome = new Map<string, Holder>();
+  return (peer, serverPort) => {
+    const key = `${peer?.address} ${peer?.port}`;
+    const known = welcome.get(key);
+    if (known && attempt(() => readlinkSync(known.link)) === known.socket) return;
+    const sockets = peer ? clientSockets(peer.port, serverPort) : [];
+    const holders = sockets.map(({ uid, socket }) => (uid === process.getuid!() ? holderOf(socket, mark) : undefined));
+    if (!holders[0] || holders.includes(undefined))
+      throw new Refusal(
+        403,
+        "With no password, skiff serves only its own user's programs, and none that it started itself. Set OPENCODE_SERVER_PASSWORD to serve others.",
+      );
+    if (welcome.size >= REMEMBERED) welcome.clear();
+    if (holders.length === 1) welcome.set(key, holders[0]);
+  };
+}
+
+/** Every socket between these two ports. Loopback has many addresses, so there can be several, and all must pass. */
+function clientSockets(from: number, to: number): { uid: number; socket: string }[] {
+  const hex = (port: number) => port.toString(16).toUpperCase().padStart(4, "0");
+  const row = new RegExp(`:${hex(from)} \\w+:${hex(to)} (?:\\S+ +){4}(\\d+) +\\d+ +(\\d+)`, "g");
+  const tables = ["tcp", "tcp6"].map((name) => attempt(() => readFileSync(`/proc/net/${name}`, "latin1")) ?? "");
+  return [...tables.join("").matchAll(row)].map(([, uid, inode]) => ({
+    uid: Number(uid),
+    socket: `socket:[${inode}]`,
+  }));
+}
+
+function holderOf(socket: string, mark: number): Holder | undefined {
+  // The caller is most often the host that started skiff, or else a young process.
+  for (const pid of [String(process.ppid), ...readdirSync("/proc").filter(Number).reverse()]) {
+    const links = attempt(() => readdirSync(`/proc/${pid}/fd`))?.map((fd) => `/proc/${pid}/fd/${fd}`);
+    const link = links?.findLast((each) => attempt(() => readlinkSync(each)) === socket);
+    if (link) return (attempt(() => lockLimit(pid)) ?? 0) > mark ? { link, socket } : undefined;
+  }
+  return undefined;
+}
+
+/** What is in /proc may be another user's, or gone by the time it is read. */
+function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,35 @@
+import { messageOf, Problem } from "../base/errors.ts";
+import { log } from "../base/log.ts";
+
+export interface Details {
+  /** The part of the request that is at fault. */
+  source?: "Params" | "Query" | "Payload";
+  /** Sent as it is, in place of the API's usual error shape. */
+  body?: object;
+}
+
+/** An error reply. Each API gives it a shape of its own. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+    readonly details: Details = {},
+  ) {
+    super(message);
+  }
+}
+
+const STATUS: Record<Problem["kind"], number> = {
+  invalid: 400,
+  config: 400,
+  "not-found": 404,
+  busy: 409,
+  storage: 500,
+};
+
+export function refusalOf(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  if (error instanceof Problem) return new Refusal(STATUS[error.kind], error.message);
+  log("ERROR", `A request failed: ${(error as Error).stack ?? messageOf(error)}`);
+  return new Refusal(500, `skiff failed: ${messageOf(error)}. With --print-logs it shows where.`);
+}

@@ -1,0 +1,29 @@
+// The part of the 1.x API that is always in memory: its error shapes, health and the API's description.
+import { servedVersion } from "../claim.ts";
+import { type Api, route } from "../route.ts";
+
+export const v1Base: Api = {
+  directoryParameter: "directory",
+  errorBody({ status, message, details }) {
+    if (status === 409) return { _tag: "SessionBusyError", message };
+    if (status === 404) return { name: "NotFoundError", data: { message } };
+    const name = status === 401 || status === 403 ? "Unauthorized" : status < 500 ? "BadRequest" : "UnknownError";
+    return { name, data: { message, kind: details.source } };
+  },
+  routes: [
+    route({
+      method: "GET",
+      path: "/global/health",
+      summary: "Whether the server is up, and its version",
+      handle: () => ({ healthy: true, version: servedVersion }),
+    }),
+    ...["/doc", "/openapi.json"].map((path) =>
+      route({
+        method: "GET",
+        path,
+        summary: "This OpenAPI document",
+        handle: async () => (await import("../openapi.ts")).openApiDocument(),
+      }),
+    ),
+  ],
+};
