@@ -14,6 +14,7 @@ const OVERFLOW = anyOf(
   /(input|prompt) (token count|tokens?|length)[^.]{0,60}(exceed|too long|too large)/,
   /too many (input |prompt |total text )?(tokens|bytes)|(token|tokens)[_ ]limit[_ ](exceeded|reached)|exceeded model token limit/,
   /reduce the length of (the |your )?(messages|prompt|input)|range of input length|max_model_len|max_prompt_tokens/,
+  /(prompt|input) exceeds? (the )?max/,
   /`inputs` (tokens|must have less)|context length of only|tokens to keep from the initial prompt/,
 );
 const BILLING = anyOf(
@@ -37,6 +38,8 @@ const NO_MODEL = anyOf(
 
 function kindOf(status: number | undefined, text: string): ModelErrorKind {
   if (status === 402) return "billing";
+  // A request that is larger than a whole minute's allowance will never pass, however long the wait.
+  if (status === 429 && /request too large/i.test(text)) return "overflow";
   if (status === 429 && BRIEF.test(text)) return "rate-limit";
   const serverFault = status !== undefined && status >= 500;
   if (!serverFault && BILLING.test(text)) return "billing";

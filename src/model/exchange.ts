@@ -18,6 +18,21 @@ const MOST_ERROR_BYTES = 1 << 20;
 
 const defaultSilence = (url: URL): number => (LOCAL_HOST.test(url.hostname) ? LOCAL_SILENCE : HOSTED_SILENCE);
 
+let scratch: WeakRef<Buffer> | undefined;
+
+/**
+ * The pieces as bytes, valid until the next call. A long session sends its whole history at every step, and a new
+ * string or buffer for each would leave tens of megabytes to the collector.
+ */
+function borrowedBytes(pieces: string[]): Uint8Array {
+  const size = pieces.reduce((sum, piece) => sum + Buffer.byteLength(piece), 0);
+  let bytes = scratch?.deref();
+  if (!bytes || bytes.length < size) scratch = new WeakRef((bytes = Buffer.allocUnsafeSlow(size * 2)));
+  let at = 0;
+  for (const piece of pieces) at += bytes.write(piece, at);
+  return bytes.subarray(0, at);
+}
+
 /** The HTTP of one attempt: its time limits, its redirects, and the meaning of its failures. */
 export class Exchange {
   private readonly controller = new AbortController();
@@ -50,15 +65,17 @@ export class Exchange {
     return error === this.foreign;
   }
 
-  /** Resolves only with a success, whose body is to be taken through `read` or `text`. */
-  async fetch(address: string, init: RequestInit): Promise<Response> {
+  /** Resolves only with a success, whose body is to be taken through `read` or `text`. `pieces` make up a long body. */
+  async fetch(address: string, init: RequestInit, pieces?: string[]): Promise<Response> {
     const headers = new Headers(init.headers);
     if (!headers.has("user-agent")) headers.set("user-agent", USER_AGENT);
     let url = new URL(address);
     for (let redirects = 0; ; redirects++) {
       this.url = url;
       this.watch("headerTimeout", "did not answer within");
-      const options = { ...init, headers, signal: this.signal, redirect: "manual", timeout: false } as const;
+      // The real fetch copies its body at once. A stand-in may keep it.
+      const body = !pieces ? init.body : this.transport === fetch ? borrowedBytes(pieces) : pieces.join("");
+      const options = { ...init, body, headers, signal: this.signal, redirect: "manual", timeout: false } as const;
       const response = await this.transport(url.href, options).catch((error) => this.broken(error));
       this.watch("chunkTimeout", "was silent for");
       if (response.ok) return response;

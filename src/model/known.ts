@@ -124,7 +124,7 @@ export const KNOWN: Record<string, Known> = {
     npm: "@ai-sdk/amazon-bedrock",
     ambient: ["AWS_ACCESS_KEY_ID", "AWS_PROFILE"],
     anyModel: true,
-    picks: ["global.anthropic.claude-sonnet-5-6"],
+    picks: ["global.anthropic.claude-sonnet-5-5"],
   },
   "google-vertex": {
     name: "Vertex",

@@ -16,7 +16,8 @@ export function didYouMean(given: string, names: Iterable<string>, prefix = ""):
   const near = [...names]
     .map((name) => {
       const have = name.toLowerCase();
-      const edits = distance(want, have);
+      // A mistake is often made in the part that people say: the name without its maker or its tag.
+      const edits = Math.min(distance(want, have), distance(want, have.replace(/^.*\/|:.*$/g, "")) + 0.25);
       const within = have.includes(want) || (have.length > 2 && want.includes(have));
       return { name, score: within ? Math.min(edits, 1.5) : edits };
     })

@@ -8,11 +8,11 @@ const UNKNOWN_FIELD =
   /(unknown|unrecognized|unexpected|unsupported|extra|additional) (\w+ )?(field|propert|key|input)/i;
 
 /** The change under which a request that was refused may pass, if the refusal points to one. */
-export function adapt(quirks: Quirks, failure: ModelFailure, sent: string): Quirks | undefined {
+export function adapt(quirks: Quirks, failure: ModelFailure, sent: string[]): Quirks | undefined {
   const { kind, status, message, body = message } = failure;
   if (!status || !["rejected", "overflow", "unavailable", "transient"].includes(kind)) return undefined;
   // Inside a JSON string a quote is escaped, so this finds only real fields.
-  const has = (field: string) => sent.includes(`"${field}":`);
+  const has = (field: string) => sent.some((piece) => piece.includes(`"${field}":`));
 
   if (refusesMedia(failure) && ["image_url", "file_data"].some(has) && !quirks.refusesMedia)
     return { refusesMedia: true };

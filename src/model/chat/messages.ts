@@ -16,6 +16,8 @@ const UNSIGNED = { google: { thought_signature: "skip_thought_signature_validato
 const HANDOVER = { role: "assistant", content: "(Continuing.)" };
 const AUDIO_FORMATS: Record<string, string> = { "audio/mpeg": "mp3", "audio/x-wav": "wav" };
 
+const item = (message: object): string => `,${JSON.stringify(message)}`;
+
 /** Writes histories for one model under one set of quirks. Each message is turned into JSON once. */
 export class MessageWriter {
   private readonly written = new WeakMap<Message, string>();
@@ -25,26 +27,24 @@ export class MessageWriter {
     private readonly quirks: Quirks,
   ) {}
 
-  /** Pieces of JSON, each one or more messages, to be joined by commas. */
+  /** The items of a JSON array, in pieces. */
   write(system: string, messages: Message[]): string[] {
-    const pieces = system ? [JSON.stringify({ role: "system", content: system })] : [];
+    const pieces = system ? [item({ role: "system", content: system })] : [];
     let asker: AssistantMessage | undefined;
     let afterTool = false;
     for (const message of messages) {
       if (message.role === "assistant") asker = message;
       let json = this.written.get(message);
       if (json === undefined) {
-        json = this.convert(message, asker)
-          .map((item) => JSON.stringify(item))
-          .join(",");
+        json = this.convert(message, asker).map(item).join("");
         this.written.set(message, json);
       }
       if (!json) continue;
-      if (afterTool && message.role === "user" && this.quirks.noUserAfterTool) pieces.push(JSON.stringify(HANDOVER));
+      if (afterTool && message.role === "user" && this.quirks.noUserAfterTool) pieces.push(item(HANDOVER));
       afterTool = message.role === "tool";
       pieces.push(json);
     }
-    return pieces;
+    return pieces.length ? pieces.with(0, pieces[0]!.slice(1)) : pieces;
   }
 
   private convert(message: Message, asker: AssistantMessage | undefined): object[] {
@@ -53,9 +53,9 @@ export class MessageWriter {
     // Tool messages hold only text, so their media follow in a user message.
     const shown: (Text | Media)[] = [];
     const results = message.results.map(({ callID, name, text, media = [] }) => {
-      const taken = media.filter((item) => this.takes(item));
+      const taken = media.filter((one) => this.takes(one));
       if (taken.length) shown.push({ type: "text", text: `Attached by the ${name} call above:` }, ...taken);
-      const notes = media.filter((item) => !this.takes(item)).map(mediaNote);
+      const notes = media.filter((one) => !this.takes(one)).map(mediaNote);
       const content = [text, ...notes].join("\n").toWellFormed() || "(no output)";
       return { role: "tool", tool_call_id: this.callID(callID, asker), content };
     });

@@ -54,9 +54,9 @@ export function chatWire(endpoint: Endpoint): Wire {
       const used = quirks;
       // The messages come last, so that a request's bytes start with those of the one before.
       const head = JSON.stringify(fields(endpoint, quirks, request)).slice(0, -1);
-      const body = `${head},"messages":[${writer.write(request.system, request.messages).join(",")}]}`;
+      const body = [`${head},"messages":[`, ...writer.write(request.system, request.messages), "]}"];
       try {
-        return await readReply(await exchange.fetch(address, { method: "POST", headers, body }), attempt);
+        return await readReply(await exchange.fetch(address, { method: "POST", headers }, body), attempt);
       } catch (error) {
         const change = error instanceof ModelError && (await import("./adapt.ts")).adapt(used, error.failure, body);
         if (!change) throw error;

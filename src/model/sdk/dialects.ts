@@ -26,7 +26,7 @@ export interface Dialect {
   thinkingOption?: string;
   /** The package drops the tools, and with them every call in the history, when none may be called. */
   noneDropsTools?: boolean;
-  /** Calls and text carry ids of stored items, which are refused when nothing is stored. */
+  /** Calls and text carry the ids of items that the API may have stored. */
   itemIDs?: boolean;
 }
 

@@ -1,8 +1,11 @@
 // Turns an AI SDK stream into a reply.
 import type { LanguageModelV4StreamPart, SharedV4ProviderMetadata } from "@ai-sdk/provider";
 import { messageOf } from "../../base/errors.ts";
+import { clip } from "../../base/text.ts";
 import { ModelError } from "../error.ts";
+import type { Exchange } from "../exchange.ts";
 import { isObject, merge } from "../json.ts";
+import { CHAT } from "../known.ts";
 import type { Prose, Totals } from "../reply.ts";
 import type { Block, Call, Finish } from "../types.ts";
 import type { Attempt } from "../wire.ts";
@@ -80,7 +83,7 @@ export async function readStream(
         break;
       }
       case "error":
-        throw part.error instanceof ModelError ? part.error : await exchange.refused(bodyOf(part.error));
+        throw await failureOf(part.error, exchange);
     }
   }
   if (!reply.finish) throw exchange.unfinished();
@@ -102,6 +105,22 @@ function finishOf(part: Part<"finish"> | OldFinish): { reason: string; raw?: str
   const { total: completion, reasoning } = (part as Part<"finish">).usage.outputTokens;
   const { unified: reason, raw } = part.finishReason;
   return { reason, raw, totals: { prompt: total, completion, reasoning, cacheRead, cacheWrite } };
+}
+
+async function failureOf(error: unknown, exchange: Exchange): Promise<ModelError> {
+  if (error instanceof ModelError) return error;
+  return unreadEvent(error, exchange) ?? exchange.refused(bodyOf(error));
+}
+
+/** A package's complaint about an event's shape runs to pages, and asking again would only repeat it. */
+function unreadEvent(error: unknown, exchange: Exchange): ModelError | undefined {
+  if (!isObject(error) || error.name !== "AI_TypeValidationError" || (isObject(error.value) && error.value.error))
+    return undefined;
+  const advice = `If the server only imitates this API, set the provider's npm to ${CHAT}.`;
+  return exchange.failure(
+    "rejected",
+    `The server sent an event that does not fit its API: ${clip(JSON.stringify(error.value), 200)} ${advice}`,
+  );
 }
 
 /** An error inside a stream, as the JSON that a refusal would have had. */

@@ -153,8 +153,15 @@ function callOf(
   };
 }
 
+/** An item's id ties it to the reasoning before it, and is refused where that reasoning cannot be sent back. */
 function dropItemIDs(prompt: LanguageModelV4Message[]): void {
-  for (const part of prompt.flatMap((message) => (message.role === "assistant" ? message.content : []))) {
+  const whole = (parts: { providerOptions?: Record<string, JSONObject> }[]) =>
+    parts.some(({ providerOptions = {} }) =>
+      Object.values(providerOptions).some((echo) => echo.reasoningEncryptedContent),
+    );
+  for (const part of prompt.flatMap((message) =>
+    message.role === "assistant" && !whole(message.content) ? message.content : [],
+  )) {
     if (part.type === "reasoning" || !part.providerOptions) continue;
     part.providerOptions = Object.fromEntries(
       Object.entries(part.providerOptions).map(([name, { itemId: _, ...rest }]) => [name, rest]),

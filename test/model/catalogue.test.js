@@ -1,0 +1,147 @@
+import { expect, test } from "bun:test";
+import { KNOWN } from "../../src/model/known.ts";
+import { createProviders } from "../../src/model/providers.ts";
+import { world } from "../support/world.js";
+import { fixture, localServer, serve, verbose } from "./support.js";
+
+const CONFIG = "~/.config/opencode/opencode.json";
+const lines = ({ stdout }) => stdout.trim().split("\n");
+
+test("every hosted provider has models with limits, and its picks are among them", async () => {
+  const providers = createProviders({});
+  for (const [id, { picks }] of Object.entries(KNOWN).filter(([, known]) => !known.local)) {
+    const models = await providers.models(id);
+    expect(models.map((model) => model.id)).toEqual(expect.arrayContaining(picks));
+    expect(models.filter(({ limit }) => !(limit.context > (limit.output ?? 0)))).toEqual([]);
+  }
+});
+
+test("`models` lists what is usable, with config laid over the catalogue", async () => {
+  using w = world();
+  expect(lines(await w.skiff(["models"]))).toEqual(["lab/m"]);
+  const mine = { id: "claude-haiku-4-5", limit: { context: 5000 }, variants: { low: { disabled: true } } };
+  w.put(CONFIG, {
+    provider: { anthropic: { models: { mine }, whitelist: ["mine", "claude-haiku-4-5"] } },
+    disabled_providers: ["groq"],
+  });
+  const env = { ANTHROPIC_API_KEY: "a", GROQ_API_KEY: "b" };
+  const models = verbose(await w.skiff(["models", "--verbose"], { env }));
+  expect(Object.keys(models)).toEqual(["claude-haiku-4-5", "mine"]);
+  expect(models.mine).toMatchObject({
+    wireID: "claude-haiku-4-5",
+    limit: { context: 5000, output: 64000 },
+    prices: { input: 1, output: 5 },
+  });
+  expect(Object.keys(models.mine.variants)).toEqual(["medium", "high", "max"]);
+  expect(await w.skiff(["models", "antropic"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("Did you mean anthropic?"),
+  });
+});
+
+const MODELS_DEV = {
+  acme: {
+    name: "Acme",
+    env: ["ACME_ACCOUNT", "ACME_API_KEY"],
+    api: "http://127.0.0.1:9/v1",
+    models: {
+      one: {
+        limit: { context: 1000 },
+        reasoning: true,
+        reasoning_options: [{ type: "effort", values: [null, "low", "max"] }],
+      },
+      old: { status: "deprecated" },
+      broken: { limit: "large" },
+    },
+  },
+  deepseek: { models: { "deepseek-flash": { cost: { input: 9, output: 9 } } } },
+};
+
+test("`--refresh` adds providers and prices, and a failed one keeps them", async () => {
+  using w = world();
+  const answers = [Response.json(MODELS_DEV), new Response("<html>")];
+  using server = serve(({ url }) => (url.endsWith("/api.json") ? answers.shift() : Response.error()));
+  const env = { OPENCODE_MODELS_URL: server.url, ACME_API_KEY: "k" };
+  expect(lines(await w.skiff(["models"], { env }))).toEqual(["lab/m"]);
+  expect(lines(await w.skiff(["models", "--refresh"], { env }))).toEqual(["lab/m", "acme/one"]);
+  expect(await w.skiff(["models", "--refresh"], { env })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("earlier list stays"),
+  });
+  expect(Object.keys(verbose(await w.skiff(["models", "acme", "--verbose"])).one.variants)).toEqual(["low", "max"]);
+  expect(verbose(await w.skiff(["models", "deepseek", "--verbose"]))["deepseek-flash"]).toMatchObject({
+    prices: { input: 9 },
+    limit: { context: 1e6 },
+  });
+});
+
+test("OPENCODE_MODELS_PATH is read in place, or named as missing", async () => {
+  using w = world({ files: { "api.json": MODELS_DEV } });
+  const list = (file) => w.skiff(["models", "acme"], { env: { OPENCODE_MODELS_PATH: w.path(file) } });
+  expect(lines(await list("api.json"))).toEqual(["acme/one"]);
+  expect(await list("none.json")).toMatchObject({ code: 1, stderr: expect.stringContaining("OPENCODE_MODELS_PATH") });
+});
+
+test("llama.cpp is asked only when named, and gives the window that it serves", async () => {
+  using w = world();
+  using server = localServer(w.llm, { "/v1/models": () => JSON.parse(fixture("llamacpp-models")) });
+  const env = { LLAMACPP_HOST: `127.0.0.1:${server.port}` };
+  await w.skiff(["models"], { env });
+  expect(server.asked).toEqual([]);
+  expect(verbose(await w.skiff(["models", "llamacpp", "--verbose"], { env }))["tiny.gguf"].limit.context).toBe(16384);
+  server[Symbol.dispose]();
+  expect(await w.skiff(["models", "llamacpp"], { env })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/Cannot connect.*LLAMACPP_HOST/),
+  });
+});
+
+test("a configured provider that lists no models is asked for them", async () => {
+  using w = world();
+  using server = localServer(w.llm, {
+    "/v1/models": () => ({ data: [{ id: "a", max_model_len: 4000 }, { id: "b" }] }),
+  });
+  w.put(CONFIG, { provider: { own: { options: { baseURL: `${server.url}/v1` } } } });
+  expect(verbose(await w.skiff(["models", "--verbose"]))).toMatchObject({
+    a: { limit: { context: 4000 } },
+    b: { limit: {} },
+  });
+});
+
+const contextOf = async (providerID, server, modelID) => {
+  const providers = createProviders({ provider: { [providerID]: { options: { baseURL: `${server.url}/v1` } } } });
+  return (await providers.resolve({ providerID, modelID })).info.limit.context;
+};
+
+test("Ollama's window is the one that it loads the model with, not the one it was trained for", async () => {
+  const running = [];
+  using server = localServer(undefined, {
+    "/v1/models": () => ({
+      data: ["coder:latest", "tuned:7b", "embed:latest"].map((id) => ({ id, owned_by: "library" })),
+    }),
+    "/api/ps": () => ({ models: running }),
+    "/api/generate": ({ model }) => running.push({ name: model, context_length: 4096 }),
+    "/api/show": ({ model }) => ({
+      parameters: model === "tuned:7b" ? "stop x\nnum_ctx    20000" : "",
+      capabilities: model.startsWith("embed") ? ["embedding"] : ["completion", "tools"],
+      model_info: { "qwen3.context_length": 262144 },
+    }),
+  });
+  using w = world();
+  const listed = await w.skiff(["models", "ollama"], { env: { OLLAMA_HOST: `0.0.0.0:${server.port}` } });
+  expect(lines(listed)).toEqual(["ollama/coder:latest", "ollama/tuned:7b"]);
+  expect(await contextOf("ollama", server, "tuned:7b")).toBe(20000);
+  expect(running).toEqual([]);
+  expect(await contextOf("any-name", server, "coder")).toBe(4096);
+  await expect(contextOf("ollama", server, "codr")).rejects.toThrow("Did you mean ollama/coder:latest?");
+});
+
+test("LM Studio's window is that of the loaded model", async () => {
+  const model = { id: "q", type: "llm", max_context_length: 131072 };
+  using server = localServer(undefined, {
+    "/v1/models": () => ({ data: [{ id: "q" }] }),
+    "/api/v0/models": () => ({ data: [model] }),
+    "/v1/chat/completions": () => Object.assign(model, { loaded_context_length: 8192 }),
+  });
+  expect(await contextOf("lmstudio", server, "q")).toBe(8192);
+});
