@@ -118,7 +118,7 @@ function carry({ entries, todos }: Transcript, keepAt: number, chars: number): s
     prompt && entries.indexOf(prompt) < keepAt && clip(textOf(prompt.parts), chars);
   const touched = new Set<string>();
   for (const step of entries.filter((entry) => entry.type === "step")) {
-    for (const { path } of step.changes ?? []) touched.add(path);
+    for (const { path } of step.changes ?? []) if (!path.endsWith("/")) touched.add(path);
     for (const { id } of callsOf(step.blocks)) for (const path of step.outcomes[id]?.wrote ?? []) touched.add(path);
   }
   const sections = {

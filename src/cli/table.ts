@@ -59,6 +59,10 @@ export const COMMANDS: Record<string, Entry> = {
     load: async () => (await import("./commands/auth-logout.ts")).default,
   },
   // Config
+  doctor: {
+    summary: "Check the config, model, trust, sandbox and store, and say how to mend each",
+    load: async () => (await import("./commands/doctor.ts")).default,
+  },
   trust: {
     summary: "Let a project's config start programs, name endpoints and loosen rules",
     load: async () => (await import("./commands/trust.ts")).default,

@@ -4,10 +4,10 @@ import { matches } from "../base/wildcard.ts";
 import type { Layer } from "./layer.ts";
 import type { Rule } from "./types.ts";
 
-const STRICTNESS = { allow: 0, ask: 1, deny: 2 };
+export const STRICTNESS = { allow: 0, ask: 1, deny: 2 };
 
 /** The defaults that hold anything back. */
-const DEFAULTS: Rule[] = [
+export const DEFAULT_LIMITS: Rule[] = [
   { permission: "doom_loop", pattern: "*", action: "ask" },
   { permission: "external_directory", pattern: "*", action: "ask" },
   { permission: "read", pattern: "*.env", action: "ask" },
@@ -21,7 +21,7 @@ export const rulesFor = (layers: Layer[], agent?: string): Rule[] =>
 
 /** Whether a rule picks out this file, by its path within the project, as one not to be read freely. */
 export function singledOut(userRules: Rule[], path: string): boolean {
-  const last = [...DEFAULTS, ...userRules].findLast(
+  const last = [...DEFAULT_LIMITS, ...userRules].findLast(
     (rule) => rule.pattern !== "*" && matches(rule.permission, "read") && matches(rule.pattern, path),
   );
   return last !== undefined && last.action !== "allow";
@@ -32,7 +32,7 @@ export function singledOut(userRules: Rule[], path: string): boolean {
  * are the user's rules on either side of it; `later` are the project's own that follow it. When in doubt, it says so.
  */
 export function loosened(rule: Rule, before: Rule[], after: Rule[], later: Rule[]): Rule[] {
-  const earlier = [...DEFAULTS, ...before];
+  const earlier = [...DEFAULT_LIMITS, ...before];
   return earlier.filter((strict, at) => {
     if (STRICTNESS[strict.action] <= STRICTNESS[rule.action]) return false;
     if (!overlap(rule.permission, strict.permission)) return false;

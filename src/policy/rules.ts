@@ -2,6 +2,7 @@
 import { relative, resolve } from "node:path";
 import { expandHome, isWithin, paths } from "../base/paths.ts";
 import { matches } from "../base/wildcard.ts";
+import { STRICTNESS } from "../config/rules.ts";
 import type { Action } from "../config/schema.ts";
 import type { Agent, Config, Rule } from "../config/types.ts";
 import { DEFAULTS, limitsOf, PLAN_EDITS, SUBAGENT_LIMITS } from "./builtin.ts";
@@ -17,7 +18,6 @@ export interface Subject {
   plan?: boolean;
 }
 
-const STRICTNESS = { allow: 0, ask: 1, deny: 2 };
 const ALLOWED: Rule = { permission: "*", pattern: "*", action: "allow" };
 
 export const stricter = (a: Rule, b: Rule): Rule => (STRICTNESS[b.action] > STRICTNESS[a.action] ? b : a);

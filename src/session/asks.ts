@@ -42,7 +42,7 @@ export class Asks {
       );
     }
     const ask = { type: "permission", id: newID("per"), access, origin: asker.origin } as const;
-    const answer = await this.open(ask, asker.signal, () => !access.personal && asker.allowedNow(access));
+    const answer = await this.open(ask, asker.signal, () => asker.allowedNow(access));
     if (answer.type === "reject") throw rejection(what, answer.message, asker);
   }
 
@@ -89,7 +89,7 @@ export class Asks {
       for (const other of this.log.state.asks) this.settle(other.id, answer);
   }
 
-  /** Approves whatever the rules have come to allow. */
+  /** Approves whatever an "always" has come to cover. */
   review(): void {
     for (const [id, waiter] of this.waiting) if (waiter.obsolete?.()) this.settle(id, { type: "once" });
   }

@@ -2,7 +2,7 @@
 import type { Agent } from "../config/types.ts";
 import type { Call } from "../model/types.ts";
 import { createGuard } from "../policy/guard.ts";
-import { decide } from "../policy/rules.ts";
+import { isSettled } from "../policy/rules.ts";
 import type { Guard, Policy } from "../policy/types.ts";
 import { type Outcome, runCall } from "../tools/run.ts";
 import type { OutputLimits, Tool, ToolContext } from "../tools/tool.ts";
@@ -35,8 +35,7 @@ export class Caller {
   asker(origin?: Origin): Asker {
     const { hooks, config } = this.project;
     const goOnAfterNo = config.settings.experimental?.continue_loop_on_deny ?? false;
-    const allowedNow: Asker["allowedNow"] = ({ permission, patterns }) =>
-      patterns.every((pattern) => decide(this.policy(), permission, pattern) === "allow");
+    const allowedNow: Asker["allowedNow"] = (access) => isSettled(this.policy(), access);
     return { hooks, origin, goOnAfterNo, allowedNow, signal: this.run.signal };
   }
 

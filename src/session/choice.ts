@@ -30,6 +30,8 @@ export function agentNamed(config: Config, given?: string): Agent {
   );
 }
 
+export type ModelSources = Pick<Project, "config" | "providers">;
+
 export interface Wish {
   agent: Agent;
   model?: ModelRef;
@@ -39,7 +41,7 @@ export interface Wish {
 
 /** What was asked for; else the session's model, the agent's, config's, or the one used last anywhere. */
 export async function chooseModel(
-  { config, providers }: Project,
+  { config, providers }: ModelSources,
   store: Store,
   { agent, model, variant, info }: Wish,
 ): Promise<ModelRef> {

@@ -46,6 +46,7 @@ const offeredCommands = async ({ hooks }: Project) =>
   (await hooks.commands()).map((command): SlashCommand => ({ ...command, source: "mcp", template: "" }));
 
 export async function listCommands(project: Project): Promise<SlashCommand[]> {
+  await project.config.fetchSkills();
   const local = localCommands(project);
   return [
     ...local,
@@ -55,7 +56,7 @@ export async function listCommands(project: Project): Promise<SlashCommand[]> {
 
 export async function commandNamed(project: Project, name: string): Promise<SlashCommand> {
   const isWanted = (command: SlashCommand) => command.name === name;
-  const command = localCommands(project).find(isWanted) ?? (await offeredCommands(project)).find(isWanted);
+  const command = localCommands(project).find(isWanted) ?? (await listCommands(project)).find(isWanted);
   if (command) return command;
   const known = (await listCommands(project)).map((one) => one.name).join(", ");
   throw new Problem(`There is no command "${name}". Commands: ${known}.`, "not-found");

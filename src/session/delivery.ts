@@ -63,7 +63,7 @@ export async function deliverPrompt(
   }
   amend();
   const prompt = lastPrompt(state)!;
-  if (untitled && runtime.options.titles) void retitle(run, project, decided.model!, textOf(prompt.parts));
+  if (untitled && runtime.options.titles) void retitle(run, project, decided.model, textOf(prompt.parts));
   return { prompt, project };
 }
 

@@ -120,7 +120,7 @@ export class Session {
   answer(id: string, answer: Answer): void {
     this.claim();
     this.asks.answer(id, answer);
-    if (answer.type === "always") this.reviewAsks();
+    if (answer.type === "always") for (const session of this.runtime.active) session.asks.review();
   }
 
   /** `rules` replaces the list, and applies at once. An agent or a model applies from the next prompt. */
@@ -133,7 +133,6 @@ export class Session {
     if (given.length) this.log.record({ type: "updated", setup: Object.fromEntries(given) });
     if (agent) this.log.record({ type: "updated", setup: { agent }, markID: newID("msg") });
     if (model) this.log.record({ type: "updated", setup: { model }, markID: newID("msg") });
-    if (rest.rules) this.reviewAsks();
   }
 
   /** Drops the entries that a staged revert has set aside. New input does so too. */
@@ -179,10 +178,6 @@ export class Session {
 
   private busy(): Problem {
     return new Problem(`Session ${this.id} is busy. Wait for it, or interrupt it.`, "busy");
-  }
-
-  private reviewAsks(): void {
-    for (const session of this.runtime.active) session.asks.review();
   }
 
   private earlier(input: Input): Input | undefined {

@@ -3,7 +3,7 @@ import { Database } from "bun:sqlite";
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, messageOf, Problem } from "../base/errors.ts";
-import type { SessionEvent } from "./events.ts";
+import type { Fact, SessionEvent } from "./events.ts";
 import type { SessionInfo } from "./state.ts";
 
 export const FORMAT_VERSION = 1;
@@ -83,7 +83,7 @@ export class Store {
     );
     this.explained(() => {
       for (const { seq, time, data } of select.iterate(sessionID, from))
-        each(Object.assign(JSON.parse(data), { sessionID, seq, time }));
+        each(Object.assign(JSON.parse(data) as Fact, { sessionID, seq, time }));
     });
   }
 
@@ -120,6 +120,10 @@ export class Store {
       ...used.flatMap(([, , ...values]) => values),
       limit,
     ]);
+  }
+
+  count(): number {
+    return this.explained(() => this.db.query<{ n: number }, []>("SELECT count(*) AS n FROM sessions").get()!.n);
   }
 
   remove(id: string): void {

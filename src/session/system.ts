@@ -26,7 +26,7 @@ export async function currentSections(
   system?: string,
 ): Promise<Sections> {
   const { instructions: entries = {}, parentID } = session.state.info;
-  const named = Object.entries(entries).map(([name, text]) => [`the host's ${name}`, text]);
+  const named = Object.entries(entries).map(([name, text]) => [`the host's ${name}`, text] as const);
   const extra = { ...Object.fromEntries(named), "the host's instructions": system };
   const instructions = await config.instructions();
   const skills = offeredSkills(policyOf(session, config, agent));

@@ -40,6 +40,7 @@ export async function chooseTools(
   const editors = expectsPatches(model) ? [applyPatch] : [edit, write];
   const builtIn = [bash, glob, grep, read, todowrite, webfetch, ...editors, ...askingTools(caller, prompt)];
 
+  await policy.config.fetchSkills();
   const skills = offeredSkills(policy);
   if (skills.length) builtIn.push(skillTool(skills));
   // A command may hand its prompt to any agent; the model may choose only among subagents.

@@ -1,6 +1,6 @@
 /** One file's change. `before` and `after` name contents in the checkpoint store; null means no file. */
 export interface FileChange {
-  /** Absolute. */
+  /** Absolute. A folder's ends in `/`. */
   path: string;
   before: string | null;
   after: string | null;

@@ -1,0 +1,93 @@
+import { statSync } from "node:fs";
+import { messageOf } from "../../base/errors.ts";
+import { paths } from "../../base/paths.ts";
+import { mask } from "../../base/secrets.ts";
+import { plural, printable } from "../../base/text.ts";
+import { loadConfig } from "../../config/load.ts";
+import { createProviders } from "../../model/providers.ts";
+import { readLogins } from "../../model/logins.ts";
+import { formatModelRef, parseModelRef } from "../../model/ref.ts";
+import { sandboxStatus } from "../../policy/sandbox.ts";
+import { agentNamed, chooseModel, type ModelSources } from "../../session/choice.ts";
+import { Runtime } from "../../session/runtime.ts";
+import { checkpointStoreSize } from "../../workspace/checkpoints/store.ts";
+import { defineCommand } from "../command.ts";
+import { count, megabytes } from "../figures.ts";
+import { stdout } from "../output.ts";
+
+interface Finding {
+  lines: string[];
+  /** Set when something is less than it could be. */
+  fix?: string;
+}
+
+const LARGE_STORE = 2 ** 30;
+
+function configFinding({ config: { sources, warnings } }: ModelSources): Finding {
+  const lines = [...(sources.length ? sources : [`none yet; yours would be ${paths.config}/opencode.json`]), ...warnings];
+  return { lines, fix: warnings.length ? "Mend or remove what was passed over." : undefined };
+}
+
+async function modelFinding(project: ModelSources, runtime: Runtime, named?: string): Promise<Finding> {
+  const { providers, config } = project;
+  const ref = await chooseModel(project, runtime.store, { agent: agentNamed(config), model: named ? parseModelRef(named) : undefined });
+  const { limit } = (await providers.resolve(ref)).info;
+  const keySource = providers.list().find(({ id }) => id === ref.providerID)?.keySource;
+  const context = limit.context ? `context of ${count(limit.context)} tokens` : "context unknown, so it compacts only after an overflow";
+  const { faults } = readLogins();
+  const lines = [`${formatModelRef(ref)}, ${context}`, keySource ? `key from ${keySource}` : "no key", ...faults];
+  if (faults.length) return { lines, fix: "Log in again with `skiff auth login`." };
+  return { lines, fix: limit.context ? undefined : 'Give the model a "limit": {"context": N} in config.' };
+}
+
+function trustFinding({ config: { trust } }: ModelSources): Finding {
+  if (trust.skipped.length) {
+    return { lines: ["not trusted, so these are skipped:", ...trust.skipped], fix: "Read them, then run `skiff trust`." };
+  }
+  return { lines: trust.wanted.length ? ["trusted with:", ...trust.wanted] : ["this project's config needs none"] };
+}
+
+async function sandboxFinding({ config }: ModelSources): Promise<Finding> {
+  const { active, reason, fix } = await sandboxStatus(config);
+  return { lines: [`${active ? "in force" : "off"}: ${reason}`], fix };
+}
+
+function storeFinding({ store }: Runtime): Finding {
+  const bytes = ["", "-wal"].reduce((sum, end) => sum + (statSync(paths.store + end, { throwIfNoEntry: false })?.size ?? 0), 0);
+  const lines = [`${paths.store}: ${plural(store.count(), "session")}, ${megabytes(bytes)}`, `undo keeps ${megabytes(checkpointStoreSize())} of copies`];
+  return { lines, fix: bytes > LARGE_STORE ? "Remove old sessions with `skiff session list --all` and `skiff session delete ID`." : undefined };
+}
+
+export default defineCommand({
+  flags: { model: { short: "m", value: "PROVIDER/MODEL", help: "Check that model, rather than the default" } },
+  details: "It sends no prompt and starts no extension. Exit 1 means that a run would fail.",
+  async run(_, flags) {
+    const runtime = new Runtime();
+    const loading = loadConfig({ directory: process.cwd() }).then((config) => ({ config, providers: createProviders(config.settings) }));
+    const withProject = (check: (project: ModelSources) => Promise<Finding> | Finding) => async () => {
+      const project = await loading.catch(() => undefined);
+      return project ? check(project) : { lines: ["not checked"], fix: "Mend the config first." };
+    };
+    const checks: Record<string, () => Promise<Finding> | Finding> = {
+      Config: async () => configFinding(await loading),
+      Model: withProject((project) => modelFinding(project, runtime, flags.model)),
+      Trust: withProject(trustFinding),
+      Sandbox: withProject(sandboxFinding),
+      Store: () => storeFinding(runtime),
+    };
+    let failed = false;
+    for (const [name, check] of Object.entries(checks)) {
+      let [mark, lines] = [stdout.paint("green", "ok  "), [] as string[]];
+      try {
+        const { lines: found, fix } = await check();
+        lines = fix ? [...found, `Fix: ${fix}`] : found;
+        if (fix) mark = stdout.paint("yellow", "note");
+      } catch (error) {
+        // A Problem's message holds its own fix.
+        [mark, lines, failed] = [stdout.paint("red", "FAIL"), [messageOf(error)], true];
+      }
+      stdout.line(`${mark}  ${name.padEnd(8)}  ${printable(mask(lines.join("\n"))).replaceAll("\n", `\n${" ".repeat(16)}`)}`);
+    }
+    return Number(failed);
+  },
+});
