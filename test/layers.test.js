@@ -5,7 +5,18 @@ import { dirname, join, resolve } from "node:path";
 const SOURCE = resolve(import.meta.dirname, "../src");
 
 /** From the bottom up. A folder may import those before it. */
-const LAYERS = ["base", "config", "workspace", "policy", "model", "tools", "extensions", "agent", "session", "opencode"];
+const LAYERS = [
+  "base",
+  "config",
+  "workspace",
+  "policy",
+  "model",
+  "tools",
+  "extensions",
+  "agent",
+  "session",
+  "opencode",
+];
 /** Front ends share pieces with one another, and nothing below knows of them. */
 const FRONT_ENDS = ["main.ts", "cli", "tui", "server", "acp"];
 

@@ -117,12 +117,12 @@ export class Projects {
   }
 
   private async assemble(directory: string, trusted: boolean): Promise<Project> {
-    const { clean, providers } = this.runtime.options;
+    const { clean, providers = createProviders } = this.runtime.options;
     const { config, extension } = await this.withPlugins(await loadConfig({ directory, trusted, clean }));
     const { extensions, ...controls } = await loadExtensions(config, this.site(config.place.directory), trusted);
     // Plugins come last, so that they see every tool.
     const hooks = combine([...extensions, extension]);
-    return { config, providers: createProviders(config.settings, providers), hooks, ...controls };
+    return { config, providers: providers(config.settings), hooks, ...controls };
   }
 
   private async withPlugins(config: Config): ReturnType<PluginLoader> {

@@ -7,7 +7,9 @@ import { newID } from "../base/ids.ts";
 import { log } from "../base/log.ts";
 import { paths } from "../base/paths.ts";
 import { findPlace } from "../config/place.ts";
+import type { Settings } from "../config/schema.ts";
 import type { Rule } from "../config/types.ts";
+import type { Providers } from "../model/types.ts";
 import type { Fact, SessionEvent, Setup } from "./events.ts";
 import { type Listener, Log } from "./log.ts";
 import { Projects } from "./projects.ts";
@@ -33,7 +35,8 @@ export interface RuntimeOptions {
   /** Offers `plan_exit` to the plan agent. */
   planExit?: boolean;
   budget?: Budget;
-  providers?: { fetch?: typeof fetch; keyless?: boolean };
+  /** Stands in for `createProviders`, to record, replay or vet models. */
+  providers?: (settings: Settings) => Providers;
 }
 
 export interface NewSession extends Partial<Omit<Setup, "place">> {

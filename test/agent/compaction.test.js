@@ -12,7 +12,8 @@ function longTask(bytes, steps = 24) {
   const todos = [{ content: "TODO-MARK", status: "in_progress" }];
   const work = Array.from({ length: steps }, (_, n) => bash(`seq -s, ${n}0000 ${n}0500; echo end-${n}`));
   const replies = [call("todowrite", { todos }), call("write", { filePath: "touched.txt", content: "x" }), ...work];
-  const script = (body) => (size(body) > bytes ? (script.refused++, tooLong) : body.tools?.length ? replies.shift() : "SUMMARY-MARK");
+  const script = (body) =>
+    size(body) > bytes ? (script.refused++, tooLong) : body.tools?.length ? replies.shift() : "SUMMARY-MARK";
   return Object.assign(script, { refused: 0 });
 }
 
@@ -28,30 +29,42 @@ test("near the limit it compacts, keeping the task, the todos, the files and the
   expect(userText(summaries(w).at(-1).body)).toContain("SUMMARY-MARK");
 });
 
-test.each([16_000, 30_000, 60_000])("with no limit known, it recovers from each overflow of %d bytes", async (bytes) => {
-  const script = longTask(bytes);
-  using w = world({ script });
-  const { code, events } = await w.json(["TASK-MARK"]);
-  expect([code, script.refused > 0, events.some(({ type }) => type === "error")]).toEqual([0, true, false]);
-  expect(Math.max(...summaries(w).map(({ body }) => size(body)))).toBeLessThanOrEqual(bytes);
-  expect(userText(w.turns().at(-1))).toContain("TASK-MARK");
-});
+test.each([16_000, 30_000, 60_000])(
+  "with no limit known, it recovers from each overflow of %d bytes",
+  async (bytes) => {
+    const script = longTask(bytes);
+    using w = world({ script });
+    const { code, events } = await w.json(["TASK-MARK"]);
+    expect([code, script.refused > 0, events.some(({ type }) => type === "error")]).toEqual([0, true, false]);
+    expect(Math.max(...summaries(w).map(({ body }) => size(body)))).toBeLessThanOrEqual(bytes);
+    expect(userText(w.turns().at(-1))).toContain("TASK-MARK");
+  },
+);
 
 test("one result that is larger than the whole window does not end the run", async () => {
   const replies = [bash("seq -s, 100000 107000")];
-  using w = world({ script: (body) => (size(body) > 14_000 ? tooLong : body.tools?.length ? replies.shift() : undefined) });
+  using w = world({
+    script: (body) => (size(body) > 14_000 ? tooLong : body.tools?.length ? replies.shift() : undefined),
+  });
   expect(await w.run(["go"])).toMatchObject({ code: 0, stdout: "Done.\n" });
 });
 
 test("a prompt that can never fit fails within three tries, and the session goes on", async () => {
   using w = world({ script: (body) => (size(body) > 30_000 ? tooLong : undefined) });
-  expect(await w.run([], { stdin: "word ".repeat(40_000) })).toMatchObject({ code: 1, stderr: expect.stringContaining("context") });
+  expect(await w.run([], { stdin: "word ".repeat(40_000) })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("context"),
+  });
   expect(w.turns().length).toBeLessThanOrEqual(3);
   expect(await w.run(["--continue", "something short"])).toMatchObject({ code: 0, stdout: "Done.\n" });
 });
 
 test("with prune on, old output goes only near the limit, in place of a summary", async () => {
-  using w = world({ script: longTask(40_000, 14), model: { limit: { context: 10_000, output: 1000 } }, config: { compaction: { prune: true } } });
+  using w = world({
+    script: longTask(40_000, 14),
+    model: { limit: { context: 10_000, output: 1000 } },
+    config: { compaction: { prune: true } },
+  });
   await w.run(["go"]);
   const firstPruned = w.turns().findIndex((body) => JSON.stringify(body).includes("Old output"));
   expect(size(w.turns()[firstPruned - 1])).toBeGreaterThan(30_000);

@@ -14,7 +14,12 @@ test("every command has help, and it writes nothing", async () => {
 
 test("missing and extra words, and commands that are out of scope, say so", async () => {
   using w = world();
-  for (const [args, cause] of [[["import"], "FILE is missing"], [["undo", "now"], '"now"'], [["upgrade"], "does not update itself"], [["session"], "session list"]]) {
+  for (const [args, cause] of [
+    [["import"], "FILE is missing"],
+    [["undo", "now"], '"now"'],
+    [["upgrade"], "does not update itself"],
+    [["session"], "session list"],
+  ]) {
     expect(await w.skiff(args)).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
   }
 });
@@ -23,7 +28,10 @@ test("a shim claims a version to its host, and never to a provider", async () =>
   using w = world({ files: { "taken/opencode": "#!/bin/sh\n" } });
   const bin = w.path("it's here/opencode");
   expect((await w.skiff(["--version"])).stdout).toBe(`${version}\n`);
-  for (const [args, claimed] of [[[], "1.19.5\n"], [["--as", "2.2.5"], "opencode v2.2.5\n"]]) {
+  for (const [args, claimed] of [
+    [[], "1.19.5\n"],
+    [["--as", "2.2.5"], "opencode v2.2.5\n"],
+  ]) {
     await w.skiff(["shim", "it's here", ...args]);
     expect((await w.skiff(["--version"], { bin })).stdout).toBe(claimed);
   }
@@ -37,8 +45,13 @@ test("doctor names each source and fix, and never the key", async () => {
   using w = world({ files: { "opencode.json": { mcp: { docs: { type: "local", command: ["docs-server"] } } } } });
   const { code, stdout } = await w.skiff(["doctor"]);
   expect(code).toBe(0);
-  expect(stdout).toMatch(/Config .*opencode\.json[^]*Model +lab\/m[^]*key from[^]*docs-server[^]*skiff trust[^]*Sandbox[^]*0 sessions/);
+  expect(stdout).toMatch(
+    /Config .*opencode\.json[^]*Model +lab\/m[^]*key from[^]*docs-server[^]*skiff trust[^]*Sandbox[^]*0 sessions/,
+  );
   expect(stdout).not.toContain(KEY);
   w.put("opencode.json", '{\n"model": 5}');
-  expect(await w.skiff(["doctor"])).toMatchObject({ code: 1, stdout: expect.stringMatching(/FAIL +Config .*opencode\.json:2[^]*Store/) });
+  expect(await w.skiff(["doctor"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/FAIL +Config .*opencode\.json:2[^]*Store/),
+  });
 });

@@ -10,14 +10,19 @@ test("a greeting is one small request, and prints the answer alone", async () =>
   expect(await w.run(["Hi"])).toMatchObject({ code: 0, stdout: "Hello!\n", stderr: "> build · lab/m\n" });
   expect(w.llm.requests).toHaveLength(1);
   const { messages, tools } = w.turns()[0];
-  expect(tools.map((tool) => tool.function.name).join(" ")).toBe("bash edit glob grep read skill task todowrite webfetch write");
+  expect(tools.map((tool) => tool.function.name).join(" ")).toBe(
+    "bash edit glob grep read skill task todowrite webfetch write",
+  );
   expect(countTokens(JSON.stringify({ messages, tools }))).toBeLessThanOrEqual(1400);
 });
 
 test("a task is searched, read, edited and tested", async () => {
   using w = world({
     git: true,
-    files: { "sum.js": "exports.sum = (a, b) => a - b;\n", "check.js": 'console.log("sum", require("./sum").sum(2, 3));' },
+    files: {
+      "sum.js": "exports.sum = (a, b) => a - b;\n",
+      "check.js": 'console.log("sum", require("./sum").sum(2, 3));',
+    },
     script: [
       call("grep", { pattern: "a - b" }),
       call("Read", { path: "sum.js", limit: "5" }),
@@ -28,9 +33,16 @@ test("a task is searched, read, edited and tested", async () => {
   });
   const { code, events, calls } = await w.json(["fix it"]);
   expect(code).toBe(0);
-  expect(calls.map(({ tool, status }) => `${tool} ${status}`)).toEqual(["grep completed", "read completed", "edit completed", "bash completed"]);
+  expect(calls.map(({ tool, status }) => `${tool} ${status}`)).toEqual([
+    "grep completed",
+    "read completed",
+    "edit completed",
+    "bash completed",
+  ]);
   expect([calls[1].input, calls[3].output]).toEqual([{ filePath: "sum.js", limit: 5 }, "sum 5\n"]);
-  expect(events.map(({ type }) => type).join(" ")).toMatch(/^(step_start (text )?tool_use step_finish ){4}step_start text step_finish$/);
+  expect(events.map(({ type }) => type).join(" ")).toMatch(
+    /^(step_start (text )?tool_use step_finish ){4}step_start text step_finish$/,
+  );
   expect(new Set(events.map(({ part }) => part.id)).size).toBe(events.length);
 });
 
@@ -94,7 +106,9 @@ test("bad input fails with its cause, before any request or session", async () =
   }
   expect(w.llm.requests).toEqual([]);
   expect((await w.skiff(["session", "list", "--format", "json"])).stdout).toBe("[]\n");
-  expect((await w.json(["--model", "lab/n", "x"])).events).toMatchObject([{ type: "error", error: { data: { message: expect.stringContaining("lab/n") } } }]);
+  expect((await w.json(["--model", "lab/n", "x"])).events).toMatchObject([
+    { type: "error", error: { data: { message: expect.stringContaining("lab/n") } } },
+  ]);
 });
 
 test("with no model set up, it says how to set one up", async () => {
@@ -107,20 +121,32 @@ test("a refused key fails after one request, and is not echoed", async () => {
   using w = world({ script: () => refusal(401, `Key ${KEY} was revoked`) });
   const { code, events, stdout, stderr } = await w.json(["go"]);
   expect([code, w.llm.requests.length]).toEqual([1, 1]);
-  expect(events).toMatchObject([{ type: "error", error: { name: "APIError", data: { statusCode: 401, isRetryable: false } } }]);
+  expect(events).toMatchObject([
+    { type: "error", error: { name: "APIError", data: { statusCode: 401, isRetryable: false } } },
+  ]);
   expect(stdout + stderr).not.toContain(KEY);
 });
 
 test("a key in a prompt, a file or a command's output reaches neither the model nor an export", async () => {
-  using w = world({ files: { "AGENTS.md": `Use ${KEY}`, "key.txt": KEY }, script: [bash("cat key.txt"), call("read", { filePath: "key.txt" })] });
+  using w = world({
+    files: { "AGENTS.md": `Use ${KEY}`, "key.txt": KEY },
+    script: [bash("cat key.txt"), call("read", { filePath: "key.txt" })],
+  });
   const { stdout, stderr } = await w.json([`my key is ${KEY}`]);
   expect(w.results()[0]).toBe("[redacted]");
   expect(stdout + stderr + JSON.stringify(w.turns()) + (await w.skiff(["export"])).stdout).not.toContain(KEY);
 });
 
 test("an ask is refused on stderr and the run goes on; --auto approves it", async () => {
-  using w = world({ config: { permission: { bash: "ask" } }, script: [bash("touch a"), "Could not.", bash("touch b")] });
-  expect(await w.run(["go"])).toMatchObject({ code: 0, stdout: "Could not.\n", stderr: expect.stringContaining("bash (touch a)") });
+  using w = world({
+    config: { permission: { bash: "ask" } },
+    script: [bash("touch a"), "Could not.", bash("touch b")],
+  });
+  expect(await w.run(["go"])).toMatchObject({
+    code: 0,
+    stdout: "Could not.\n",
+    stderr: expect.stringContaining("bash (touch a)"),
+  });
   await w.run(["--auto", "go"]);
   expect([w.has("a"), w.has("b")]).toEqual([false, true]);
 });
@@ -132,22 +158,28 @@ test("--mode holds for its own run alone", async () => {
   expect([w.has("a"), w.has("b")]).toEqual([true, false]);
 });
 
-test.each(["SIGINT", "SIGTERM", "SIGHUP"])("%s ends the command's whole group, and keeps its output", async (signal) => {
-  using w = world({ script: [bash("echo so-far; sh -c 'trap \"\" TERM; echo $$ > pid; sleep 60' & wait")] });
-  const { child, done } = w.start(["run", "--auto", "go"]);
-  const pid = await until(() => w.has("pid") && Number(w.read("pid")));
-  child.kill(signal);
-  expect((await done).code).toBeGreaterThan(128);
-  await until(() => !w.sh(`ps -o stat= -p ${pid} | grep -v Z || true`));
-  await w.run(["--continue", "and?"]);
-  expect(w.results()[0]).toMatch(/so-far[^]*Interrupted/);
-});
+test.each(["SIGINT", "SIGTERM", "SIGHUP"])(
+  "%s ends the command's whole group, and keeps its output",
+  async (signal) => {
+    using w = world({ script: [bash("echo so-far; sh -c 'trap \"\" TERM; echo $$ > pid; sleep 60' & wait")] });
+    const { child, done } = w.start(["run", "--auto", "go"]);
+    const pid = await until(() => w.has("pid") && Number(w.read("pid")));
+    child.kill(signal);
+    expect((await done).code).toBeGreaterThan(128);
+    await until(() => !w.sh(`ps -o stat= -p ${pid} | grep -v Z || true`));
+    await w.run(["--continue", "and?"]);
+    expect(w.results()[0]).toMatch(/so-far[^]*Interrupted/);
+  },
+);
 
 test("a terminal gets streamed text, diffs and a closing line, and nobody's control codes", async () => {
   using w = world({
     files: { "a.txt": "one\n" },
     model: { cost: { input: 1000, output: 1000 } },
-    script: [call("edit", { filePath: "a.txt", oldString: "one", newString: "two\x1b]0;pwned\x07" }), { text: "Partly \x1b[2Jsaid", end: "hang" }],
+    script: [
+      call("edit", { filePath: "a.txt", oldString: "one", newString: "two\x1b]0;pwned\x07" }),
+      { text: "Partly \x1b[2Jsaid", end: "hang" },
+    ],
   });
   let screen = "";
   const terminal = { data: (_, bytes) => (screen += Buffer.from(bytes).toString()) };

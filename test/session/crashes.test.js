@@ -12,7 +12,11 @@ const integrity = (w) => new Database(w.path(STORE)).query("PRAGMA integrity_che
 test("killed at 100 random points of a task, it resumes each time with all that it had acknowledged", async () => {
   const random = seeded(7);
   const steps = [
-    { text: "Looking.", pieceSize: 2, ...together(call("read", { filePath: "a.txt" }), call("glob", { pattern: "*" })) },
+    {
+      text: "Looking.",
+      pieceSize: 2,
+      ...together(call("read", { filePath: "a.txt" }), call("glob", { pattern: "*" })),
+    },
     bash("echo . >> runs"),
     call("task", { description: "side", prompt: "child", subagent_type: "general" }),
     call("edit", { filePath: "a.txt", oldString: "old", newString: "new" }),
@@ -22,12 +26,18 @@ test("killed at 100 random points of a task, it resumes each time with all that 
   for (let round = 0; round < 100; round++) {
     // A point is a number of requests and a moment more, so the points spread over the task on any machine.
     const [requests, moment, reached] = [random.below(7), random.below(12), Promise.withResolvers()];
-    using w = world({ files: { "a.txt": "old\n" }, script: (body) => (w.llm.requests.length === requests && reached.resolve(), task(body)) });
+    using w = world({
+      files: { "a.txt": "old\n" },
+      script: (body) => (w.llm.requests.length === requests && reached.resolve(), task(body)),
+    });
     const { child, done } = w.start(["run", "--auto", "--format", "json", "TASK"]);
     await (requests ? Promise.race([reached.promise, done]) : Bun.sleep(moment * 3));
     await Bun.sleep(moment);
     child.kill("SIGKILL");
-    const printed = (await done).stdout.split("\n").slice(0, -1).map((line) => JSON.parse(line));
+    const printed = (await done).stdout
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
     const sent = w.turns().length;
 
     expect(await w.run(["--auto", "--continue", "resume"])).toMatchObject({ code: 0, stdout: "Fine.\n" });
@@ -37,7 +47,8 @@ test("killed at 100 random points of a task, it resumes each time with all that 
     for (const { part } of printed.filter(({ type }) => type === "tool_use")) {
       expect(resumed.messages.find(({ tool_call_id }) => tool_call_id === part.callID).content).toBe(part.state.output);
     }
-    if (w.has("runs")) expect([w.read("runs").length <= 2, JSON.stringify(resumed).includes(">> runs")]).toEqual([true, true]);
+    if (w.has("runs"))
+      expect([w.read("runs").length <= 2, JSON.stringify(resumed).includes(">> runs")]).toEqual([true, true]);
     expect(["old\n", "new\n"]).toContain(w.read("a.txt"));
     points.add(printed.length);
   }
@@ -55,7 +66,10 @@ test("a command that was running at the kill is reported as interrupted", async 
 });
 
 test("16 runs at once in one fresh home all finish", async () => {
-  using w = world({ git: true, script: (body) => (stepsIn(body) < 3 ? bash(`echo ${stepsIn(body)} >> ${userText(body)}`) : undefined) });
+  using w = world({
+    git: true,
+    script: (body) => (stepsIn(body) < 3 ? bash(`echo ${stepsIn(body)} >> ${userText(body)}`) : undefined),
+  });
   const jobs = Array.from({ length: 16 }, (_, n) => `job${n}`);
   const results = await Promise.all(jobs.map((job) => w.run([job])));
   expect(results.filter(({ code }) => code !== 0)).toEqual([]);
@@ -69,7 +83,10 @@ test("a second process cannot drive, undo or delete a running session, but can f
   await until(() => w.has("began"));
   const [{ id }] = JSON.parse((await w.skiff(["session", "list", "--format", "json"])).stdout);
   for (const args of [["run", "--continue", "me too"], ["undo"], ["session", "delete", id]]) {
-    expect(await w.skiff(args)).toMatchObject({ code: 1, stderr: expect.stringContaining(`process ${first.child.pid}`) });
+    expect(await w.skiff(args)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(`process ${first.child.pid}`),
+    });
   }
   expect((await w.run(["--continue", "--fork", "me too"])).code).toBe(0);
   expectValidHistory(w.turns().at(-1));
@@ -81,7 +98,10 @@ test("when the store cannot grow, the run fails clearly and nothing is corrupted
   using w = world({ script: ["EARLIER", "x".repeat(3_000_000)] });
   await w.run(["first"]);
   const limited = ["-c", "trap '' XFSZ; ulimit -f 1000; exec \"$0\" run --continue second", SKIFF];
-  expect(await w.start(limited, { bin: "bash" }).done).toMatchObject({ code: 1, stderr: expect.stringContaining("disk may be full") });
+  expect(await w.start(limited, { bin: "bash" }).done).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("disk may be full"),
+  });
   expect((await w.run(["--continue", "third"])).code).toBe(0);
   expect(JSON.stringify(w.turns().at(-1))).toMatch(/first.*EARLIER.*second.*third/);
   expect(integrity(w)).toEqual([["ok"]]);
@@ -93,7 +113,10 @@ test("a store from a newer release, or a damaged one, is refused and left untouc
   const db = new Database(w.path(STORE));
   db.run("CREATE TABLE future (x); PRAGMA user_version = 99");
   db.close();
-  for (const [bytes, cause] of [[w.read(STORE, null), "newer skiff"], [Buffer.alloc(5000, "junk"), "damaged"]]) {
+  for (const [bytes, cause] of [
+    [w.read(STORE, null), "newer skiff"],
+    [Buffer.alloc(5000, "junk"), "damaged"],
+  ]) {
     w.put(STORE, bytes);
     expect(await w.run(["go"])).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
     expect(w.read(STORE, null)).toEqual(bytes);

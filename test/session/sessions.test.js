@@ -15,7 +15,9 @@ test("sessions are listed by project, newest first, and kept private", async () 
   expect((await list(w, "--all", "-n", "1")).map(({ title }) => title)).toEqual(["Elsewhere"]);
   await w.run(["--continue", "more"]);
   expect(userText(w.turns().at(-1))).toBe("x\nmore");
-  expect(["", "/sessions.db"].map((name) => statSync(w.path(`~/.local/share/skiff${name}`)).mode & 0o077)).toEqual([0, 0]);
+  expect(["", "/sessions.db"].map((name) => statSync(w.path(`~/.local/share/skiff${name}`)).mode & 0o077)).toEqual([
+    0, 0,
+  ]);
 });
 
 test("a fork shares its source's start and nothing after", async () => {
@@ -35,7 +37,9 @@ test("deleting a session deletes its subagents' too", async () => {
 });
 
 test("an export imports elsewhere, exports the same, and continues", async () => {
-  using w = world({ script: [{ reasoning: "Hm.", text: "PRIVATE", ...bash("echo PRIVATE") }, call("read", { filePath: "PRIVATE" })] });
+  using w = world({
+    script: [{ reasoning: "Hm.", text: "PRIVATE", ...bash("echo PRIVATE") }, call("read", { filePath: "PRIVATE" })],
+  });
   using other = world();
   await w.run(["PRIVATE"]);
   const { stdout } = await w.skiff(["export"]);
@@ -46,7 +50,10 @@ test("an export imports elsewhere, exports the same, and continues", async () =>
   expect(partsOf(JSON.parse((await other.skiff(["export", info.id])).stdout).messages)).toEqual(partsOf(messages));
   await other.run(["--session", info.id, "next"]);
   expect(other.turns()[0].messages.slice(1, -2)).toEqual(w.turns().at(-1).messages.slice(1));
-  expect(await other.skiff(["import", "session.json"])).toMatchObject({ code: 1, stderr: expect.stringContaining("already exists") });
+  expect(await other.skiff(["import", "session.json"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("already exists"),
+  });
   expect((await w.skiff(["export", "--sanitize"])).stdout).not.toMatch(/PRIVATE|skiff-test/);
 });
 
@@ -63,8 +70,14 @@ test("OpenCode's own export imports and continues, and its rules free nothing", 
 });
 
 test("a file that is no export is refused with the cause", async () => {
-  using w = world({ files: { "a.json": "{", "b.json": { info: { id: "ses_a" }, messages: [{ info: { role: "robot" }, parts: [] }] } } });
-  for (const [file, cause] of [["a.json", "JSON"], ["b.json", "messages.0.info.role"], ["c.json", "no such file"]]) {
+  using w = world({
+    files: { "a.json": "{", "b.json": { info: { id: "ses_a" }, messages: [{ info: { role: "robot" }, parts: [] }] } },
+  });
+  for (const [file, cause] of [
+    ["a.json", "JSON"],
+    ["b.json", "messages.0.info.role"],
+    ["c.json", "no such file"],
+  ]) {
     expect(await w.skiff(["import", file])).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
   }
 });
@@ -76,7 +89,12 @@ test("undo, redo and diff go turn by turn, and the next prompt drops what was un
   expect((await w.skiff(["diff", "--turn", "last"])).stdout).toMatch(/^-1\n\+2$/m);
   expect((await w.skiff(["diff"])).stdout).not.toContain("-1\n");
   const after = async (command) => [(await w.skiff([command])).code, w.has("a.txt") && w.read("a.txt")];
-  expect([await after("undo"), await after("undo"), await after("undo"), await after("redo")]).toEqual([[0, "1\n"], [0, false], [1, false], [0, "1\n"]]);
+  expect([await after("undo"), await after("undo"), await after("undo"), await after("redo")]).toEqual([
+    [0, "1\n"],
+    [0, false],
+    [1, false],
+    [0, "1\n"],
+  ]);
   await w.run(["--continue", "three"]);
   expect([userText(w.turns().at(-1)), await after("redo")]).toEqual(["one\nthree", [1, "1\n"]]);
 });

@@ -26,7 +26,9 @@ export function expectOnlyGrowth(bodies) {
   expect(bodies.length).toBeGreaterThan(1);
   for (const [at, { tools, messages }] of bodies.slice(0, -1).entries()) {
     const next = bodies[at + 1];
-    expect(JSON.stringify([next.tools, next.messages.slice(0, messages.length)])).toBe(JSON.stringify([tools, messages]));
+    expect(JSON.stringify([next.tools, next.messages.slice(0, messages.length)])).toBe(
+      JSON.stringify([tools, messages]),
+    );
   }
 }
 

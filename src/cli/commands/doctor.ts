@@ -24,16 +24,24 @@ interface Finding {
 const LARGE_STORE = 2 ** 30;
 
 function configFinding({ config: { sources, warnings } }: ModelSources): Finding {
-  const lines = [...(sources.length ? sources : [`none yet; yours would be ${paths.config}/opencode.json`]), ...warnings];
+  const lines = [
+    ...(sources.length ? sources : [`none yet; yours would be ${paths.config}/opencode.json`]),
+    ...warnings,
+  ];
   return { lines, fix: warnings.length ? "Mend or remove what was passed over." : undefined };
 }
 
 async function modelFinding(project: ModelSources, runtime: Runtime, named?: string): Promise<Finding> {
   const { providers, config } = project;
-  const ref = await chooseModel(project, runtime.store, { agent: agentNamed(config), model: named ? parseModelRef(named) : undefined });
+  const ref = await chooseModel(project, runtime.store, {
+    agent: agentNamed(config),
+    model: named ? parseModelRef(named) : undefined,
+  });
   const { limit } = (await providers.resolve(ref)).info;
   const keySource = providers.list().find(({ id }) => id === ref.providerID)?.keySource;
-  const context = limit.context ? `context of ${count(limit.context)} tokens` : "context unknown, so it compacts only after an overflow";
+  const context = limit.context
+    ? `context of ${count(limit.context)} tokens`
+    : "context unknown, so it compacts only after an overflow";
   const { faults } = readLogins();
   const lines = [`${formatModelRef(ref)}, ${context}`, keySource ? `key from ${keySource}` : "no key", ...faults];
   if (faults.length) return { lines, fix: "Log in again with `skiff auth login`." };
@@ -42,7 +50,10 @@ async function modelFinding(project: ModelSources, runtime: Runtime, named?: str
 
 function trustFinding({ config: { trust } }: ModelSources): Finding {
   if (trust.skipped.length) {
-    return { lines: ["not trusted, so these are skipped:", ...trust.skipped], fix: "Read them, then run `skiff trust`." };
+    return {
+      lines: ["not trusted, so these are skipped:", ...trust.skipped],
+      fix: "Read them, then run `skiff trust`.",
+    };
   }
   return { lines: trust.wanted.length ? ["trusted with:", ...trust.wanted] : ["this project's config needs none"] };
 }
@@ -53,9 +64,21 @@ async function sandboxFinding({ config }: ModelSources): Promise<Finding> {
 }
 
 function storeFinding({ store }: Runtime): Finding {
-  const bytes = ["", "-wal"].reduce((sum, end) => sum + (statSync(paths.store + end, { throwIfNoEntry: false })?.size ?? 0), 0);
-  const lines = [`${paths.store}: ${plural(store.count(), "session")}, ${megabytes(bytes)}`, `undo keeps ${megabytes(checkpointStoreSize())} of copies`];
-  return { lines, fix: bytes > LARGE_STORE ? "Remove old sessions with `skiff session list --all` and `skiff session delete ID`." : undefined };
+  const bytes = ["", "-wal"].reduce(
+    (sum, end) => sum + (statSync(paths.store + end, { throwIfNoEntry: false })?.size ?? 0),
+    0,
+  );
+  const lines = [
+    `${paths.store}: ${plural(store.count(), "session")}, ${megabytes(bytes)}`,
+    `undo keeps ${megabytes(checkpointStoreSize())} of copies`,
+  ];
+  return {
+    lines,
+    fix:
+      bytes > LARGE_STORE
+        ? "Remove old sessions with `skiff session list --all` and `skiff session delete ID`."
+        : undefined,
+  };
 }
 
 export default defineCommand({
@@ -63,7 +86,10 @@ export default defineCommand({
   details: "It sends no prompt and starts no extension. Exit 1 means that a run would fail.",
   async run(_, flags) {
     const runtime = new Runtime();
-    const loading = loadConfig({ directory: process.cwd() }).then((config) => ({ config, providers: createProviders(config.settings) }));
+    const loading = loadConfig({ directory: process.cwd() }).then((config) => ({
+      config,
+      providers: createProviders(config.settings),
+    }));
     const withProject = (check: (project: ModelSources) => Promise<Finding> | Finding) => async () => {
       const project = await loading.catch(() => undefined);
       return project ? check(project) : { lines: ["not checked"], fix: "Mend the config first." };
@@ -86,7 +112,9 @@ export default defineCommand({
         // A Problem's message holds its own fix.
         [mark, lines, failed] = [stdout.paint("red", "FAIL"), [messageOf(error)], true];
       }
-      stdout.line(`${mark}  ${name.padEnd(8)}  ${printable(mask(lines.join("\n"))).replaceAll("\n", `\n${" ".repeat(16)}`)}`);
+      stdout.line(
+        `${mark}  ${name.padEnd(8)}  ${printable(mask(lines.join("\n"))).replaceAll("\n", `\n${" ".repeat(16)}`)}`,
+      );
     }
     return Number(failed);
   },
