@@ -36,11 +36,15 @@ const NO_MODEL = anyOf(
   /model\b[^\n]{0,100}(not found|does not exist|not exist|decommissioned)/,
 );
 
-function kindOf(status: number | undefined, text: string): ModelErrorKind {
+/** Fields in which a server quotes the conversation, whose words say nothing of the failure. */
+const QUOTED = ["input", "failed_generation"];
+
+function kindOf(status: number | undefined, text: string, retryAfter: string | undefined): ModelErrorKind {
   if (status === 402) return "billing";
   // A request that is larger than a whole minute's allowance will never pass, however long the wait.
   if (status === 429 && /request too large/i.test(text)) return "overflow";
-  if (status === 429 && BRIEF.test(text)) return "rate-limit";
+  if (status === 429 && (BRIEF.test(text) || (Number(retryAfter) <= 60 && !/insufficient/i.test(text))))
+    return "rate-limit";
   const serverFault = status !== undefined && status >= 500;
   if (!serverFault && BILLING.test(text)) return "billing";
   if (!serverFault && QUOTA.test(text)) return "quota";
@@ -50,6 +54,8 @@ function kindOf(status: number | undefined, text: string): ModelErrorKind {
   if (OVERFLOW.test(text) && !/context (deadline|cancel)/i.test(text)) return "overflow";
   if (status === 404 || (!serverFault && NO_MODEL.test(text))) return "unavailable";
   if (status === 401 || status === 403 || AUTH.test(text)) return "auth";
+  // Groq refuses a reply in which its own model botched a call.
+  if (text.includes("tool_use_failed")) return "transient";
   if (status === 408) return "timeout";
   if (status === undefined) return /invalid_request/.test(text) ? "rejected" : "transient";
   return (serverFault && status !== 501) || status === 409 || status === 425 ? "transient" : "rejected";
@@ -112,7 +118,10 @@ export function refusal(seen: {
   const parsed = parseJSON(body);
   const inner = isObject(parsed) && isObject(parsed.error) ? parsed.error : parsed;
   const code = isObject(inner) ? Number(inner.code ?? inner.status ?? inner.statusCode) : NaN;
-  const kind = kindOf(status ?? (code >= 400 && code < 600 ? code : undefined), body);
+  const own = parsed
+    ? JSON.stringify(parsed, (key, value: unknown) => (QUOTED.includes(key) ? undefined : value))
+    : body;
+  const kind = kindOf(status ?? (code >= 400 && code < 600 ? code : undefined), own, headers["retry-after"]);
   const plain = body.trimStart().startsWith("<") ? /<title>([^<]*)/i.exec(body)?.[1] : body.trim();
   const words = wordsOf(parsed) ?? (plain || `The provider answered ${status ?? "with an error"} and gave no reason.`);
   const retryAfterMs = retryAfter(kind, headers, body);

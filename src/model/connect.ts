@@ -9,11 +9,12 @@ import { readLogins } from "./logins.ts";
 import type { Provider } from "./provider.ts";
 import { ReplyBuilder } from "./reply.ts";
 import { portableTool } from "./schema.ts";
-import type { Message, Model, ModelInfo, ModelRequest } from "./types.ts";
-import { type Attempt, type Endpoint, isStale, type Wire } from "./wire.ts";
+import { shedding } from "./shedding.ts";
+import type { Model, ModelInfo, ModelRequest } from "./types.ts";
+import type { Attempt, Endpoint } from "./wire.ts";
 
 /** How many tokens a reply may have, unless the request or the model says fewer. */
-export const outputAllowance = ({ limit }: ModelInfo): number =>
+const outputAllowance = ({ limit }: ModelInfo): number =>
   Math.min(Number(process.env.OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX) || 32_000, limit.output ?? Infinity);
 
 /** Header names in lower case, so that a later layer replaces an earlier one. */
@@ -82,34 +83,6 @@ export async function connect(
         }
       },
     };
-  };
-}
-
-/** When signed reasoning is refused, the messages so far go without theirs from then on. Later ones keep it. */
-function shedding(wire: Wire): Wire {
-  const bare = new WeakMap<Message, Message>();
-  const send: Wire = ({ request, ...rest }) =>
-    wire({
-      ...rest,
-      request: { ...request, messages: request.messages.map((message) => bare.get(message) ?? message) },
-    });
-  return async (attempt) => {
-    try {
-      await send(attempt);
-    } catch (error) {
-      if (!(error instanceof ModelError) || !isStale(error.failure) || attempt.reply.blocks.length) throw error;
-      const signed = attempt.request.messages
-        .filter((message) => message.role === "assistant")
-        .filter((message) => !bare.has(message) && message.blocks.some(({ echo }) => echo));
-      if (!signed.length) throw error;
-      for (const message of signed) {
-        const blocks = message.blocks
-          .filter(({ type }) => type !== "reasoning")
-          .map((block) => ({ ...block, echo: undefined }));
-        bare.set(message, { ...message, blocks });
-      }
-      await send(attempt);
-    }
   };
 }
 

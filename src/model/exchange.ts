@@ -67,7 +67,7 @@ export class Exchange {
 
   /** Resolves only with a success, whose body is to be taken through `read` or `text`. `pieces` make up a long body. */
   async fetch(address: string, init: RequestInit, pieces?: string[]): Promise<Response> {
-    const headers = new Headers(init.headers);
+    const headers = this.headersOf(init);
     if (!headers.has("user-agent")) headers.set("user-agent", USER_AGENT);
     let url = new URL(address);
     for (let redirects = 0; ; redirects++) {
@@ -133,6 +133,14 @@ export class Exchange {
     if (hangUp) this.controller.abort();
   }
 
+  private headersOf(init: RequestInit): Headers {
+    try {
+      return new Headers(init.headers);
+    } catch (error) {
+      throw this.failure("rejected", `A header in the provider's config cannot be sent: ${messageOf(error)}`);
+    }
+  }
+
   /** A query or a user name may hold a key. */
   private shownURL(): string | undefined {
     return this.url && this.url.origin + this.url.pathname;
@@ -151,9 +159,10 @@ export class Exchange {
 
   private broken(error: unknown): never {
     this.signal.throwIfAborted();
-    const code = codeOf(error);
-    // Every failure of the network has a code. Anything else was thrown by a stand-in for fetch, and is its own.
-    if (typeof code !== "string") throw (this.foreign = error);
+    const given: unknown = codeOf(error);
+    // A failure of the network has a code. Anything else that a stand-in for fetch throws is its own.
+    if (typeof given !== "string" && this.transport !== fetch) throw (this.foreign = error);
+    const code = typeof given === "string" ? given : messageOf(error);
     const host = this.url?.host;
     if (/CERT|SELF_SIGNED|UNABLE_TO_(GET|VERIFY)/.test(code)) {
       const advice = "If it comes from a private authority, name that one's file in NODE_EXTRA_CA_CERTS.";

@@ -52,7 +52,8 @@ export function createProviders(settings: Settings, options: ProviderOptions = {
 
   /** Whether its server has the last word on its models. */
   const asksServer = (provider: Provider): boolean =>
-    !options.keyless && Boolean(provider.known?.local ?? (!listsModels(provider) && provider.hasOwnAddress));
+    !options.keyless &&
+    Boolean(provider.known?.local ?? (!listsModels(provider) && provider.hasOwnAddress && !provider.known?.anyModel));
 
   async function entriesOf(provider: Provider): Promise<Map<string, Entry>> {
     const entries = await written(provider);

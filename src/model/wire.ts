@@ -13,7 +13,6 @@ export interface Quirks {
   refusesReasoning?: boolean;
   /** Every assistant message needs the reasoning field, even if empty. */
   demandsReasoning?: boolean;
-  refusesMedia?: boolean;
   /** Top-level fields to leave out. */
   refusedFields?: string[];
   /** Call ids must be nine letters and digits. */
@@ -56,13 +55,8 @@ export const wroteIt = (info: ModelInfo, { model }: AssistantMessage): boolean =
 
 export const kindOf = ({ mime }: Media): string => (mime === "application/pdf" ? "pdf" : mime.split("/")[0]!);
 
-export const mediaNote = ({ name, mime }: Media): string =>
-  `[${name ?? "An attachment"} (${mime}) was left out, because this model cannot take it. Tell the user if it matters.]`;
-
-/** Whether a failure may be the server's answer to an image or a document that it cannot take. */
-export const refusesMedia = ({ kind, message }: ModelFailure): boolean =>
-  /image|multi-?modal|vision|mmproj|\bpdf\b|file_data|content must be a string/i.test(message) &&
-  (kind === "rejected" || ((kind === "transient" || kind === "unavailable") && /support/i.test(message)));
+export const mediaNote = ({ name, mime }: Media, why = "this model cannot take it"): string =>
+  `[${name ?? "An attachment"} (${mime}) was left out, because ${why}. Tell the user if it matters.]`;
 
 /** Whether signed or encrypted reasoning was refused: its history has been compacted, or the account has changed. */
 export const isStale = ({ kind, message }: ModelFailure): boolean =>

@@ -218,6 +218,33 @@ test("a server that demands reasoning gets the field, and a refusal that persist
   expect(m.bodies().map(({ messages }) => "reasoning_content" in messages[2])).toEqual([false, true]);
 });
 
+test("a guess that did not help is forgotten, and one refused image does not bar the next", async () => {
+  const unknown = refusal(400, "Unknown field: colour");
+  using m = await chat([unknown, unknown, refusal(400, "Image is too large")]);
+  const history = [
+    user("go", PNG),
+    said(m, {
+      blocks: [
+        { type: "reasoning", text: "hm" },
+        { type: "text", text: "ok" },
+      ],
+    }),
+    user("more"),
+  ];
+  expect((await m.fail(history)).message).toBe("Unknown field: colour");
+  await m.ask(history);
+  await m.ask([...history, user("smaller", PNG)]);
+  const { messages } = m.bodies().at(-1);
+  expect(messages[1].content).toContain("the provider refused it (Image is too large)");
+  expect(messages[2].reasoning_content).toBe("hm");
+  expect(messages[4].content[1].type).toBe("image_url");
+});
+
+test("a header that cannot be sent is named as the cause", async () => {
+  using m = await chat([], { options: { headers: { "x-team": "a\nb" } } });
+  expect(await m.fail()).toMatchObject({ kind: "rejected", message: expect.stringContaining("x-team") });
+});
+
 test("media go where the model takes them, and leave a note where it does not", async () => {
   using m = await chat([], { model: { modalities: { input: ["text", "image"] } } });
   const reply = { blocks: ["a", "b"].map((id) => ({ type: "call", id, name: "read", input: {} })) };

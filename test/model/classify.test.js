@@ -70,10 +70,12 @@ const CASES = {
     [529, "Overloaded"],
     [504, "context deadline exceeded"],
     [503, "Loading model"],
+    [400, "Failed to call a function.", { code: "tool_use_failed" }],
   ],
   rejected: [
     [400, "Invalid value for temperature"],
     [400, "tools.0.name is too long"],
+    [422, "Field required", { input: "Why is the prompt too long, and the rate limit hit?" }],
   ],
 };
 
@@ -84,6 +86,11 @@ test.each(Object.keys(CASES))("refusals of the kind %s", (kind) => {
 
 test("llama.cpp's own overflow is one", () => {
   expect(refusal({ status: 400, body: fixture("llamacpp-overflow") }).failure.kind).toBe("overflow");
+});
+
+test("a quota that comes back in a moment is a rate limit", () => {
+  expect(failure(429, "Quota exceeded", { "retry-after": "2" }).kind).toBe("rate-limit");
+  expect(failure(429, "Quota exceeded", { "retry-after": "86400" }).kind).toBe("quota");
 });
 
 test("a wait is read in each of its forms", () => {

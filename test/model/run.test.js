@@ -104,11 +104,30 @@ test("Bedrock takes its keys and region from a profile, or says that it has none
     url: expect.stringContaining("/eu.anthropic.claude-haiku-5-5/"),
     headers: { authorization: expect.stringMatching(/AKIAWORK\/\d+\/eu-west-3/) },
   });
+  w.put(
+    "bin/aws",
+    `#!/bin/sh\n[ "$4" = --profile=sso ] && echo '{"AccessKeyId":"ASIASSO","SecretAccessKey":"s","SessionToken":"t"}'`,
+  );
+  w.sh("chmod +x bin/aws");
+  expect((await w.run(["hi"], { env: { AWS_PROFILE: "sso", PATH: w.path("bin") } })).code).toBe(0);
+  expect(vendor.requests[1].headers).toMatchObject({
+    authorization: expect.stringContaining("ASIASSO/"),
+    "x-amz-security-token": "t",
+  });
   // With no PATH there is no AWS CLI, which would look for credentials elsewhere.
   expect(await w.run(["hi"], { env: { PATH: w.work } })).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('"default" has no credentials'),
   });
+});
+
+test("Azure can speak chat completions to a deployment of any name", async () => {
+  using w = world({ script: [bash("echo made")] });
+  const options = { baseURL: w.llm.url, apiKey: KEY, useCompletionUrls: true };
+  w.put(CONFIG, { model: "azure/my-deployment", provider: { azure: { options } } });
+  expect(await w.run(["go"])).toMatchObject({ code: 0, stdout: "Done.\n" });
+  expect(w.results()).toEqual([expect.stringContaining("made")]);
+  expect(w.llm.requests[1]).toMatchObject({ headers: { "api-key": KEY }, body: { model: "my-deployment" } });
 });
 
 test("one session passes through every wire, and a provider without a key gets nobody else's", async () => {

@@ -1,6 +1,6 @@
 // Learns a server's quirks from its refusals.
 import type { ModelFailure } from "../error.ts";
-import { isStale, type Quirks, refusesMedia } from "../wire.ts";
+import { isStale, type Quirks } from "../wire.ts";
 
 /** Fields that skiff adds of its own accord, and can do without. */
 const OPTIONAL = ["stream_options", "prompt_cache_key", "tool_choice", "cache_control"];
@@ -10,13 +10,9 @@ const UNKNOWN_FIELD =
 /** The change under which a request that was refused may pass, if the refusal points to one. */
 export function adapt(quirks: Quirks, failure: ModelFailure, sent: string[]): Quirks | undefined {
   const { kind, status, message, body = message } = failure;
-  if (!status || !["rejected", "overflow", "unavailable", "transient"].includes(kind)) return undefined;
+  if (!status || status >= 500 || (kind !== "rejected" && kind !== "overflow")) return undefined;
   // Inside a JSON string a quote is escaped, so this finds only real fields.
   const has = (field: string) => sent.some((piece) => piece.includes(`"${field}":`));
-
-  if (refusesMedia(failure) && ["image_url", "file_data"].some(has) && !quirks.refusesMedia)
-    return { refusesMedia: true };
-  if (status >= 500 || kind === "unavailable") return undefined;
 
   if (has("max_tokens") && /use .?max_completion_tokens|max_tokens.{0,3} is (not |un)supported/i.test(body)) {
     if (!quirks.maxTokens) return { maxTokens: "max_completion_tokens" };

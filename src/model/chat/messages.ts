@@ -55,7 +55,7 @@ export class MessageWriter {
     const results = message.results.map(({ callID, name, text, media = [] }) => {
       const taken = media.filter((one) => this.takes(one));
       if (taken.length) shown.push({ type: "text", text: `Attached by the ${name} call above:` }, ...taken);
-      const notes = media.filter((one) => !this.takes(one)).map(mediaNote);
+      const notes = media.filter((one) => !this.takes(one)).map((one) => mediaNote(one));
       const content = [text, ...notes].join("\n").toWellFormed() || "(no output)";
       return { role: "tool", tool_call_id: this.callID(callID, asker), content };
     });
@@ -88,7 +88,7 @@ export class MessageWriter {
       }
     }
     if (!text.trim() && !calls.length) return [];
-    const converted: Record<string, unknown> = { role: "assistant", content: text.toWellFormed() };
+    const converted: Record<string, unknown> = { role: "assistant", content: text.toWellFormed() || null };
     const field = quirks.reasoningField ?? echo.field ?? "reasoning_content";
     if (echo.details) converted.reasoning_details = echo.details;
     else if (reasoning || quirks.demandsReasoning) converted[field] = reasoning.toWellFormed() || " ";
@@ -112,7 +112,7 @@ export class MessageWriter {
   }
 
   private takes(media: Media): boolean {
-    return !this.quirks.refusesMedia && this.info.input.includes(kindOf(media));
+    return this.info.input.includes(kindOf(media));
   }
 }
 

@@ -40,8 +40,8 @@ export function chatWire(endpoint: Endpoint): Wire {
     );
   }
   const address = addressOf(endpoint, "/chat/completions");
-  let { quirks } = endpoint;
-  let writer = new MessageWriter(info, quirks);
+  const under = (quirks: Quirks) => ({ quirks, writer: new MessageWriter(info, quirks) });
+  let learnt = under(endpoint.quirks);
 
   return async (attempt) => {
     const { request, key, exchange } = attempt;
@@ -50,22 +50,24 @@ export function chatWire(endpoint: Endpoint): Wire {
       ...(key && { authorization: `Bearer ${key}` }),
       ...request.headers,
     };
-    for (;;) {
-      const used = quirks;
+    for (let trial = learnt; ;) {
+      const { quirks, writer } = trial;
       // The messages come last, so that a request's bytes start with those of the one before.
       const head = JSON.stringify(fields(endpoint, quirks, request)).slice(0, -1);
       const body = [`${head},"messages":[`, ...writer.write(request.system, request.messages), "]}"];
       try {
-        return await readReply(await exchange.fetch(address, { method: "POST", headers }, body), attempt);
+        const response = await exchange.fetch(address, { method: "POST", headers }, body);
+        // A guess at a refusal's cause is kept only once it has helped.
+        learnt = trial;
+        return await readReply(response, attempt);
       } catch (error) {
-        const change = error instanceof ModelError && (await import("./adapt.ts")).adapt(used, error.failure, body);
+        const change = error instanceof ModelError && (await import("./adapt.ts")).adapt(quirks, error.failure, body);
         if (!change) throw error;
         log(
           "INFO",
           `${info.providerID} refused a request (${error.message}); sending it with ${JSON.stringify(change)}`,
         );
-        quirks = { ...quirks, ...change };
-        writer = new MessageWriter(info, quirks);
+        trial = under({ ...quirks, ...change });
       }
     }
   };

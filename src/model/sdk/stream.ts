@@ -37,6 +37,7 @@ export async function readStream(
   };
 
   for await (const part of stream) {
+    exchange.signal.throwIfAborted();
     switch (part.type) {
       case "text-start":
       case "text-delta":

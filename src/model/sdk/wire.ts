@@ -5,19 +5,12 @@ import { USER_AGENT } from "../../base/version.ts";
 import { ModelError } from "../error.ts";
 import type { Exchange } from "../exchange.ts";
 import { isObject, merge } from "../json.ts";
-import type { Message } from "../types.ts";
-import { type Attempt, type Endpoint, refusesMedia, type Wire, wroteIt } from "../wire.ts";
+import { type Attempt, type Endpoint, type Wire, wroteIt } from "../wire.ts";
 import { type Dialect, dialectOf, NO_KEY } from "./dialects.ts";
 import { promptOf } from "./prompt.ts";
 import { readStream } from "./stream.ts";
 
 const WANTS_THINKING_FIRST = /must start with a thinking block|Expected `?thinking`? or/i;
-
-/** What a refusal has taught. */
-interface Lessons {
-  noMedia?: boolean;
-  noThinking?: boolean;
-}
 
 export function sdkWire(endpoint: Endpoint): Wire {
   const dialect = dialectOf(endpoint);
@@ -27,41 +20,34 @@ export function sdkWire(endpoint: Endpoint): Wire {
   const carry = (url: string | URL, init: RequestInit = {}) =>
     relay((init.signal && exchanges.get(init.signal)) ?? latest, url, init, endpoint);
   let loaded: { key?: string; model: LanguageModelV4 } | undefined;
-  let noMedia = false;
+
+  async function send(attempt: Attempt, thinks: boolean): Promise<void> {
+    const { key } = attempt;
+    if (!loaded || loaded.key !== key) {
+      const apiKey = key ?? (endpoint.keyless ? NO_KEY : undefined);
+      const settings = { ...endpoint.settings, baseURL: endpoint.baseURL, apiKey, fetch: carry as typeof fetch };
+      loaded = { key, model: await dialect.load(settings, endpoint) };
+    }
+    const { stream } = await loaded.model.doStream(callOf(loaded.model, endpoint, dialect, attempt, thinks));
+    await readStream(stream, attempt);
+  }
 
   return async (attempt) => {
-    const { exchange, key, request } = attempt;
+    const { exchange } = attempt;
     exchanges.set(exchange.signal, (latest = exchange));
-    const lessons: Lessons = { noMedia };
-    for (;;) {
+    // A package may wait on things that take no signal, such as a cloud's sign-in.
+    const stopped = new Promise<void>((resolve) => exchange.signal.addEventListener("abort", () => resolve()));
+    for (let thinks = true; ; thinks = false) {
       try {
-        if (!loaded || loaded.key !== key) {
-          const settings = {
-            ...endpoint.settings,
-            baseURL: endpoint.baseURL,
-            apiKey: key ?? (endpoint.keyless ? NO_KEY : undefined),
-            fetch: carry as typeof fetch,
-          };
-          loaded = { key, model: await dialect.load(settings, endpoint) };
-        }
-        const { stream } = await loaded.model.doStream(callOf(loaded.model, endpoint, dialect, attempt, lessons));
-        return await readStream(stream, attempt);
+        await Promise.race([send(attempt, thinks), stopped]);
+        return exchange.signal.throwIfAborted();
       } catch (thrown) {
         const error = await explain(thrown, exchange);
-        if (!(error instanceof ModelError) || !error.failure.status) throw error;
-        if (!lessons.noMedia && refusesMedia(error.failure) && request.messages.some(hasMedia))
-          lessons.noMedia = noMedia = true;
-        else if (!lessons.noThinking && WANTS_THINKING_FIRST.test(error.message)) lessons.noThinking = true;
-        else throw error;
+        if (!thinks || !WANTS_THINKING_FIRST.test(messageOf(error))) throw error;
       }
     }
   };
 }
-
-const hasMedia = (message: Message): boolean =>
-  message.role === "user"
-    ? message.parts.some(({ type }) => type === "media")
-    : message.role === "tool" && message.results.some(({ media }) => media?.length);
 
 async function relay(
   exchange: Exchange,
@@ -91,13 +77,13 @@ function callOf(
   endpoint: Endpoint,
   dialect: Dialect,
   { request, exchange }: Attempt,
-  lessons: Lessons,
+  thinks: boolean,
 ): LanguageModelV4CallOptions {
   const { info, quirks, settings } = endpoint;
   const flatten = !request.tools.length || (request.toolChoice === "none" && Boolean(dialect.noneDropsTools));
   const prompt = promptOf(request.system, request.messages, {
     info,
-    takes: lessons.noMedia ? [] : dialect.takes.filter((kind) => info.input.includes(kind)),
+    takes: dialect.takes.filter((kind) => info.input.includes(kind)),
     mediaInResults: dialect.mediaInResults && !settings.useCompletionUrls,
     flatten,
     echoes: !quirks.refusesReasoning,
@@ -123,7 +109,7 @@ function callOf(
       .slice(request.messages.findLastIndex(({ role }) => role === "user"))
       .find(({ role }) => role === "assistant");
     const foreign = opener?.role === "assistant" && !wroteIt(info, opener);
-    if (foreign || lessons.noThinking || request.toolChoice === "required") delete options[dialect.thinkingOption!];
+    if (foreign || !thinks || request.toolChoice === "required") delete options[dialect.thinkingOption!];
     // The package adds the budget to the limit.
     else if (info.limit.output)
       maxOutputTokens = Math.max(
