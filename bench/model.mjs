@@ -20,6 +20,8 @@ function stepOf(bytes) {
 export function startModel(wire, script = []) {
   let serial = 0;
   const expected = new Map();
+  /** A long answer is slow to frame, so the warm-up's copy is used again. */
+  const rendered = new WeakMap();
 
   function replyTo(bytes) {
     model.requests++;
@@ -34,6 +36,16 @@ export function startModel(wire, script = []) {
     return { reply, step };
   }
 
+  function render(reply, step, tokens) {
+    const { text = "", pieceSize = text.length, calls = [] } = typeof reply === "string" ? { text: reply } : reply;
+    const pieces = [];
+    for (let at = 0; at < text.length; at += pieceSize) pieces.push(text.slice(at, at + pieceSize));
+    const numbered = calls.map((call) => ({ ...call, id: `${CALL_ID}${step}_${++serial}` }));
+    const body = new Blob([...WIRES[wire]({ pieces, calls: numbered, tokens })]);
+    if (pieces.length > 1 && !calls.length) rendered.set(reply, body);
+    return body;
+  }
+
   const server = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
@@ -42,15 +54,8 @@ export function startModel(wire, script = []) {
       if (request.method !== "POST") return Response.json({ object: "list", data: [{ id: "m" }], models: [] });
       const bytes = Buffer.from(await request.arrayBuffer());
       const { reply, step } = replyTo(bytes);
-      const { text = "", pieceSize = text.length, calls = [] } = typeof reply === "string" ? { text: reply } : reply;
-      const pieces = [];
-      for (let at = 0; at < text.length; at += pieceSize) pieces.push(text.slice(at, at + pieceSize));
-      const events = WIRES[wire]({
-        pieces,
-        calls: calls.map((call) => ({ ...call, id: `${CALL_ID}${step}_${++serial}` })),
-        tokens: Math.ceil(bytes.length / 4),
-      });
-      return new Response([...events].join(""), { headers: { "content-type": "text/event-stream" } });
+      const body = rendered.get(reply) ?? render(reply, step, Math.ceil(bytes.length / 4));
+      return new Response(body, { headers: { "content-type": "text/event-stream" } });
     },
   });
 

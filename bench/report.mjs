@@ -68,15 +68,15 @@ export function createReport(agents, { judge }) {
       line(title, UNITS[unit] ?? unit, cells, notes.filter(Boolean).join("  "));
     },
 
-    /** skiff alone at two sizes: `usual` and `large` are each `{ size, seconds, megabytes }`. */
+    /** skiff alone: `usual` and, if the case has a size, `large` are each `{ seconds, megabytes }`. */
     growth({ title, usual, large }) {
       kept.growth.push({ group, title, usual, large });
       under(["s", "MB", "s at 10x", "MB at 10x", "time", "memory"]);
-      const grown = (unit) => `${(large[unit] / usual[unit]).toFixed(1)}x`;
-      const cells = [usual, large ?? []]
-        .flat()
-        .flatMap(({ seconds, megabytes }) => [number(seconds), number(megabytes)]);
-      line(title, "", large ? [...cells, grown("seconds"), grown("megabytes")] : cells);
+      const cells = ({ seconds, megabytes }) => [number(seconds), number(megabytes)];
+      if (!large) return line(title, "", cells(usual));
+      const factors = ["seconds", "megabytes"].map((unit) => large[unit] / usual[unit]);
+      const note = Math.max(...factors) > 12 ? "GROWS FASTER THAN ITS INPUT" : "";
+      line(title, "", [...cells(usual), ...cells(large), ...factors.map((factor) => `${factor.toFixed(1)}x`)], note);
     },
 
     failure(title, error) {

@@ -12,8 +12,9 @@ export function* sourceTree(count, lines = LINES) {
   }
 }
 
-/** Measures `steps` steps in a world that has a `sourceTree` of at least a third as many files, and restores it. */
+/** Measures `steps` steps in a world that has a `sourceTree` of at least a third as many files. */
 export async function playTask(world, steps) {
+  world.sh(`git checkout -q . && rm -f ${LOG}`);
   const { read, edit, shell } = world.agent.tools;
   const indexes = Array.from({ length: steps / 3 }, (_, index) => index);
   const edited = (index) => `export const edited${index} = true;`;
@@ -29,6 +30,5 @@ export async function playTask(world, steps) {
     check(world.read(sourcePath(index)).includes(edited(index)), `${sourcePath(index)} was not edited`);
   }
   check(world.read(LOG) === indexes.map((index) => `${counted(index)}\n`).join(""), "not every command ran once");
-  world.sh(`git checkout -q . && rm ${LOG}`);
   return result;
 }

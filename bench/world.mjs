@@ -52,17 +52,22 @@ export function createWorld(agent, { files = {}, script } = {}) {
       children.add(child);
       return child;
     },
-    /** Runs the agent to its end, which must be exit 0: `{ seconds, megabytes, stdout, stderr }`. */
-    async measure(args) {
+    /** Runs the agent, with `more` variables, to its end, which must be exit 0: `{ seconds, megabytes, stdout, stderr }`. */
+    async measure(args, more) {
       const onSpawn = (child) => children.add(child);
-      const result = await measure([...agent.command, ...args], { cwd: work, env, scratch: root, onSpawn });
+      const result = await measure([...agent.command, ...args], {
+        cwd: work,
+        env: { ...env, ...more },
+        scratch: root,
+        onSpawn,
+      });
       check(result.code === 0, `exit ${result.code}: ${(result.stderr || result.stdout).slice(-600)}`);
       return result;
     },
     /** Measures a headless run, which must go through all of `replies` and print the last answer. */
-    async play(replies, args = agent.run("Do the task.")) {
+    async play(replies, args = agent.run("Do the task."), more) {
       model.play([...replies, "All finished."]);
-      const result = await world.measure(args);
+      const result = await world.measure(args, more);
       check(model.turns === replies.length + 1, `${model.turns} turns in place of ${replies.length + 1}`);
       check(!model.unmet.length, `${model.unmet[0]}: ${result.stderr.slice(-600)}`);
       check(result.stdout.includes("All finished."), "the answer was not printed");
