@@ -26,7 +26,7 @@ export interface Setting {
   place: Place;
   subagent: boolean;
   instructions: Instruction[];
-  skills: Skill[];
+  skills: Pick<Skill, "name" | "description">[];
   /** From a host, by name. */
   extra: Record<string, string | undefined>;
 }

@@ -2,11 +2,12 @@
 import { type Sections, systemSections, systemText } from "../agent/prompt.ts";
 import type { Prompt } from "../agent/transcript.ts";
 import { maskDeep } from "../base/secrets.ts";
-import type { Agent, Skill } from "../config/types.ts";
+import type { Agent } from "../config/types.ts";
 import { formatModelRef } from "../model/ref.ts";
 import type { ModelRef } from "../model/types.ts";
 import { decide } from "../policy/rules.ts";
 import type { Policy } from "../policy/types.ts";
+import { MANUAL, type OfferedSkill } from "../tools/skill.ts";
 import { policyOf } from "./choice.ts";
 import type { Project } from "./projects.ts";
 import type { Session } from "./session.ts";
@@ -14,10 +15,11 @@ import type { Session } from "./session.ts";
 export const systemKey = (agent: Agent, model: ModelRef): string => `${agent.name} ${formatModelRef(model)}`;
 
 /** The skills that the model is told of. */
-export const offeredSkills = (policy: Policy): Skill[] =>
-  [...policy.config.skills.values()].filter(
-    ({ name, description }) => description && decide(policy, "skill", name) !== "deny",
-  );
+export function offeredSkills(policy: Policy): OfferedSkill[] {
+  const { skills } = policy.config;
+  const all = [...skills.values(), ...(skills.has(MANUAL.name) ? [] : [MANUAL])];
+  return all.filter(({ name, description }) => description && decide(policy, "skill", name) !== "deny");
+}
 
 export async function currentSections(
   session: Session,

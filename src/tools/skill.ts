@@ -5,7 +5,14 @@ import { defineTool, type Tool } from "./tool.ts";
 
 const FILES_LISTED = 10;
 
-export const skillTool = (skills: Skill[]): Tool =>
+/** The one built-in skill. A user's own of this name takes its place. */
+export const MANUAL = { name: "skiff", description: "Your own manual and config" };
+
+export type OfferedSkill = Skill | typeof MANUAL;
+
+const isManual = (name: string) => name === MANUAL.name || name.startsWith(`${MANUAL.name}/`);
+
+export const skillTool = (skills: OfferedSkill[]): Tool =>
   defineTool({
     name: "skill",
     permission: "skill",
@@ -13,10 +20,13 @@ export const skillTool = (skills: Skill[]): Tool =>
     description: "Load a listed skill when the task fits it.",
     parameters: { type: "object", properties: { name: { type: "string" } }, required: ["name"] },
     async run({ name }, { guard, signal }) {
-      const skill = skills.find((known) => known.name === name);
+      const skill =
+        skills.find((known) => known.name === name) ?? skills.find((known) => known === MANUAL && isManual(name));
       if (!skill)
         throw new Problem(`There is no skill "${name}". Skills: ${skills.map((known) => known.name).join(", ")}.`);
-      await guard.permit({ permission: "skill", patterns: [name], always: [name], metadata: {} });
+      await guard.permit({ permission: "skill", patterns: [skill.name], always: [skill.name], metadata: {} });
+      const title = `Loaded skill: ${name}`;
+      if (!("body" in skill)) return { title, output: (await import("./manual.ts")).manual(name), metadata: { name } };
       const dir = dirname(skill.location);
       const { listFiles } = await import("../workspace/search.ts");
       const names = await listFiles(dir, { signal, limit: FILES_LISTED + 1 });
@@ -29,6 +39,6 @@ export const skillTool = (skills: Skill[]): Tool =>
         ...(files.length ? ["Among its files:", ...files] : []),
       ];
       const output = `<skill_content name=${JSON.stringify(name)}>\n${skill.body.trim()}\n\n${folder.join("\n")}\n</skill_content>`;
-      return { title: `Loaded skill: ${name}`, output, metadata: { name, dir } };
+      return { title, output, metadata: { name, dir } };
     },
   });

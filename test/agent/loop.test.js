@@ -90,7 +90,7 @@ test("subagents run at the same time, and only their reports come back", async (
   ]);
   const toolsOf = (prompt) => toolNames(w.turns().find((body) => userText(body) === prompt)).join(" ");
   expect([toolsOf("A"), toolsOf("B")]).toEqual([
-    "bash edit glob grep read webfetch write",
+    "bash edit glob grep read skill webfetch write",
     "bash glob grep read webfetch",
   ]);
 });
@@ -166,4 +166,11 @@ test("a skill's body loads on demand, and a denied skill is not listed", async (
   expect(w.turns()[0].messages[0].content).toContain("About open");
   expect(w.results()[0]).toMatch(/Body of open[^]*run\.sh/);
   expect(JSON.stringify(w.turns())).not.toMatch(/About shut|Body of shut/);
+});
+
+test("the agent can read its own manual, page by page", async () => {
+  using w = world({ script: [call("skill", { name: "skiff" }), call("skill", { name: "skiff/config" })] });
+  await w.run(["how do I set a default model?"]);
+  expect(w.results()[0]).toMatch(/skiff\/config: [^]*skiff\/permissions: [^]*opencode\/skiff\.json/);
+  expect(w.results()[1]).toBe(await Bun.file(`${import.meta.dirname}/../../docs/config.md`).text());
 });

@@ -5,8 +5,7 @@ import { bash, call, refusal } from "../support/model.js";
 import { KEY, SKIFF, until, world } from "../support/world.js";
 
 test("a greeting is one small request, and prints the answer alone", async () => {
-  const files = { ".opencode/skills/ship/SKILL.md": "---\nname: ship\ndescription: Ships\n---\nBody" };
-  using w = world({ script: [{ text: " Hello!\n", pieceSize: 2 }], files });
+  using w = world({ script: [{ text: " Hello!\n", pieceSize: 2 }] });
   expect(await w.run(["Hi"])).toMatchObject({ code: 0, stdout: "Hello!\n", stderr: "> build · lab/m\n" });
   expect(w.llm.requests).toHaveLength(1);
   const { messages, tools } = w.turns()[0];

@@ -53,7 +53,7 @@ function* life(random, state) {
         metadata,
         start: 1,
         end: 2,
-        remembered: { last: callID },
+        remembered: { [callID]: "seen" },
       };
       yield fact("call.ended", { id, callID, outcome });
     }
@@ -98,7 +98,7 @@ function expectSound(state) {
   }
   expect([messages[0]?.role ?? "user", state.asks, state.run]).toEqual(["user", [], undefined]);
   const outcomes = state.entries.flatMap((entry) => Object.values(entry.outcomes ?? {}));
-  expect(state.memory.last).toBe(outcomes.findLast(({ remembered }) => remembered)?.remembered.last);
+  expect(state.memory).toEqual(Object.assign({}, ...outcomes.map(({ remembered }) => remembered)));
 }
 
 test("a stored log gives the state that was live, and a log cut anywhere closes to a sound history", () => {
