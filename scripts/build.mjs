@@ -1,4 +1,4 @@
-// Builds dist/. With --if-stale, only when a source is newer than the executable.
+// Builds dist/. With --if-stale, only when a file is missing or a source is newer than the executable.
 import { lstatSync, mkdirSync, readdirSync, realpathSync, statSync, unlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { bun, root, run, toStderr } from "./toolchain.mjs";
@@ -16,9 +16,11 @@ function detachFromTemporaryClone() {
 
 function isStale() {
   const changed = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const within = (folder) => readdirSync(join(root, folder), { recursive: true }).map((name) => join(folder, name));
-  const built = changed("dist/skiff");
-  return ["package-lock.json", ...["src", "docs", "scripts"].flatMap(within)].some((path) => changed(path) > built);
+  const within = (folder) =>
+    ["", ...readdirSync(join(root, folder), { recursive: true })].map((name) => join(folder, name));
+  const sources = ["package.json", "package-lock.json", ...["src", "docs", "scripts"].flatMap(within)];
+  const outputs = ["skiff", "rg", "THIRD-PARTY-NOTICES.txt"].map((name) => changed(`dist/${name}`));
+  return outputs.includes(0) || sources.some((path) => changed(path) > outputs[0]);
 }
 
 if (!process.argv.includes("--if-stale") || isStale()) {

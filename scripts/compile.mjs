@@ -1,17 +1,31 @@
-// Runs on Bun: compiles the executable and puts ripgrep beside it.
+// Runs on Bun: compiles the executable, and puts ripgrep and the third-party notices beside it.
 import { rgPath } from "@vscode/ripgrep";
-import { copyFileSync, mkdirSync, renameSync } from "node:fs";
+import { copyFileSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { notices } from "./notices.mjs";
+
+/** Parts of Bun that neither skiff nor a usual plugin needs. A call to one throws ERR_FEATURE_REMOVED. */
+const UNUSED = "bundler macros test inspector profiler image sql redis s3 webview http3".split(" ");
 
 mkdirSync("dist", { recursive: true });
-await Bun.build({
+// A rename works even while the old copy is running.
+copyFileSync(rgPath, "dist/rg.new");
+renameSync("dist/rg.new", "dist/rg");
+
+const { metafile } = await Bun.build({
   entrypoints: ["src/main.ts"],
   format: "esm",
   minify: true,
   splitting: true,
   bytecode: true,
-  // A work tree's .env and bunfig.toml belong to that project, and a bunfig.toml can run code.
-  compile: { outfile: "dist/skiff", autoloadDotenv: false, autoloadBunfig: false, trim: true },
+  metafile: true,
+  compile: {
+    outfile: "dist/skiff",
+    // A work tree's .env and bunfig.toml belong to that project, and a bunfig.toml can run code.
+    autoloadDotenv: false,
+    autoloadBunfig: false,
+    trim: { remove: UNUSED },
+    // Most of skiff's code runs too few times to repay the JIT's time and memory. A hot loop still gets there.
+    jitPolicy: 30,
+  },
 });
-// A rename works even while the old copy is running.
-copyFileSync(rgPath, "dist/rg.new");
-renameSync("dist/rg.new", "dist/rg");
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(metafile));

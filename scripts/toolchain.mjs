@@ -1,6 +1,7 @@
 // Finds Bun among the dev dependencies, installing them first where npm has not.
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
+import { constants } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -8,9 +9,9 @@ export const root = dirname(dirname(fileURLToPath(import.meta.url)));
 
 /** Runs a program to its end, and exits with its code if it fails. */
 export function run(program, args, options) {
-  const { status, error } = spawnSync(program, args, { cwd: root, stdio: "inherit", ...options });
+  const { status, signal, error } = spawnSync(program, args, { cwd: root, stdio: "inherit", ...options });
   if (error) throw error;
-  if (status !== 0) process.exit(status ?? 1);
+  if (status !== 0) process.exit(status ?? 128 + constants.signals[signal]);
 }
 
 /** Keeps stdout clear for the program that runs afterwards. */

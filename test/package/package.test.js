@@ -1,0 +1,79 @@
+import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import manifest from "../../package.json";
+import { bash, call } from "../support/model.js";
+import { SKIFF, world } from "../support/world.js";
+
+const DIST = dirname(SKIFF);
+
+test("installed offline from the tarball, it searches, reads, edits and runs the tests", async () => {
+  using w = world({
+    git: true,
+    files: {
+      "sum.sh": "sum() { echo $(($1 - $2)); }\n",
+      "test.sh": '. ./sum.sh; [ "$(sum 2 3)" = 5 ] && echo passed\n',
+    },
+    script: [
+      call("grep", { pattern: "sum\\(\\)" }),
+      call("read", { filePath: "sum.sh" }),
+      call("edit", { filePath: "sum.sh", oldString: "$1 - $2", newString: "$1 + $2" }),
+      bash("sh test.sh"),
+      "Fixed.",
+    ],
+  });
+  const npm = async (...args) => {
+    const flags = ["--offline", "--ignore-scripts", "--no-audit", "--no-update-notifier", "--loglevel=error"];
+    const result = await w.skiff([...args, ...flags], { bin: "npm", cwd: w.root });
+    expect(result).toMatchObject({ code: 0 });
+    return result.stdout;
+  };
+  const [{ filename, files, unpackedSize }] = JSON.parse(await npm("pack", dirname(DIST), "--json"));
+  const shipped = files.map(({ path }) => path).filter((path) => path !== "README.md");
+  expect(shipped.toSorted()).toEqual([
+    "LICENSE",
+    "dist/THIRD-PARTY-NOTICES.txt",
+    "dist/rg",
+    "dist/skiff",
+    "package.json",
+  ]);
+  expect(unpackedSize).toBeLessThan(110_000_000);
+  await npm("install", "--global", "--prefix", w.path("~/global"), filename);
+
+  const { code, calls } = await w.json(["Fix sum"], { bin: w.path("~/global/bin/skiff") });
+  expect(code).toBe(0);
+  expect(calls.map(({ status }) => status)).toEqual(Array(4).fill("completed"));
+  expect(calls[0].output).toContain("sum.sh");
+  expect(calls[3].output).toBe("passed\n");
+}, 180_000);
+
+test("a work tree's .env and bunfig.toml are not loaded, nor is what NODE_OPTIONS names", async () => {
+  using w = world({
+    files: {
+      ".env": "FROM_DOTENV=yes\nOPENCODE_CONFIG_CONTENT={broken\n",
+      ".env.local": "FROM_DOTENV=yes\n",
+      "bunfig.toml": 'preload = ["./preload.cjs"]\n',
+      "preload.cjs": 'require("node:fs").writeFileSync("preloaded", "");\n',
+    },
+    script: [bash('echo "${FROM_DOTENV-unset} $NODE_OPTIONS"')],
+  });
+  const { code } = await w.run(["--auto", "Look"], { env: { NODE_OPTIONS: "--require ./preload.cjs" } });
+  expect(code).toBe(0);
+  expect(w.results()).toEqual(["unset --require ./preload.cjs\n"]);
+  expect(w.has("preloaded")).toBe(false);
+});
+
+test("the notices cover what is bundled, and nothing that is only used in development", () => {
+  const notices = readFileSync(join(DIST, "THIRD-PARTY-NOTICES.txt"), "utf8");
+  const listed = (name) => notices.includes(`\n${name} ${manifest.devDependencies[name]} (`);
+  expect(["valibot", "unbash", "turndown", "@ai-sdk/anthropic"].filter((name) => !listed(name))).toEqual([]);
+  expect(["typescript", "gpt-tokenizer"].filter(listed)).toEqual([]);
+  for (const text of [
+    `Bun ${manifest.devDependencies.bun}`,
+    "JavaScriptCore",
+    "ripgrep 15",
+    "models.dev",
+    "\n@mixmark-io/domino ",
+  ])
+    expect(notices).toContain(text);
+});
