@@ -10,7 +10,8 @@ import {
 } from "../agent/transcript.ts";
 import type { Place } from "../base/paths.ts";
 import { claimedVersion, VERSION } from "../base/version.ts";
-import type { SessionInfo } from "../session/state.ts";
+import type { Input } from "../session/events.ts";
+import type { SessionInfo, SessionState } from "../session/state.ts";
 import { wireError } from "./errors.ts";
 import { promptParts, stepParts, stepTokens, type WirePart, wirePart, wireTokens } from "./parts.ts";
 
@@ -18,6 +19,8 @@ export interface WireMessage {
   info: { id: string; sessionID: string; role: "user" | "assistant" } & Record<string, unknown>;
   parts: WirePart[];
 }
+
+export type Reply = Step & { summary?: true };
 
 const NO_MODEL = { providerID: "", modelID: "" };
 
@@ -62,8 +65,8 @@ export function userInfo(
   return { id, sessionID, role: "user", time: { created: time }, agent, model, system, tools, format };
 }
 
-export function assistantInfo({ id: sessionID, place }: SessionInfo, step: Step): WireMessage["info"] {
-  const { id, promptID, time, ended, agent, model, cost, usage, finish, error, structured } = step;
+export function assistantInfo({ id: sessionID, place }: SessionInfo, step: Reply): WireMessage["info"] {
+  const { id, promptID, time, ended, agent, model, cost, usage, finish, error, structured, summary } = step;
   return {
     id,
     sessionID,
@@ -80,10 +83,11 @@ export function assistantInfo({ id: sessionID, place }: SessionInfo, step: Step)
     // A declined call says so itself, and its message is no error.
     error: error && error.kind !== "declined" ? wireError(error, model.providerID) : undefined,
     structured,
+    summary,
   };
 }
 
-export const stepMessage = (info: SessionInfo, step: Step): WireMessage => ({
+export const stepMessage = (info: SessionInfo, step: Reply): WireMessage => ({
   info: assistantInfo(info, step),
   parts: stepParts(info.id, step),
 });
@@ -91,28 +95,28 @@ export const stepMessage = (info: SessionInfo, step: Step): WireMessage => ({
 /** A compaction or a user's command is a pair of messages. The entry's id goes to the request, and this to the reply. */
 export const replyID = (entryID: string): string => `${entryID}r`;
 
-function compactionMessages(info: SessionInfo, entry: Compaction): WireMessage[] {
-  const { id, time, ended, reason, summary } = entry;
-  const blocks = summary ? [{ type: "text", text: summary, start: time, end: ended } as const] : [];
-  const finish = ended && !entry.error ? "stop" : undefined;
-  const reply = stepMessage(info, {
+/** A compaction as the reply that holds its summary. */
+export function summaryStep(entry: Compaction): Reply {
+  const { id, time, ended, summary } = entry;
+  return {
     ...entry,
     type: "step",
     id: replyID(id),
     promptID: id,
     agent: "compaction",
-    blocks,
+    summary: true,
+    blocks: summary ? [{ type: "text", text: summary, start: time, end: ended }] : [],
     outcomes: {},
-    finish,
+    finish: ended && !entry.error ? "stop" : undefined,
+  };
+}
+
+function compactionMessages(info: SessionInfo, entry: Compaction): WireMessage[] {
+  const request = wirePart(info.id, entry.id, 0, "compaction", {
+    auto: entry.reason !== "manual",
+    overflow: entry.reason === "overflow" || undefined,
   });
-  const request = wirePart(info.id, id, 0, "compaction", {
-    auto: reason !== "manual",
-    overflow: reason === "overflow" || undefined,
-  });
-  return [
-    { info: userInfo(info.id, entry), parts: [request] },
-    { ...reply, info: { ...reply.info, summary: true } },
-  ];
+  return [{ info: userInfo(info.id, entry), parts: [request] }, stepMessage(info, summaryStep(entry))];
 }
 
 function commandMessages(info: SessionInfo, { id, time, ended, command, output, exit }: UserCommand): WireMessage[] {
@@ -150,3 +154,14 @@ export function wireMessages(info: SessionInfo, entry: Entry): WireMessage[] {
       return [];
   }
 }
+
+/** A prompt as it looks before it is delivered. A command stands as it was typed, until its template is filled in. */
+export function waitingPrompt(info: SessionInfo, input: Input & { type: "prompt" }): Prompt {
+  const { command, parts, agent = info.agent ?? "build", model = info.model } = input;
+  const typed = command ? [{ type: "text", text: `/${command.name} ${command.arguments}`.trim() } as const] : [];
+  return { ...input, agent, model, parts: [...typed, ...parts] };
+}
+
+/** Prompts in the inbox are messages already. Other input becomes one when it starts. */
+export const waitingPrompts = ({ info, inbox }: SessionState): Prompt[] =>
+  inbox.flatMap((input) => (input.type === "prompt" ? waitingPrompt(info, input) : []));

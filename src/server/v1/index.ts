@@ -1,5 +1,41 @@
 // OpenCode's 1.x API.
-import type { Api } from "../route.ts";
+import { Refusal } from "../refusal.ts";
+import { type Api, route } from "../route.ts";
+import { askRoutes } from "./asks.ts";
 import { v1Base } from "./base.ts";
+import { extensionRoutes } from "./extensions.ts";
+import { historyRoutes } from "./history.ts";
+import { projectRoutes } from "./project.ts";
+import { providerRoutes } from "./providers.ts";
+import { sessionRoutes } from "./sessions.ts";
+import { streamRoutes } from "./streams.ts";
+import { turnRoutes } from "./turns.ts";
+import { workspaceRoutes } from "./workspace.ts";
 
-export default { ...v1Base, routes: [] } satisfies Api;
+const NO_SHARING = "Not available: sharing is a hosted service of OpenCode. `skiff export` writes a session out.";
+
+/** Clients offer sharing as a command, so a person reads this refusal. */
+const sharingRoutes = (["POST", "DELETE"] as const).map((method) =>
+  route({
+    method,
+    path: "/session/{sessionID}/share",
+    summary: NO_SHARING,
+    handle: () => Promise.reject(new Refusal(400, NO_SHARING)),
+  }),
+);
+
+export default {
+  ...v1Base,
+  routes: [
+    ...turnRoutes,
+    ...sessionRoutes,
+    ...historyRoutes,
+    ...askRoutes,
+    ...streamRoutes,
+    ...providerRoutes,
+    ...projectRoutes,
+    ...workspaceRoutes,
+    ...extensionRoutes,
+    ...sharingRoutes,
+  ],
+} satisfies Api;

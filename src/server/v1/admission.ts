@@ -1,0 +1,119 @@
+// Turns a 1.x prompt into input for a session. What is wrong with it is refused here, before anything is stored.
+import * as v from "valibot";
+import type { Part, Prompt } from "../../agent/transcript.ts";
+import { Problem } from "../../base/errors.ts";
+import type { ModelRef } from "../../model/types.ts";
+import { agentNamed, chooseModel } from "../../session/choice.ts";
+import type { PromptInput } from "../../session/events.ts";
+import type { Project } from "../../session/projects.ts";
+import type { Session } from "../../session/session.ts";
+import { Refusal } from "../refusal.ts";
+import { variantOf } from "./scope.ts";
+
+const { optional, string, object, literal } = v;
+
+export const MessageID = v.pipe(string(), v.regex(/^msg[\w-]{1,200}$/, "Expected an id that starts with msg"));
+export const Model = object({ providerID: string(), modelID: string() });
+export const FilePart = object({ type: literal("file"), url: string(), filename: optional(string()) });
+
+const WirePart = v.variant("type", [
+  object({ type: literal("text"), text: string(), synthetic: optional(v.boolean()), ignored: optional(v.boolean()) }),
+  FilePart,
+  object({ type: literal("agent"), name: string() }),
+  object({ type: literal("subtask"), prompt: string(), description: string(), agent: string() }),
+]);
+
+export const PromptBody = object({
+  parts: v.array(WirePart),
+  messageID: optional(MessageID),
+  model: optional(Model),
+  agent: optional(string()),
+  variant: optional(string()),
+  system: optional(string()),
+  noReply: optional(v.boolean()),
+  tools: optional(v.record(string(), v.boolean())),
+  format: optional(
+    v.variant("type", [
+      object({ type: literal("text") }),
+      object({
+        type: literal("json_schema"),
+        schema: v.record(string(), v.unknown()),
+        retryCount: optional(v.pipe(v.number(), v.integer(), v.minValue(0))),
+      }),
+    ]),
+  ),
+});
+
+export type Wish = v.InferOutput<typeof PromptBody> & Pick<PromptInput, "command">;
+
+/** A model, file or command that does not exist is a fault of the body. A 404 would tell a host that the session is gone. */
+export async function asBadBody<T>(work: Promise<T>): Promise<T> {
+  try {
+    return await work;
+  } catch (error) {
+    if (!(error instanceof Problem) || error.kind === "busy") throw error;
+    throw new Refusal(400, error.message, { source: "Payload" });
+  }
+}
+
+export async function checkedModel(
+  session: Session,
+  project: Project,
+  wish: Partial<Wish>,
+): Promise<ModelRef | undefined> {
+  // The model may be one that the project defines, and the run has yet to ask for trust.
+  if (project.config.trust.skipped.length) return wish.model;
+  const model = await chooseModel(project, session.runtime.store, {
+    agent: agentNamed(project.config, wish.agent),
+    model: wish.model,
+    variant: variantOf(wish.variant),
+    info: session.state.info,
+  });
+  if (!wish.noReply) await project.providers.resolve(model);
+  return model;
+}
+
+export async function promptOf(
+  session: Session,
+  wish: Wish,
+): Promise<Omit<PromptInput, "type"> & Pick<Prompt, "subtask">> {
+  const { system, tools, format, command } = wish;
+  const project = await session.project();
+  const agent = agentNamed(project.config, wish.agent || undefined).name;
+  if (command) await (await import("../../session/commands.ts")).commandNamed(project, command.name);
+  const model = await checkedModel(session, project, { ...wish, agent });
+  const parts: Part[] = [];
+  for (const part of wish.parts) parts.push(...(await partsOf(project, part)));
+  const subtasks = wish.parts.filter((part) => part.type === "subtask");
+  if (subtasks.length > 1)
+    throw new Problem("A prompt can have one subtask part. Send the others as prompts of their own.");
+  return {
+    agent,
+    model,
+    variant: variantOf(wish.variant),
+    parts,
+    system,
+    tools,
+    command,
+    format: format?.type === "json_schema" ? { schema: format.schema, retries: format.retryCount } : undefined,
+    subtask: subtasks[0] && { agent: subtasks[0].agent, description: subtasks[0].description },
+  };
+}
+
+async function partsOf(project: Project, part: v.InferOutput<typeof WirePart>): Promise<Part[]> {
+  switch (part.type) {
+    case "text":
+      return part.ignored || !part.text
+        ? []
+        : [{ type: "text", text: part.text, synthetic: part.synthetic || undefined }];
+    case "file":
+      return (await import("../../session/attachments.ts")).attach(project, { url: part.url, name: part.filename });
+    case "agent": {
+      const { name } = agentNamed(project.config, part.name);
+      return [{ type: "text", text: `Hand this to the ${name} subagent, with the task tool.`, synthetic: true }];
+    }
+    case "subtask":
+      agentNamed(project.config, part.agent);
+      return [{ type: "text", text: part.prompt }];
+  }
+}

@@ -1,0 +1,70 @@
+// Permission requests and questions.
+import * as v from "valibot";
+import type { Answer, Ask } from "../../session/events.ts";
+import type { Runtime } from "../../session/runtime.ts";
+import { Refusal } from "../refusal.ts";
+import { type Context, route } from "../route.ts";
+import { running } from "./scope.ts";
+import { wireAsk } from "./shapes.ts";
+
+const Reply = v.picklist(["once", "always", "reject"]);
+
+const pending = (context: Context, type: Ask["type"]) =>
+  running(context).flatMap(({ id, state }) =>
+    state.asks.filter((ask) => ask.type === type).map((ask) => wireAsk(id, ask)),
+  );
+
+/** A request's id is enough to find it, whichever directory the caller names. */
+function settle({ active }: Runtime, type: Ask["type"], requestID: string, answer: Answer): true {
+  const session = [...active].find(({ state }) => state.asks.some((ask) => ask.id === requestID && ask.type === type));
+  if (!session) {
+    const message = `No ${type} request ${requestID} is waiting. It was answered, or its run has ended.`;
+    const tag = type === "question" ? "QuestionNotFoundError" : "PermissionNotFoundError";
+    throw new Refusal(404, message, { body: { _tag: tag, requestID, message } });
+  }
+  session.answer(requestID, answer);
+  return true;
+}
+
+export const askRoutes = [
+  route({
+    method: "GET",
+    path: "/permission",
+    summary: "A directory's waiting permission requests",
+    handle: (context) => pending(context, "permission"),
+  }),
+  route({
+    method: "POST",
+    path: "/permission/{requestID}/reply",
+    summary: "Answer a permission request; a rejection with a message lets the model go on",
+    body: v.object({ reply: Reply, message: v.optional(v.string()) }),
+    handle: ({ runtime, params, body: { reply: type, message } }) =>
+      settle(runtime, "permission", params.requestID, type === "reject" ? { type, message } : { type }),
+  }),
+  route({
+    method: "POST",
+    path: "/session/{sessionID}/permissions/{permissionID}",
+    summary: "Answer a permission request, the older way",
+    body: v.object({ response: Reply }),
+    handle: ({ runtime, params, body }) => settle(runtime, "permission", params.permissionID, { type: body.response }),
+  }),
+  route({
+    method: "GET",
+    path: "/question",
+    summary: "A directory's waiting questions",
+    handle: (context) => pending(context, "question"),
+  }),
+  route({
+    method: "POST",
+    path: "/question/{requestID}/reply",
+    summary: "Answer questions, with a list of labels or free text for each",
+    body: v.object({ answers: v.array(v.array(v.string())) }),
+    handle: ({ runtime, params, body }) => settle(runtime, "question", params.requestID, { type: "answers", ...body }),
+  }),
+  route({
+    method: "POST",
+    path: "/question/{requestID}/reject",
+    summary: "Dismiss questions",
+    handle: ({ runtime, params }) => settle(runtime, "question", params.requestID, { type: "reject" }),
+  }),
+];

@@ -1,0 +1,135 @@
+// A session's messages: reading them, forking from one and reverting to one.
+import * as v from "valibot";
+import type { Entry } from "../../agent/transcript.ts";
+import { replyID, waitingPrompts, type WireMessage, wireMessages, wireSession } from "../../opencode/messages.ts";
+import type { Session } from "../../session/session.ts";
+import type { SessionState } from "../../session/state.ts";
+import type { Restored } from "../../workspace/types.ts";
+import { json } from "../app.ts";
+import { wholeNumber } from "../input.ts";
+import { Refusal } from "../refusal.ts";
+import { route } from "../route.ts";
+import { detailedSession } from "./shapes.ts";
+
+const { optional, string } = v;
+const reverting = () => import("../../session/revert.ts");
+
+const listed = (state: SessionState): Entry[] => [...state.entries, ...waitingPrompts(state)];
+
+/** The entry that a message was made from. */
+export function entryBehind(state: SessionState, messageID: string): Entry {
+  const entry = listed(state).findLast(({ id }) => id === messageID || replyID(id) === messageID);
+  if (!entry) throw new Refusal(404, `Session ${state.info.id} has no message ${messageID}.`);
+  return entry;
+}
+
+/**
+ * To a 1.x client, a prompt that waits in an idle session's inbox is history like any other message. This makes it so,
+ * before work that would otherwise leave it out or answer it.
+ */
+export function absorbInbox(session: Session): void {
+  session.requireIdle();
+  for (const { id, agent, model, parts, command } of waitingPrompts(session.state))
+    session.log.record({ type: "input.delivered", id, prompt: { agent, model, ...(command && { parts }) } });
+}
+
+/** Only the messages on the page are made, so a page costs the same however long the session is. */
+function page(state: SessionState, limit: number, before?: string): { messages: WireMessage[]; more: boolean } {
+  const entries = listed(state);
+  const newestFirst: WireMessage[] = [];
+  let reached = !before;
+  for (let at = entries.length - 1; at >= 0 && newestFirst.length <= limit; at--) {
+    const entry = entries[at]!;
+    if (!reached && entry.id !== before && replyID(entry.id) !== before) continue;
+    for (const message of wireMessages(state.info, entry).reverse()) {
+      if (reached) newestFirst.push(message);
+      reached ||= message.info.id === before;
+    }
+  }
+  if (!reached)
+    throw new Refusal(400, "`before` is not a cursor of this session. Take it from x-next-cursor.", {
+      source: "Query",
+    });
+  return { messages: newestFirst.slice(0, limit).reverse(), more: newestFirst.length > limit };
+}
+
+function afterRestoring({ runtime, state }: Session, { kept }: Restored) {
+  for (const { path, reason } of kept) runtime.notify(state.info.place.directory, `Left ${path} as it is: ${reason}`);
+  return detailedSession(state);
+}
+
+export const historyRoutes = [
+  route({
+    method: "GET",
+    path: "/session/{sessionID}/message",
+    summary: "A session's messages, oldest first; `limit` takes the newest",
+    query: v.object({ limit: optional(wholeNumber), before: optional(string()) }),
+    handle({ runtime, params, query }) {
+      const { messages, more } = page(runtime.session(params.sessionID).state, query.limit || Infinity, query.before);
+      return json(messages, { headers: more ? { "x-next-cursor": messages[0]!.info.id } : {} });
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/session/{sessionID}/message/{messageID}",
+    summary: "One message",
+    handle({ runtime, params: { sessionID, messageID } }) {
+      const { state } = runtime.session(sessionID);
+      const message = wireMessages(state.info, entryBehind(state, messageID)).find(({ info }) => info.id === messageID);
+      if (!message) throw new Refusal(404, `Session ${sessionID} has no message ${messageID}.`);
+      return message;
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/session/{sessionID}/fork",
+    summary: "Make a session with copies of the messages before one, or of all",
+    body: v.object({ messageID: optional(string()) }),
+    async handle({ runtime, params, body: { messageID } }) {
+      const { fork } = await import("../../session/fork.ts");
+      const session = runtime.session(params.sessionID);
+      const { state } = session;
+      if (!state.run && state.inbox.length) absorbInbox(session);
+      const cut = messageID ? entryBehind(state, messageID) : undefined;
+      return wireSession(fork(session, cut && state.entries.includes(cut) ? cut.id : undefined).state.info);
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/session/{sessionID}/diff",
+    summary: "What the agent changed in a user message's turn, or in all turns",
+    query: v.object({ messageID: optional(string()) }),
+    async handle({ runtime, params, query: { messageID } }) {
+      const { state } = runtime.session(params.sessionID);
+      const entry = messageID ? entryBehind(state, messageID) : undefined;
+      if (entry && !state.entries.includes(entry)) return [];
+      return (await reverting()).diff(state, entry?.type === "step" ? entry.promptID : entry?.id);
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/session/{sessionID}/revert",
+    summary: "Set aside a message's turn and all later ones, and restore the files",
+    body: v.object({ messageID: string(), partID: optional(string()) }),
+    async handle({ runtime, params, body: { messageID, partID } }) {
+      const { revertTo } = await reverting();
+      const session = runtime.session(params.sessionID);
+      absorbInbox(session);
+      const entry = entryBehind(session.state, messageID);
+      // Naming a part keeps the steps before its own.
+      return afterRestoring(
+        session,
+        await revertTo(session, entry.type === "step" && !partID ? entry.promptID : entry.id),
+      );
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/session/{sessionID}/unrevert",
+    summary: "Take back a revert",
+    async handle({ runtime, params }) {
+      const session = runtime.session(params.sessionID);
+      return afterRestoring(session, await (await reverting()).unrevert(session));
+    },
+  }),
+];

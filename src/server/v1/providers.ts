@@ -1,0 +1,124 @@
+// Providers, their models and their keys.
+import * as v from "valibot";
+import { messageOf } from "../../base/errors.ts";
+import { log } from "../../base/log.ts";
+import { redact } from "../../config/redact.ts";
+import { KNOWN } from "../../model/known.ts";
+import { saveKey } from "../../model/logins.ts";
+import type { ModelInfo, Prices, ProviderInfo } from "../../model/types.ts";
+import type { Project } from "../../session/projects.ts";
+import { route } from "../route.ts";
+import { projectOf, soon } from "./scope.ts";
+
+const MEDIA = ["text", "audio", "image", "video", "pdf"];
+const FREE: Prices = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+const takes = (kinds: string[]) => Object.fromEntries(MEDIA.map((kind) => [kind, kinds.includes(kind)]));
+const wireCost = ({ input, output, cacheRead: read, cacheWrite: write }: Prices) => ({
+  input,
+  output,
+  cache: { read, write },
+});
+
+function wireModel(model: ModelInfo) {
+  const { id, providerID, wireID, npm, name, family, input, prices, limit } = model;
+  return {
+    id,
+    providerID,
+    name,
+    family,
+    // An address can hold a credential, and no client needs it.
+    api: { id: wireID, url: "", npm },
+    capabilities: {
+      temperature: model.temperature,
+      reasoning: model.reasoning,
+      attachment: input.some((kind) => kind !== "text"),
+      toolcall: model.tools,
+      input: takes(input),
+      output: takes(["text"]),
+      interleaved: false,
+    },
+    cost: { ...wireCost(prices ?? FREE), experimentalOver200K: prices?.over200k && wireCost(prices.over200k) },
+    limit: { context: limit.context ?? 0, input: limit.input, output: limit.output ?? 0 },
+    status: "active",
+    options: {},
+    headers: {},
+    release_date: "",
+    variants: redact(model.variants),
+  };
+}
+
+/** Only a provider that can be used lists its models. One whose server is down or slow lists none. */
+async function wireProvider({ providers }: Project, { id, name, env, connected, configured, keySource }: ProviderInfo) {
+  const listing = () =>
+    providers.models(id).catch((error: unknown) => log("WARN", `No models from ${id}: ${messageOf(error)}`));
+  const models = (connected && (await soon(listing()))) || [];
+  const source = configured ? "config" : !keySource ? "custom" : env.includes(keySource) ? "env" : "api";
+  return {
+    id,
+    name,
+    source,
+    env,
+    options: {},
+    models: Object.fromEntries(models.map((one) => [one.id, wireModel(one)])),
+  };
+}
+
+async function inventory(project: Project) {
+  const infos = project.providers.list();
+  const all = await Promise.all(infos.map((info) => wireProvider(project, info)));
+  const usable = all.filter(({ models }) => Object.keys(models).length);
+  const defaults = usable.map(({ id, models }) => {
+    const ids = Object.keys(models);
+    const chosen = ids.find((modelID) => `${id}/${modelID}` === project.config.settings.model);
+    return [id, chosen ?? ids.find((modelID) => modelID === KNOWN[id]?.picks?.[0]) ?? ids[0]!] as const;
+  });
+  const connected = infos.filter((info) => info.connected).map(({ id }) => id);
+  return { all, usable, connected, default: Object.fromEntries(defaults) };
+}
+
+export const providerRoutes = [
+  route({
+    method: "GET",
+    path: "/provider",
+    summary: "Every provider, with the models of those that are connected",
+    async handle(context) {
+      const { usable: _, ...listing } = await inventory(await projectOf(context));
+      return listing;
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/config/providers",
+    summary: "The providers that can be used",
+    async handle(context) {
+      const { usable, default: defaults } = await inventory(await projectOf(context));
+      return { providers: usable, default: defaults };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/provider/auth",
+    summary: "How to log in to each provider",
+    handle: async (context) =>
+      Object.fromEntries(
+        (await projectOf(context)).providers.list().map(({ id }) => [id, [{ type: "api", label: "API key" }]]),
+      ),
+  }),
+  route({
+    method: "PUT",
+    path: "/auth/{providerID}",
+    summary: "Store a provider's API key",
+    body: v.object({
+      type: v.literal("api", "skiff stores API keys only, so it must be api"),
+      key: v.string(),
+      metadata: v.optional(v.record(v.string(), v.string())),
+    }),
+    handle(input) {
+      const directory = input.located();
+      saveKey(input.params.providerID, input.body.key, input.body.metadata);
+      input.runtime.projects.reload(directory);
+      return true;
+    },
+  }),
+];

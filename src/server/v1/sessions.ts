@@ -1,0 +1,156 @@
+// Making, listing, changing and removing sessions.
+import { basename, resolve } from "node:path";
+import * as v from "valibot";
+import { isWithin } from "../../base/paths.ts";
+import { findPlace } from "../../config/place.ts";
+import type { Rule } from "../../config/types.ts";
+import { projectID, wireSession } from "../../opencode/messages.ts";
+import { agentNamed } from "../../session/choice.ts";
+import type { SessionQuery } from "../../session/store.ts";
+import { json } from "../app.ts";
+import { flag, wholeNumber } from "../input.ts";
+import { route } from "../route.ts";
+import { running, variantOf } from "./scope.ts";
+import { detailedSession, wireStatus } from "./shapes.ts";
+
+const { optional, string } = v;
+
+const Rules = v.array(
+  v.object({ permission: string(), pattern: string(), action: v.picklist(["allow", "ask", "deny"]) }),
+);
+const settable = {
+  title: optional(string()),
+  metadata: optional(v.record(string(), v.unknown())),
+  permission: optional(Rules),
+};
+
+const Filters = v.object({
+  roots: optional(flag),
+  start: optional(wholeNumber),
+  search: optional(string()),
+  limit: optional(wholeNumber, "100"),
+});
+
+function filtersOf({ roots, start, search, limit }: v.InferOutput<typeof Filters>): SessionQuery {
+  return { parentID: roots ? null : undefined, since: start, search, limit };
+}
+
+/** A host appends its rules at every turn. The last match wins, so a rule that is given again need not stay where it was. */
+function appended(old: Rule[], added: Rule[]): Rule[] {
+  const rules = new Map<string, Rule>();
+  for (const rule of [...old, ...added]) {
+    const key = JSON.stringify([rule.permission, rule.pattern]);
+    rules.delete(key);
+    rules.set(key, rule);
+  }
+  return [...rules.values()];
+}
+
+export const sessionRoutes = [
+  route({
+    method: "POST",
+    path: "/session",
+    summary: "Make a session",
+    body: v.object({
+      ...settable,
+      parentID: optional(string()),
+      agent: optional(string()),
+      model: optional(v.object({ id: string(), providerID: string(), variant: optional(string()) })),
+    }),
+    async handle(input) {
+      const { permission, model, ...setup } = input.body;
+      const { runtime } = input;
+      const directory = input.located();
+      if (setup.agent) agentNamed((await runtime.projects.get(directory)).config, setup.agent);
+      const ref = model && { providerID: model.providerID, modelID: model.id, variant: variantOf(model.variant) };
+      return wireSession(runtime.create({ ...setup, directory, rules: permission, model: ref }).state.info);
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/session",
+    summary: "A directory's sessions, the latest first",
+    query: v.object({ ...Filters.entries, scope: optional(v.literal("project")), path: optional(string()) }),
+    handle(input) {
+      const { scope, path, limit } = input.query;
+      const { directory, root } = findPlace(input.located());
+      const where = scope || path !== undefined ? { root } : { directory };
+      const found = input.runtime.store.list({ ...filtersOf(input.query), ...where, limit: path ? undefined : limit });
+      const below = path ? found.filter(({ place }) => isWithin(resolve(root, path), place.directory)) : found;
+      return below.slice(0, limit).map(wireSession);
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/experimental/session",
+    summary: "Every project's sessions, the latest first",
+    query: v.object({
+      ...Filters.entries,
+      directory: optional(string()),
+      cursor: optional(wholeNumber),
+      archived: optional(flag),
+    }),
+    handle(input) {
+      const { directory, cursor, archived, limit } = input.query;
+      const found = input.runtime.store.list({
+        ...filtersOf(input.query),
+        directory: directory ? input.located() : undefined,
+        archived: archived ? undefined : false,
+        after: cursor === undefined ? undefined : { updated: cursor - 1, id: "" },
+        limit: limit + 1,
+      });
+      const page = found.slice(0, limit).map((info) => {
+        const { place } = info;
+        return {
+          ...wireSession(info),
+          project: { id: projectID(place), name: basename(place.root), worktree: place.root },
+        };
+      });
+      const next = found.length > limit && page.at(-1)?.time.updated;
+      return json(page, { headers: next ? { "x-next-cursor": String(next) } : {} });
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/session/status",
+    summary: "The state of a directory's running sessions",
+    handle: (context) => Object.fromEntries(running(context).map(({ id, state }) => [id, wireStatus(state)])),
+  }),
+  route({
+    method: "GET",
+    path: "/session/{sessionID}",
+    summary: "A session",
+    handle: ({ runtime, params }) => detailedSession(runtime.session(params.sessionID).state),
+  }),
+  route({
+    method: "PATCH",
+    path: "/session/{sessionID}",
+    summary: "Change a session; `permission` is added to its rules",
+    body: v.object({ ...settable, time: optional(v.object({ archived: optional(v.number()) })) }),
+    handle({ runtime, params, body: { permission, time, ...rest } }) {
+      const session = runtime.session(params.sessionID);
+      const rules = permission && appended(session.state.info.rules, permission);
+      session.update({ ...rest, rules, archived: time?.archived });
+      return detailedSession(session.state);
+    },
+  }),
+  route({
+    method: "DELETE",
+    path: "/session/{sessionID}",
+    summary: "Delete a session and its children",
+    handle: ({ runtime, params }) => runtime.remove(params.sessionID).then(() => true),
+  }),
+  route({
+    method: "GET",
+    path: "/session/{sessionID}/children",
+    summary: "The sessions of a session's subagents",
+    handle: ({ runtime, params }) =>
+      runtime.store.list({ parentID: runtime.session(params.sessionID).id }).map(wireSession),
+  }),
+  route({
+    method: "GET",
+    path: "/session/{sessionID}/todo",
+    summary: "A session's todo list",
+    handle: ({ runtime, params }) => runtime.session(params.sessionID).state.todos,
+  }),
+];

@@ -1,0 +1,161 @@
+// The routes that start and stop a session's work.
+import * as v from "valibot";
+import { isInterruption } from "../../agent/failure.ts";
+import { newID } from "../../base/ids.ts";
+import { parseModelRef } from "../../model/ref.ts";
+import { stepMessage, userInfo, type WireMessage, wireMessages } from "../../opencode/messages.ts";
+import type { Input, RunResult } from "../../session/events.ts";
+import type { Session } from "../../session/session.ts";
+import { Refusal } from "../refusal.ts";
+import { route } from "../route.ts";
+import { asBadBody, checkedModel, FilePart, MessageID, Model, PromptBody, promptOf, type Wish } from "./admission.ts";
+import { publish } from "./events.ts";
+import { absorbInbox, entryBehind } from "./history.ts";
+
+const { optional, string } = v;
+
+/** The last admission of each session, so that prompts enter the inbox in the order they came, and before a later abort. */
+const admitting = new WeakMap<Session, Promise<unknown>>();
+
+function admit(session: Session, wish: Wish): Promise<Input> {
+  const work = async () => {
+    const prompt = await asBadBody(promptOf(session, wish));
+    if (!prompt.parts.length && !prompt.command)
+      throw new Refusal(400, "The prompt is empty. Give it a text or file part.", { source: "Payload" });
+    return session.prompt(prompt, { id: wish.messageID, start: !wish.noReply });
+  };
+  const admitted = admitting.get(session)?.then(work) ?? work();
+  admitting.set(
+    session,
+    admitted.then(
+      () => {},
+      () => {},
+    ),
+  );
+  return admitted;
+}
+
+/** Text that is marked `ignored` is for people alone. Plugins send it as a note, and it is shown as one, and not stored. */
+function showNote({ runtime, id, state }: Session, { parts, noReply, agent = "build" }: Wish): WireMessage | undefined {
+  const notes = parts.flatMap((part) => (part.type === "text" && part.ignored ? part.text : []));
+  if (!noReply || !notes.length || notes.length < parts.length) return undefined;
+  const { place, model } = state.info;
+  publish(runtime, place.directory, "tui.toast.show", { message: notes.join("\n"), variant: "info" });
+  return { info: userInfo(id, { id: newID("msg"), time: Date.now(), agent, model }), parts: [] };
+}
+
+const unanswered = ({ error }: Partial<RunResult> = {}) =>
+  new Refusal(
+    error && !isInterruption(error) ? 400 : 409,
+    `There is no answer. ${error?.message ?? "It has not run yet."}`,
+  );
+
+/** Waits for the run, and gives its last reply, which holds the error if there was one. */
+async function answer(session: Session, wish: Wish): Promise<WireMessage> {
+  const { id } = await admit(session, wish);
+  const { state } = session;
+  if (wish.noReply) return wireMessages(state.info, entryBehind(state, id))[0]!;
+  const result = await session.settled();
+  const from = state.entries.findLastIndex((entry) => entry.id === id);
+  const since = from < 0 ? [] : state.entries.slice(from);
+  const end = since.findIndex(({ type }) => type === "idle");
+  const step = since.slice(0, end).findLast((entry) => entry.type === "step");
+  if (!step) throw unanswered(result);
+  // A run can fail after a reply that was whole, as when no answer fits the schema.
+  const mark = since[end];
+  return stepMessage(state.info, { ...step, error: step.error ?? (mark?.type === "idle" ? mark.error : undefined) });
+}
+
+export const turnRoutes = [
+  route({
+    method: "POST",
+    path: "/session/{sessionID}/message",
+    summary: "Send a prompt, and wait for the last reply",
+    body: PromptBody,
+    handle({ runtime, params, body }) {
+      const session = runtime.session(params.sessionID);
+      return showNote(session, body) ?? answer(session, body);
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/session/{sessionID}/prompt_async",
+    summary: "Send a prompt",
+    body: PromptBody,
+    async handle({ runtime, params, body }) {
+      const session = runtime.session(params.sessionID);
+      if (!showNote(session, body)) await admit(session, body);
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/session/{sessionID}/command",
+    summary: "Run a slash command, and wait for the last reply",
+    body: v.object({
+      ...v.pick(PromptBody, ["messageID", "agent", "variant"]).entries,
+      command: string(),
+      arguments: string(),
+      model: optional(string()),
+      parts: optional(v.array(FilePart), []),
+    }),
+    handle: ({ runtime, params, body: { command, arguments: args, model, ...rest } }) =>
+      answer(runtime.session(params.sessionID), {
+        ...rest,
+        model: model ? parseModelRef(model) : undefined,
+        command: { name: command, arguments: args },
+      }),
+  }),
+  route({
+    method: "POST",
+    path: "/session/{sessionID}/init",
+    summary: "Run the init command, which writes AGENTS.md",
+    body: v.object({ ...Model.entries, messageID: optional(MessageID) }),
+    async handle({ runtime, params, body: { messageID, ...model } }) {
+      const command = { name: "init", arguments: "" };
+      const { info } = await answer(runtime.session(params.sessionID), { messageID, model, command, parts: [] });
+      return !info.error;
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/session/{sessionID}/summarize",
+    summary: "Compact the history, and wait for that",
+    body: Model,
+    async handle({ runtime, params, body }) {
+      const session = runtime.session(params.sessionID);
+      const model = await asBadBody(checkedModel(session, await session.project(), { model: body }));
+      if (!session.run) absorbInbox(session);
+      session.submit({ type: "compact", model });
+      const result = await session.settled();
+      if (result?.error) throw unanswered(result);
+      return true;
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/session/{sessionID}/shell",
+    summary: "Run a command of the user's own, with no model and no permission check",
+    body: v.object({ command: v.pipe(string(), v.nonEmpty("Expected a command")), messageID: optional(MessageID) }),
+    async handle({ runtime, params, body: { command, messageID } }) {
+      const session = runtime.session(params.sessionID);
+      absorbInbox(session);
+      const { id } = session.submit({ type: "shell", command }, { id: messageID });
+      await session.settled();
+      return wireMessages(session.state.info, entryBehind(session.state, id)).at(-1);
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/session/{sessionID}/abort",
+    summary: "Stop a session's run, if it has one",
+    async handle({ runtime, params: { sessionID } }) {
+      if (!runtime.store.info(sessionID)) return true;
+      const session = runtime.session(sessionID);
+      if (!session.run) await admitting.get(session);
+      // Another process's run cannot be stopped from here, and the caller must hear so.
+      session.claim();
+      await session.interrupt();
+      return true;
+    },
+  }),
+];

@@ -1,0 +1,107 @@
+// A project's files, and what git says of them.
+import { join, relative } from "node:path";
+import * as v from "valibot";
+import { findPlace } from "../../config/place.ts";
+import { isBinary, mediaType } from "../../workspace/content.ts";
+import { type Hit, searchLines } from "../../workspace/search.ts";
+import { readProjectFile } from "../files.ts";
+import { flag, wholeNumber } from "../input.ts";
+import { route } from "../route.ts";
+
+const { optional, string } = v;
+const vcs = () => import("../vcs.ts");
+
+const MOST_HITS = 100;
+
+/** The search reports where a match starts. Its end is found again here, for a pattern that JavaScript reads too. */
+function wireHit({ path, line, offset, column, text }: Hit, pattern: string) {
+  const start = Buffer.from(text).toString("utf8", 0, column).length;
+  let match = "";
+  try {
+    match = Object.assign(new RegExp(pattern, "y"), { lastIndex: start }).exec(text)?.[0] ?? "";
+  } catch {
+    // The line and the start are still right.
+  }
+  const submatches = [{ match: { text: match }, start: column, end: column + Buffer.byteLength(match) }];
+  return { path: { text: path }, lines: { text: `${text}\n` }, line_number: line, absolute_offset: offset, submatches };
+}
+
+export const workspaceRoutes = [
+  route({
+    method: "GET",
+    path: "/find",
+    summary: `The first ${MOST_HITS} lines that match a regular expression`,
+    query: v.object({ pattern: string() }),
+    async handle(input) {
+      const { pattern } = input.query;
+      const hits = [];
+      for await (const hit of searchLines(input.located(), pattern, { signal: input.request.signal }))
+        if (hits.push(wireHit(hit, pattern)) >= MOST_HITS) break;
+      return hits;
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/find/file",
+    summary: "Files and folders whose paths fit a query, the best first",
+    query: v.object({
+      query: string(),
+      type: optional(v.picklist(["file", "directory"])),
+      dirs: optional(flag, "true"),
+      limit: optional(wholeNumber, "10"),
+    }),
+    async handle(input) {
+      const { query, type, dirs, limit } = input.query;
+      const { findFiles } = await import("../../session/backend-find.ts");
+      return findFiles(input.located(), query, limit, type ?? (dirs ? undefined : "file"));
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/file/content",
+    summary: "A file inside the project",
+    query: v.object({ path: string() }),
+    handle(input) {
+      const bytes = readProjectFile(input.located(), input.query.path);
+      const mimeType = mediaType(bytes) ?? (isBinary(bytes) ? "application/octet-stream" : undefined);
+      return mimeType
+        ? { type: "binary", content: bytes.toBase64(), encoding: "base64", mimeType }
+        : { type: "text", content: new TextDecoder().decode(bytes) };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/file/status",
+    summary: "The files that differ from the last commit",
+    async handle(context) {
+      const place = findPlace(context.located());
+      return (await (await vcs()).workingChanges(place)).map(({ file, additions, deletions, status }) => ({
+        path: relative(place.directory, join(place.root, file)),
+        added: additions,
+        removed: deletions,
+        status,
+      }));
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/vcs",
+    summary: "The current and the default branch",
+    async handle(context) {
+      const [place, { currentBranch, defaultBranch }] = [findPlace(context.located()), await vcs()];
+      const [branch, usual] = await Promise.all([currentBranch(place), defaultBranch(place)]);
+      return { branch, default_branch: usual?.name };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/vcs/diff",
+    summary: "The work tree against the last commit, or against where the branch began",
+    query: v.object({ mode: v.picklist(["git", "branch"]), context: optional(wholeNumber, "3") }),
+    async handle(input) {
+      const [place, { branchPoint, workingChanges }] = [findPlace(input.located()), await vcs()];
+      const base = input.query.mode === "branch" ? await branchPoint(place) : undefined;
+      return workingChanges(place, { base, context: Math.min(input.query.context, 1e6) });
+    },
+  }),
+];
