@@ -1,0 +1,67 @@
+// Changes a config file in place, keeping its comments and layout. OpenCode's own files are never the target.
+import { applyEdits, findNodeAtLocation, getNodeValue, modify, parseTree } from "jsonc-parser";
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { messageOf, Problem } from "../base/errors.ts";
+import { paths, type Place } from "../base/paths.ts";
+import { readText, realPath, statOf } from "./disk.ts";
+import { parseJsonc } from "./jsonc.ts";
+import type { Path } from "./tree.ts";
+
+/** The file that a change goes to: the user's own, or with a `project`, the one at its root. */
+export function configFile(project?: Place): string {
+  const folders = project ? [join(project.root, ".opencode"), project.root] : [paths.config];
+  const strongestFirst = folders.flatMap((folder) => [join(folder, "skiff.jsonc"), join(folder, "skiff.json")]);
+  return strongestFirst.find(statOf) ?? strongestFirst.at(-1)!;
+}
+
+/** What the file itself has at `path`, with its references as they are written. */
+export function writtenValue(file: string, path: Path): unknown {
+  const tree = parseTree(plain(validText(file)));
+  const node = tree && findNodeAtLocation(tree, path);
+  return node && (JSON.parse(JSON.stringify(getNodeValue(node)).replaceAll(BLANK, "")) as unknown);
+}
+
+/** Sets `path` to `value`, or removes it for `undefined`. A last step of -1 appends to a list. The file is made if need be. */
+export function editConfig(file: string, path: Path, value: unknown): void {
+  const text = validText(file);
+  const eol = text.includes("\r\n") ? "\r\n" : "\n";
+  const start = parseTree(plain(text)) ? plain(text) : `${text.trim() && text.trimEnd() + eol}{}${eol}`;
+  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+  const formattingOptions = { eol, insertSpaces: !indent.startsWith("\t"), tabSize: indent.length };
+  try {
+    const edited = applyEdits(start, modify(start, path, value, { formattingOptions }));
+    save(realPath(file), edited.replace(QUOTED, "$1"));
+  } catch (error) {
+    throw new Problem(
+      `${file} could not be changed (${messageOf(error)}). Set ${path.join(".")} in it yourself.`,
+      "config",
+    );
+  }
+}
+
+/** A file that does not parse is refused, since an edit could only make it worse. */
+function validText(file: string): string {
+  const text = statOf(file) ? readText(file) : "";
+  parseJsonc(text, file, () => "");
+  return text;
+}
+
+const TOKEN = /"(?:[^"\\\n]|\\.)*"|\/\/.*|\/\*[^]*?\*\/|\{(?:env|file):[^{}\n]+\}/g;
+/** A reference without quotes is no JSON, so it is put in marked ones for the time of the edit. */
+const BLANK = "\ue000";
+const QUOTED = /"\ue000([^"]*)"/g;
+const plain = (text: string) => text.replace(TOKEN, (token) => (token.startsWith("{") ? `"${BLANK}${token}"` : token));
+
+/** A new file is private, since it may be given a key. */
+function save(file: string, text: string): void {
+  const [old, draft] = [statOf(file), `${file}.${process.pid}`];
+  const bom = old && readFileSync(file, "utf8").startsWith("\ufeff") ? "\ufeff" : "";
+  mkdirSync(dirname(file), { recursive: true });
+  try {
+    writeFileSync(draft, bom + text, { mode: old?.mode ?? 0o600, flush: true });
+    renameSync(draft, file);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
