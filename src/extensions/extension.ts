@@ -28,9 +28,10 @@ export type PromptPart = Text | Media | { type: "file"; url: string; mime: strin
 
 /** None of these may hang, and only `beforeCall` may reject: a broken extension reports itself by name and steps aside. */
 export interface Hooks extends CallHooks {
-  /** Gets the tools so far, which it may add to or reword. `offered` says whether rules allow a permission at all. */
+  /** Gets the tools so far, which it may add to or reword. `offered` says whether rules and the prompt allow a permission. */
   tools(tools: Tool[], occasion: Occasion & { offered(permission: string): boolean }): Promise<Tool[]>;
-  commands(): Promise<OfferedCommand[]>;
+  /** A list waits only briefly for a slow source. With `wanted`, a name, it waits for the source that may have that one. */
+  commands(wanted?: string): Promise<OfferedCommand[]>;
   prompt(
     parts: PromptPart[],
     occasion: Occasion & { command?: { name: string; arguments: string } },
@@ -55,7 +56,7 @@ export function combine(all: Extension[]): Hooks {
   }
   return {
     tools: (tools, occasion) => through(tools, (one, value) => one.tools?.(value, occasion)),
-    commands: async () => (await Promise.all(all.flatMap((one) => one.commands?.() ?? []))).flat(),
+    commands: async (wanted) => (await Promise.all(all.flatMap((one) => one.commands?.(wanted) ?? []))).flat(),
     prompt: (parts, occasion) => through(parts, (one, value) => one.prompt?.(value, occasion)),
     request: (request, occasion, model) => through(request, (one, value) => one.request?.(value, occasion, model)),
     text: (text, at) => through(text, (one, value) => one.text?.(value, at)),

@@ -1,28 +1,71 @@
 // Makes a project's extensions from its config. The code of each kind is imported only if the project uses it.
-import { Problem } from "../base/errors.ts";
+import { switchedOn } from "../base/env.ts";
 import type { Config } from "../config/types.ts";
-import type { Controls } from "./controls.ts";
-import type { Extension } from "./extension.ts";
-import type { Site } from "./site.ts";
+import type { Controls, McpControl } from "./controls.ts";
+import { combine, type Extension } from "./extension.ts";
+import type { McpServers } from "./mcp/servers.ts";
+import type { Claim, Site } from "./site.ts";
 
+/** `granted` is trust for one run or session. `plugins` hear of the calls that one tool makes to another. */
 export async function loadExtensions(
-  _config: Config,
-  _site: Site,
-  _granted: boolean,
+  config: Config,
+  site: Site,
+  granted: boolean,
+  plugins: Extension,
 ): Promise<Controls & { extensions: Extension[] }> {
-  const refuse = () => Promise.reject(new Problem("This build has no MCP client."));
+  const { claim, leave } = site.join();
+  const mcp = await lazyMcp(config, site, claim, plugins);
+  const { formatter, lsp } = config.settings;
+  const programs = (formatter || lsp) && new (await import("./programs.ts")).Programs(config, granted, site.notify);
+  const formatters =
+    formatter && programs ? new (await import("./format/formatters.ts")).Formatters(config, programs) : undefined;
+  const languages =
+    lsp && programs ? new (await import("./lsp/servers.ts")).LanguageServers(config, programs, site, claim) : undefined;
   return {
-    extensions: [],
-    mcp: {
-      status: async () => ({}),
-      start: async () => {},
-      add: refuse,
-      remove: refuse,
-      connect: refuse,
-      disconnect: refuse,
-      resources: async () => [],
-    },
-    lsp: { status: () => [], symbols: async () => [] },
-    formatters: () => [],
+    // A file is formatted before it is checked, so that errors point at its final lines.
+    extensions: [
+      websearch,
+      formatters ?? {},
+      languages ?? {},
+      mcp.extension,
+      { close: () => Promise.resolve(leave()) },
+    ],
+    mcp: mcp.control,
+    lsp: languages ?? { status: () => [], symbols: () => Promise.resolve([]) },
+    formatters: () => formatters?.status() ?? [],
   };
 }
+
+/** Servers may be added at any time, so whether there are any is asked at each use. */
+async function lazyMcp(config: Config, site: Site, claim: Claim, plugins: Extension) {
+  let loading: Promise<McpServers> | undefined;
+  const servers = () =>
+    (loading ??= import("./mcp/servers.ts").then(
+      ({ McpServers }) => new McpServers(config, site, claim, combine([plugins])),
+    ));
+  const inUse = async () => (config.settings.mcp || site.added.size ? servers() : undefined);
+  await inUse();
+  const control: McpControl = {
+    status: async () => (await inUse())?.status() ?? {},
+    start: async () => (await inUse())?.start(),
+    resources: async () => (await inUse())?.resources() ?? [],
+    add: async (name, settings) => (await servers()).add(name, settings),
+    remove: async (name) => (await servers()).remove(name),
+    connect: async (name) => (await servers()).connect(name),
+    disconnect: async (name) => (await servers()).disconnect(name),
+  };
+  const extension: Extension = {
+    tools: async (tools, occasion) => (await inUse())?.tools(tools, occasion) ?? tools,
+    commands: async (wanted) => (await inUse())?.commands(wanted) ?? [],
+    request: async (request) => (await loading)?.instruct(request) ?? request,
+  };
+  return { control, extension };
+}
+
+const websearch: Extension = {
+  async tools(tools, { model }) {
+    const wanted =
+      switchedOn("ENABLE_EXA") || switchedOn("ENABLE_PARALLEL") || /^opencode(-go)?$/.test(model?.providerID ?? "");
+    return wanted ? [...tools, (await import("./websearch.ts")).websearchTool()] : tools;
+  },
+};

@@ -9,6 +9,9 @@ export interface Closable {
   close(): Promise<void>;
 }
 
+/** The one thing in `slot` that has these settings. It is made if there is none, and kept while anyone claims it. */
+export type Claim = <T extends Closable>(slot: string, settings: unknown, make: () => T) => T;
+
 interface Entry {
   slot: string;
   value: Closable;
@@ -19,6 +22,8 @@ interface Entry {
 export class Site {
   /** MCP servers added at run time. `undefined` hides a configured one. */
   readonly added = new Map<string, McpServer | undefined>();
+  /** MCP servers that were connected or disconnected at run time. */
+  readonly switched = new Map<string, boolean>();
   private readonly entries = new Map<string, Entry>();
   private readonly closing = new Set<Promise<void>>();
 
@@ -28,8 +33,29 @@ export class Site {
     readonly changed: (kind: ExtensionChange["kind"], name: string) => void,
   ) {}
 
-  /** The one thing in `slot` with these settings, kept until all its users have left. A user holds one thing in a slot. */
-  claim<T extends Closable>(user: object, slot: string, settings: unknown, make: () => T): T {
+  /** For one config. What it claims after it has left is kept only for others. */
+  join(): { claim: Claim; leave: () => void } {
+    const user = { left: false };
+    return {
+      claim: (slot, settings, make) => {
+        const value = this.claim(user, slot, settings, make);
+        if (user.left) this.leave(user);
+        return value;
+      },
+      leave: () => {
+        user.left = true;
+        this.leave(user);
+      },
+    };
+  }
+
+  /** What is running in the slots whose names start with `prefix`. */
+  held<T extends Closable>(prefix: string): T[] {
+    const entries = [...this.entries.values()].filter(({ slot }) => slot.startsWith(prefix));
+    return entries.map(({ value }) => value as T);
+  }
+
+  private claim<T extends Closable>(user: object, slot: string, settings: unknown, make: () => T): T {
     const key = JSON.stringify([slot, settings]);
     for (const [other, entry] of this.entries) {
       if (entry.slot !== slot || other === key) continue;
@@ -44,7 +70,7 @@ export class Site {
     return entry.value as T;
   }
 
-  leave(user: object): void {
+  private leave(user: object): void {
     for (const [key, entry] of this.entries) {
       if (entry.users.delete(user) && !entry.users.size)
         entry.linger = setTimeout(() => void this.end(key), LINGER_MS).unref();

@@ -1,5 +1,5 @@
 import { mayShow, pathAsks, reach } from "./files.ts";
-import { decide, denial, judge, subjectOf } from "./rules.ts";
+import { decide, denial, isPlanning, judge, subjectOf } from "./rules.ts";
 import type { Access, Guard, Policy } from "./types.ts";
 
 /** The guard for one tool call. `ask` resolves on approval and rejects with a `Refusal`. */
@@ -16,7 +16,8 @@ export function createGuard(policy: () => Policy, ask: (access: Access) => Promi
         if (rule.action === "deny") throw denial(rule, pattern === "*" ? permission : `${permission} "${pattern}"`);
         return rule.action === "ask";
       });
-      if (asked.length) await ask(permission === "doom_loop" ? { ...access, personal: true } : access);
+      if (access.mayChange && isPlanning(now)) await ask({ ...access, personal: true });
+      else if (asked.length) await ask(permission === "doom_loop" ? { ...access, personal: true } : access);
     },
 
     async permitPaths(permission, paths, metadata = {}) {

@@ -26,6 +26,8 @@ export interface Access {
   metadata: Record<string, unknown>;
   /** Only a person may approve this: `--auto` refuses it. */
   personal?: true;
+  /** It may change things in ways that skiff cannot see, so in plan mode it needs a person's approval. */
+  mayChange?: boolean;
 }
 
 /** A call that was not allowed. The message is for the model. */

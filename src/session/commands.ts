@@ -42,8 +42,8 @@ function localCommands({ config }: Project): SlashCommand[] {
   return [...own, ...fromSkills];
 }
 
-const offeredCommands = async ({ hooks }: Project) =>
-  (await hooks.commands()).map((command): SlashCommand => ({ ...command, source: "mcp", template: "" }));
+const offeredCommands = async ({ hooks }: Project, wanted?: string) =>
+  (await hooks.commands(wanted)).map((command): SlashCommand => ({ ...command, source: "mcp", template: "" }));
 
 export async function listCommands(project: Project): Promise<SlashCommand[]> {
   await project.config.fetchSkills();

@@ -119,7 +119,8 @@ export class Projects {
   private async assemble(directory: string, trusted: boolean): Promise<Project> {
     const { clean, providers = createProviders } = this.runtime.options;
     const { config, extension } = await this.withPlugins(await loadConfig({ directory, trusted, clean }));
-    const { extensions, ...controls } = await loadExtensions(config, this.site(config.place.directory), trusted);
+    const site = this.site(config.place.directory);
+    const { extensions, ...controls } = await loadExtensions(config, site, trusted, extension);
     // Plugins come last, so that they see every tool.
     const hooks = combine([...extensions, extension]);
     return { config, providers: providers(config.settings), hooks, ...controls };

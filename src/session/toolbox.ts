@@ -54,10 +54,11 @@ export async function chooseTools(
   const offered = (permission: string) => offers(policy, permission);
   const primaryOnly = (policy.parent && settings.experimental?.primary_tools) || [];
   const switches = Object.entries(prompt.tools ?? {});
-  const wanted = ({ name, permission }: Tool) =>
+  const wanted = ({ name, permission }: Pick<Tool, "name" | "permission">) =>
     switches.findLast(([pattern]) => matches(pattern, name) || pattern === permission)?.[1] !== false &&
     !primaryOnly.includes(name);
-  const all = await caller.project.hooks.tools(builtIn, { ...occasion, offered });
+  const usable = (permission: string) => offered(permission) && wanted({ name: permission, permission });
+  const all = await caller.project.hooks.tools(builtIn, { ...occasion, offered: usable });
   const tools = model.tools ? all.filter((tool) => offered(tool.permission) && wanted(tool)) : [];
   if (prompt.format)
     tools.push((await import("../tools/structured-output.ts")).structuredOutputTool(prompt.format.schema));

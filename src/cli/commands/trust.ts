@@ -16,8 +16,11 @@ export default defineCommand({
     const root = printable(place.root);
     if (remove) return stdout.line(removeTrust(place) ? `${root} is no longer trusted.` : `${root} was not trusted.`);
     const config = await loadConfig({ directory });
-    const { wanted, parts } = config.trust;
-    if (parts.length) storeTrust(config);
+    const { lsp, formatter } = config.settings;
+    const programs =
+      lsp || formatter ? ["run the project's own formatters and language servers, with their plugins"] : [];
+    const wanted = [...config.trust.wanted, ...programs];
+    if (config.trust.parts.length || wanted.length) storeTrust(config);
     if (!wanted.length) return stdout.line(`Nothing in the config of ${root} needs trust.`);
     stdout.line(`Trusted ${root}. Its config may now:`);
     for (const line of wanted) stdout.line(`  ${mask(line)}`);

@@ -1,0 +1,76 @@
+// A program that skiff talks to through its standard streams.
+import type { Subprocess } from "bun";
+import { existsSync } from "node:fs";
+import { childEnv } from "../base/env.ts";
+import { codeOf, messageOf, Problem } from "../base/errors.ts";
+import { log } from "../base/log.ts";
+import { mask } from "../base/secrets.ts";
+import { clip, printable } from "../base/text.ts";
+import { end, start } from "../workspace/processes.ts";
+import { within } from "./waiting.ts";
+
+/** For it to leave by itself once its input has closed, before it is signalled. */
+const LEAVE_MS = 250;
+const KEPT_STDERR = 4000;
+const SHOWN_STDERR = 500;
+
+export class Child {
+  readonly stdout: ReadableStream<Uint8Array>;
+  /** How it ended, with the last that it wrote to stderr. */
+  readonly ended: Promise<{ ok: boolean; how: string }>;
+  private readonly process: Subprocess<"pipe", "pipe", "pipe">;
+  private said = "";
+
+  constructor(argv: string[], cwd: string, env?: Record<string, string>) {
+    if (!argv[0]) throw new Problem("its command is empty");
+    if (!existsSync(cwd)) throw new Problem(`the directory ${cwd} does not exist`);
+    try {
+      this.process = start(argv, { cwd, env: childEnv(env), stdin: "pipe", stdout: "pipe", stderr: "pipe" });
+    } catch (error) {
+      const cause = codeOf(error) === "ENOENT" ? "was not found" : `cannot be started (${messageOf(error)})`;
+      throw new Problem(`the program ${argv[0]} ${cause}`);
+    }
+    this.stdout = this.process.stdout;
+    const heard = this.listen(argv[0]);
+    this.ended = this.process.exited.then(async (code) => {
+      // A program that it left running may keep stderr open.
+      await within(100, heard);
+      const { signalCode } = this.process;
+      const how = signalCode ? `it was ended by ${signalCode}` : `it exited with code ${code}`;
+      return { ok: code === 0, how: [how, this.lastWords()].filter(Boolean).join(": ") };
+    });
+  }
+
+  async write(data: string | Uint8Array): Promise<void> {
+    const { stdin } = this.process;
+    await Promise.all([stdin.write(data), stdin.flush()]);
+  }
+
+  async closeInput(): Promise<void> {
+    try {
+      await this.process.stdin.end();
+    } catch {
+      // It has gone already.
+    }
+  }
+
+  /** Ends it, and all that it started. */
+  async close(): Promise<void> {
+    void this.closeInput();
+    await within(LEAVE_MS, this.process.exited);
+    await end(this.process);
+  }
+
+  private async listen(program: string): Promise<void> {
+    for await (const text of this.process.stderr.pipeThrough(new TextDecoderStream())) {
+      this.said = (this.said + text).slice(-KEPT_STDERR);
+      log("DEBUG", `${program}: ${text.trimEnd()}`);
+    }
+  }
+
+  private lastWords(): string {
+    const lines = printable(mask(this.said)).split("\n");
+    const telling = lines.filter((line) => line.trim() && !/^\s+at /.test(line));
+    return clip(telling.slice(-8).join(" ").replace(/\s+/g, " ").trim(), SHOWN_STDERR);
+  }
+}

@@ -1,0 +1,48 @@
+// Which of a file's errors are new, and how the model is shown them.
+import { clip, plural } from "../../base/text.ts";
+import type { LspPosition } from "../controls.ts";
+
+const MOST_SHOWN = 20;
+
+export interface Diagnostic {
+  range: { start: LspPosition; end: LspPosition };
+  message: string;
+  /** 1 is an error, and so is none. */
+  severity?: number;
+}
+
+/** A file's errors, with the text that they were found in. */
+export interface Findings {
+  text: string;
+  errors: Diagnostic[];
+}
+
+export const errorsIn = (diagnostics: Diagnostic[]): Diagnostic[] =>
+  diagnostics.filter(({ severity = 1 }) => severity === 1);
+
+/** An edit moves errors, so they are matched by their line's text and their message, and then by the message alone. */
+export function newErrors(before: Findings, now: Findings): Diagnostic[] {
+  const keyed = ({ text, errors }: Findings) => {
+    const lines = errors.length ? text.split(/\r\n?|\n/) : [];
+    return errors.map((error) => ({
+      error,
+      loose: error.message,
+      exact: `${error.message}\0${lines[error.range.start.line]?.trim()}`,
+    }));
+  };
+  let [old, fresh] = [keyed(before), keyed(now)];
+  for (const key of ["exact", "loose"] as const) {
+    const unmatched = Map.groupBy(old, (one) => one[key]);
+    fresh = fresh.filter((one) => !unmatched.get(one[key])?.pop());
+    old = [...unmatched.values()].flat();
+  }
+  return fresh.map(({ error }) => error);
+}
+
+export function describeErrors(path: string, errors: Diagnostic[]): string {
+  const lines = errors
+    .slice(0, MOST_SHOWN)
+    .map(({ range: { start }, message }) => `ERROR [${start.line + 1}:${start.character + 1}] ${clip(message, 1000)}`);
+  if (errors.length > MOST_SHOWN) lines.push(`and ${plural(errors.length - MOST_SHOWN, "more error")}`);
+  return `<diagnostics file="${path}">\n${lines.join("\n")}\n</diagnostics>`;
+}

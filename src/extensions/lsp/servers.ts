@@ -1,0 +1,201 @@
+// The language servers of one project, and what they add to an edit's result.
+import { dirname, relative } from "node:path";
+import { switchedOn } from "../../base/env.ts";
+import { plural } from "../../base/text.ts";
+import { MAX_BYTES, statOf } from "../../config/disk.ts";
+import { merge } from "../../config/tree.ts";
+import type { Config } from "../../config/types.ts";
+import { locate } from "../../tools/locate.ts";
+import type { AfterWrite, Tool } from "../../tools/tool.ts";
+import { realPath } from "../../workspace/files.ts";
+import type { LspControl, LspStatus, LspSymbol } from "../controls.ts";
+import type { Extension } from "../extension.ts";
+import { handles, type Programs, textOf } from "../programs.ts";
+import type { Claim, Site } from "../site.ts";
+import { within } from "../waiting.ts";
+import type { Launch } from "./connection.ts";
+import { describeErrors, errorsIn } from "./diagnostics.ts";
+import { type Preset, PRESETS } from "./presets.ts";
+import { type Report, Server } from "./server.ts";
+import { lspTool } from "./tool.ts";
+
+const WAIT_MS = 5000;
+/** A server's first check includes its start. */
+const FIRST_WAIT_MS = 10_000;
+/** While a server still owes the answer to an earlier check. */
+const SLOW_WAIT_MS = 1000;
+const MOST_OTHER_FILES = 5;
+const MOST_REMEMBERED = 64;
+
+interface Definition extends Preset {
+  name: string;
+  /** Config gives its command. */
+  own: boolean;
+}
+
+export class LanguageServers implements LspControl, Extension {
+  private readonly definitions: Definition[];
+  private readonly waits = new WeakMap<Server, number>();
+  /** What files held before the calls that may change them. Their errors at that time are not the model's doing. */
+  private readonly before = new Map<string, string>();
+
+  constructor(
+    private readonly config: Config,
+    private readonly programs: Programs,
+    private readonly site: Site,
+    private readonly claim: Claim,
+  ) {
+    const { lsp } = config.settings;
+    const given = typeof lsp === "object" ? lsp : {};
+    this.definitions = Object.keys({ ...PRESETS, ...given }).flatMap((name): Definition[] => {
+      const { command, disabled, ...changes } = given[name] ?? {};
+      const own = command && { commands: [command], serves: () => true };
+      const definition = merge<Partial<Preset>>(PRESETS[name] ?? {}, { ...changes, ...own });
+      const { commands, extensions } = definition;
+      if (disabled) return [];
+      if (commands && extensions) return [{ ...definition, commands, extensions, name, own: !!own }];
+      config.warnings.push(`The language server ${name} was skipped: give it a command and extensions.`);
+      return [];
+    });
+    // Those that an earlier config started keep running, if this one would start them just so.
+    for (const { launch, file } of this.running()) {
+      const definition = this.definitions.find(({ name }) => name === launch.name);
+      if (definition && Bun.deepEquals(this.launchOf(definition, file), launch)) this.server(launch, file);
+    }
+  }
+
+  status(): LspStatus[] {
+    return this.running().flatMap(({ status }) => status ?? []);
+  }
+
+  async symbols(query: string): Promise<LspSymbol[]> {
+    const connected = this.running().filter(({ status }) => status?.status === "connected");
+    const ask = (server: Server) =>
+      within(WAIT_MS, server.request<LspSymbol[] | null>("workspace/symbol", { query })).catch(() => []);
+    return (await Promise.all(connected.map(ask))).flatMap((found) => found ?? []);
+  }
+
+  tools(tools: Tool[]): Promise<Tool[]> {
+    const own = switchedOn("EXPERIMENTAL_LSP_TOOL") ? [lspTool((path) => this.serversFor(path))] : [];
+    return Promise.resolve([...tools, ...own]);
+  }
+
+  beforeCall(tool: string, input: Record<string, unknown>): Promise<Record<string, unknown>> {
+    const patched =
+      tool === "apply_patch" ? [...String(input.patchText).matchAll(/^\s*\*\*\* Update File:(.+)/gm)] : [];
+    const named =
+      tool === "edit" || tool === "write" ? [String(input.filePath)] : patched.map(([, path]) => path!.trim());
+    for (const path of named.map((name) => realPath(locate(this.config.place, name)))) {
+      this.before.delete(path);
+      if (this.programs.covers(path) && this.definitions.some(({ extensions }) => handles(extensions, path)))
+        this.before.set(path, textOf(path));
+    }
+    for (const path of [...this.before.keys()].slice(0, -MOST_REMEMBERED)) this.before.delete(path);
+    return Promise.resolve(input);
+  }
+
+  async afterWrite(written: string[], signal: AbortSignal): Promise<AfterWrite> {
+    const paths = written.map(realPath);
+    const work = new Map<Server, Map<string, string | undefined>>();
+    for (const server of this.running())
+      server.noteChanges(paths.map((path) => ({ path, made: !this.before.has(path) })));
+    for (const path of paths) {
+      for (const server of this.serversFor(path))
+        work.set(server, (work.get(server) ?? new Map<string, string | undefined>()).set(path, this.before.get(path)));
+      this.before.delete(path);
+    }
+    const outcomes = await Promise.all([...work].map(([server, changed]) => this.check(server, changed, signal)));
+    const byFile = Map.groupBy(
+      outcomes.flatMap((outcome) => (typeof outcome === "string" ? [] : outcome)),
+      ({ path }) => path,
+    );
+    const reports = [...byFile].map(([path, found]) => ({
+      path,
+      all: found.flatMap(({ all }) => all),
+      fresh: found.flatMap(({ fresh }) => fresh),
+    }));
+    const own = reports.filter(({ path }) => paths.includes(path));
+    const others = reports
+      .filter(({ path, fresh }) => !paths.includes(path) && fresh.length)
+      .slice(0, MOST_OTHER_FILES);
+    const notes = [...this.describe(own, others), ...outcomes.filter((outcome) => typeof outcome === "string")];
+    const shown = [...own, ...others].filter(({ all }) => all.length);
+    return { note: notes.join("\n"), diagnostics: Object.fromEntries(shown.map(({ path, all }) => [path, all])) };
+  }
+
+  private describe(own: Report[], others: Report[]): string[] {
+    const blocks = [...own, ...others]
+      .filter(({ fresh }) => fresh.length)
+      .map(({ path, fresh }) => describeErrors(path, fresh));
+    const older = own.flatMap(({ path, all, fresh }) => {
+      const count = errorsIn(all).length - fresh.length;
+      return count ? `${relative(this.config.place.root, path)} still has ${plural(count, "earlier error")}.` : [];
+    });
+    return [...(blocks.length ? ["New errors:", ...blocks] : []), ...older];
+  }
+
+  /** Gives a note for the model if the server runs out of time, since silence would pass for a clean result. */
+  private async check(
+    server: Server,
+    changed: Map<string, string | undefined>,
+    signal: AbortSignal,
+  ): Promise<Report[] | string> {
+    const { name } = server.launch;
+    const stop = new AbortController();
+    const checked = server.check(changed, stop.signal).then(
+      (reports) => reports ?? [],
+      () => [],
+    );
+    const reports = await within(this.waits.get(server) ?? FIRST_WAIT_MS, checked, signal);
+    stop.abort();
+    if (signal.aborted) return [];
+    this.waits.set(server, SLOW_WAIT_MS);
+    void checked.then(() => this.waits.set(server, WAIT_MS));
+    if (!reports) this.programs.tell(`The language server ${name} is slow to answer, so edits may go unchecked.`);
+    return reports ?? `The language server ${name} did not check this change in time.`;
+  }
+
+  private serversFor(file: string): Server[] {
+    if (!this.programs.covers(file) || statOf(file)!.size > MAX_BYTES) return [];
+    return this.definitions
+      .filter(({ extensions }) => handles(extensions, file))
+      .flatMap((definition) => {
+        const launch = this.launchOf(definition, file);
+        return launch ? this.server(launch, file) : [];
+      });
+  }
+
+  private launchOf(definition: Definition, file: string): Launch | undefined {
+    const { name, commands, serves, markers = [], env, initialization } = definition;
+    const around = this.programs.around(file);
+    const installed = commands
+      .flatMap((command) => this.programs.find(command, around) ?? [])
+      .filter(({ argv }) => serves?.(argv[0]!) ?? true);
+    const usable = installed.find(({ withheld }) => !withheld);
+    const marker = around.find(...markers).at(-1);
+    if (usable)
+      return { name, argv: usable.argv, root: marker ? dirname(marker) : this.config.place.root, env, initialization };
+    if (installed.length) this.programs.tellWithheld(`The language server ${name}`);
+    else if (definition.own)
+      this.programs.tell(`The language server ${name} was skipped: ${commands[0]![0]} was not found. Install it.`);
+    return undefined;
+  }
+
+  private server(launch: Launch, file: string): Server {
+    const { site } = this;
+    const observer = {
+      notify: (message: string) => this.programs.tell(message),
+      changed: () => site.changed("lsp", launch.name),
+    };
+    return this.claim(
+      `lsp ${launch.name} ${launch.root} ${launch.argv[0]}`,
+      launch,
+      () => new Server(launch, file, observer),
+    );
+  }
+
+  /** Under any of the directory's configs, so that a host's listing shows what its trusted sessions have started. */
+  private running(): Server[] {
+    return this.site.held<Server>("lsp ");
+  }
+}

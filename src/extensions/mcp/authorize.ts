@@ -1,0 +1,72 @@
+// Logs in to a remote MCP server through the user's browser, which comes back to a listener on loopback.
+import { auth, extractWWWAuthenticateParams } from "@modelcontextprotocol/client";
+import { messageOf, Problem } from "../../base/errors.ts";
+import { within } from "../waiting.ts";
+import type { Remote } from "./logins.ts";
+import { authFetch, oauthClient } from "./oauth.ts";
+
+const WAIT_MINUTES = 5;
+/** A client that the user registered for OpenCode has this port and path on record. */
+const USUAL_PORT = 19876;
+const USUAL_PATH = "/mcp/oauth/callback";
+
+/** `show` gets the address to open. An earlier login stays until this one has succeeded. */
+export async function authorize(name: string, settings: Remote, show: (url: string) => void): Promise<void> {
+  const state = crypto.randomUUID();
+  const { redirectUrl, answer, server } = listen(settings, state);
+  const open = (url: URL) => {
+    if (!/^https?:$/.test(url.protocol)) throw new Problem(`its login page, ${url.href}, is not a web address`);
+    show(url.href);
+  };
+  try {
+    const client = oauthClient(name, settings, {}, { redirectUrl, state, open });
+    const { resourceMetadataUrl, scope: asked } = await challenge(settings);
+    const scope = (settings.oauth && settings.oauth.scope) || asked;
+    const options = { serverUrl: settings.url, resourceMetadataUrl, scope, fetchFn: authFetch };
+    await auth(client, options);
+    const given = await within(WAIT_MINUTES * 60_000, answer);
+    if (!given) throw new Problem(`the browser did not come back within ${WAIT_MINUTES} minutes`);
+    const authorizationCode = given.get("code");
+    if (!authorizationCode) throw new Problem(given.get("error_description") ?? given.get("error") ?? "no code came");
+    await auth(client, { ...options, authorizationCode, iss: given.get("iss") ?? undefined });
+  } catch (error) {
+    const advice = /registration/i.test(messageOf(error))
+      ? `Register a client with the service, and set mcp.${name}.oauth.clientId.`
+      : `Try again; \`skiff mcp debug ${name}\` shows more.`;
+    throw new Problem(`The login to ${name} failed: ${messageOf(error).replace(/\.$/, "")}. ${advice}`);
+  } finally {
+    await within(500, server.stop());
+  }
+}
+
+/** What the server's refusal of a request with no token says about where to log in. */
+async function challenge({ url, headers }: Remote) {
+  const response = await authFetch(url, {
+    method: "POST",
+    redirect: "manual",
+    headers: { ...headers, "content-type": "application/json", accept: "application/json, text/event-stream" },
+    body: JSON.stringify({ jsonrpc: "2.0", id: 0, method: "ping" }),
+  });
+  await response.body?.cancel();
+  return extractWWWAuthenticateParams(response);
+}
+
+function listen({ oauth }: Remote, state: string) {
+  const { clientId, callbackPort, redirectUri } = oauth || {};
+  const named = redirectUri ? URL.parse(redirectUri) : undefined;
+  if (named === null) throw new Problem(`oauth.redirectUri is not a URL: ${redirectUri}. Correct it.`, "config");
+  const port = Number(named?.port) || (callbackPort ?? (clientId || named ? USUAL_PORT : 0));
+  const { promise: answer, resolve } = Promise.withResolvers<URLSearchParams>();
+  const respond = ({ url }: Request) => {
+    const { searchParams } = new URL(url);
+    if (searchParams.get("state") !== state) return new Response("This is not skiff's login.", { status: 400 });
+    resolve(searchParams);
+    return new Response("skiff has the answer. Close this page, and go back to the terminal.");
+  };
+  try {
+    const server = Bun.serve({ hostname: named?.hostname === "[::1]" ? "::1" : "127.0.0.1", port, fetch: respond });
+    return { server, answer, redirectUrl: redirectUri ?? `http://127.0.0.1:${server.port}${USUAL_PATH}` };
+  } catch (error) {
+    throw new Problem(`Cannot listen on port ${port} (${messageOf(error)}). Free it, or set oauth.callbackPort.`);
+  }
+}

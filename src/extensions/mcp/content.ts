@@ -1,0 +1,56 @@
+// What an MCP server returns, as text and media for a model.
+import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
+import { Problem } from "../../base/errors.ts";
+import type { Media } from "../../model/types.ts";
+import { isBinary, mediaType } from "../../workspace/content.ts";
+
+/** Of base64. The strictest provider refuses a larger image, and with it every later request of the session. */
+const MAX_MEDIA = 5 * 2 ** 20;
+
+export interface Content {
+  output: string;
+  media?: Media[];
+}
+
+export function contentOf(blocks: ContentBlock[]): Content {
+  const pieces = blocks.map(piece);
+  const media = pieces.filter((one) => typeof one !== "string");
+  const output = pieces.map((one) => (typeof one === "string" ? one : `[${one.mime}, attached]`)).join("\n\n");
+  return media.length ? { output, media } : { output };
+}
+
+/** Throws what the server marks as an error. */
+export function resultOf({ content = [], structuredContent, isError }: CallToolResult): Content {
+  const { output, media } = contentOf(content);
+  const structured =
+    structuredContent === undefined || content.some(({ type }) => type === "text")
+      ? ""
+      : JSON.stringify(structuredContent);
+  const text = [structured, output].filter(Boolean).join("\n\n");
+  if (isError) throw new Problem(text || "The tool failed, and gave no reason.");
+  return { output: text || "(no output)", ...(media && { media }) };
+}
+
+function piece(block: ContentBlock): string | Media {
+  switch (block.type) {
+    case "text":
+      return block.text;
+    case "image":
+    case "audio":
+      return binary(block.data, block.mimeType);
+    case "resource_link":
+      return `Resource ${block.uri}: ${block.description ?? block.name}`;
+    case "resource": {
+      const { resource } = block;
+      return "text" in resource ? resource.text : binary(resource.blob, resource.mimeType ?? resource.uri);
+    }
+  }
+}
+
+function binary(data: string, label: string): string | Media {
+  const bytes = Buffer.from(data, "base64");
+  const mime = mediaType(bytes);
+  if (mime && data.length <= MAX_MEDIA) return { type: "media", mime, data: bytes.toString("base64") };
+  if (!mime && !isBinary(bytes)) return bytes.toString();
+  return `[${label}, ${bytes.length} bytes, left out: ${mime ? "it is too large" : "models cannot take this type"}]`;
+}

@@ -1,0 +1,131 @@
+// A large set of MCP tools stands behind a fixed pair, one to search and one to call. A search adds nothing to the
+// tool list, so it never costs the provider's cache.
+import { Problem } from "../../base/errors.ts";
+import { clip, plural } from "../../base/text.ts";
+import { checkArguments } from "../../tools/arguments.ts";
+import { type CallHooks, findTool } from "../../tools/run.ts";
+import { defineTool, type Tool } from "../../tools/tool.ts";
+import { CALL, SEARCH } from "./names.ts";
+import { instructionsOf } from "./instructions.ts";
+import type { McpTool } from "./tools.ts";
+
+const MOST_DIRECT = 40;
+const MOST_DIRECT_BYTES = 24_000;
+/** For the names in the search tool's description. */
+const INDEX_BYTES = 2400;
+const SHOWN_WHOLE = 5;
+const SHOWN_NAMED = 200;
+
+const spec = ({ name, description, parameters }: Tool) => JSON.stringify({ name, description, parameters });
+
+export const isLarge = (tools: McpTool[]): boolean =>
+  tools.length > MOST_DIRECT || Buffer.byteLength(tools.map(spec).join()) > MOST_DIRECT_BYTES;
+
+/** `tools` are those that rules allow. `hooks` get each call under its real tool's name. */
+export function searchAndCall(tools: McpTool[], hooks: CallHooks): Tool[] {
+  // The pair has no permission of its own: it is offered for as long as a tool behind it is.
+  const { permission } = tools[0]!;
+  const search = defineTool({
+    name: SEARCH,
+    permission,
+    concurrent: true,
+    description: `Find tools of the connected MCP servers by keywords or name, and get their parameters. Run one with ${CALL}.\n${index(tools)}`,
+    parameters: { type: "object", properties: { query: { type: "string" } }, required: ["query"] },
+    run({ query }, { memory }) {
+      const found = rank(tools, query);
+      const [best, rest] = [found.slice(0, SHOWN_WHOLE), found.slice(SHOWN_WHOLE)];
+      const untold = [...new Set(best.map(({ server }) => server))].filter(({ name }) => !memory.get(`mcp:${name}`));
+      for (const { name } of untold) memory.set(`mcp:${name}`, "told");
+      const output = found.length
+        ? [
+            `Run one with ${CALL}.`,
+            ...best.map(spec),
+            rest.length ? `Also: ${names(rest, 30)}` : "",
+            ...untold.map(instructionsOf),
+          ]
+        : [`No tool matches. Search again for one of: ${names(tools, SHOWN_NAMED)}`];
+      return Promise.resolve({
+        title: query,
+        output: output.filter(Boolean).join("\n"),
+        metadata: { matches: found.length },
+      });
+    },
+  });
+  const call = defineTool({
+    name: CALL,
+    permission,
+    description: `Run a tool that ${SEARCH} found.`,
+    parameters: {
+      type: "object",
+      properties: { tool: { type: "string" }, arguments: { type: "object", additionalProperties: true } },
+      required: ["tool"],
+    },
+    async run({ tool: name, arguments: given = {} }, context) {
+      const tool = findTool(tools, name);
+      if (!tool)
+        throw new Problem(`The tool "${name}" does not exist or is not permitted here. Find one with ${SEARCH}.`);
+      const input = await hooks.beforeCall(tool.name, checked(tool, given as Record<string, unknown>), context);
+      const result = await hooks.afterCall(tool.name, input, await tool.run(input, context), context);
+      return { ...result, title: tool.name, metadata: { ...result.metadata, tool: tool.name } };
+    },
+  });
+  return [search, call];
+}
+
+/** A model may call a tool by its name alone, so a refusal brings the schema. */
+function checked(tool: Tool, given: Record<string, unknown>): Record<string, unknown> {
+  try {
+    return checkArguments(tool.parameters, given);
+  } catch (error) {
+    throw error instanceof Problem ? new Problem(`${error.message}\n${spec(tool)}`) : error;
+  }
+}
+
+function names(tools: Tool[], most: number): string {
+  const more = tools.length > most ? ` and ${tools.length - most} more` : "";
+  return (
+    tools
+      .slice(0, most)
+      .map(({ name }) => name)
+      .join(", ") + more
+  );
+}
+
+/** A line for each server, with as many of its tools' names as its share of the room holds. */
+function index(tools: McpTool[]): string {
+  const servers = [...Map.groupBy(tools, ({ server }) => server.name)];
+  const share = Math.floor(INDEX_BYTES / servers.length);
+  const lines = servers.map(([server, own]) => {
+    const head = `${server} (${plural(own.length, "tool")})`;
+    const line = `${head}: ${own.map(({ name }) => name).join(", ")}`;
+    return line.length < share ? line : line.slice(0, Math.max(line.lastIndexOf(", ", share - 6), head.length)) + ", …";
+  });
+  return clip(lines.join("\n"), INDEX_BYTES);
+}
+
+const wordsOf = (text: string) =>
+  (
+    text
+      .replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]+/gu) ?? []
+  ).map((word) => word.replace(/(?<=...)s$/, ""));
+
+/** Best first. A rare word counts for more than a common one, and a word in the name for more than one in the text. */
+function rank(tools: McpTool[], query: string): McpTool[] {
+  const named = new Set(query.toLowerCase().split(/[^\w-]+/));
+  const entries = tools.map((tool) => {
+    const [name, text] = [wordsOf(tool.name), wordsOf(tool.description)];
+    return { tool, name, text, score: named.has(tool.name.toLowerCase()) ? 1e6 : 0 };
+  });
+  for (const word of new Set(wordsOf(query).slice(0, 50))) {
+    const fits = (other: string) => other === word || (word.length > 3 && other.startsWith(word));
+    const weights = entries.map(({ name, text }) => (name.some(fits) ? 3 + 1 / name.length : Number(text.some(fits))));
+    const rarity = Math.log(1 + entries.length / (weights.filter(Boolean).length || 1));
+    entries.forEach((entry, at) => (entry.score += weights[at]! * rarity));
+  }
+  return entries
+    .filter(({ score }) => score > 0)
+    .sort((a, b) => b.score - a.score)
+    .map(({ tool }) => tool);
+}

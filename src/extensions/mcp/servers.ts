@@ -1,0 +1,165 @@
+// The MCP servers of one project: those of its config, and those added at run time.
+import { Problem } from "../../base/errors.ts";
+import { keepSecret } from "../../base/secrets.ts";
+import { secretsOf } from "../../config/layer.ts";
+import type { McpServer } from "../../config/schema.ts";
+import type { Config } from "../../config/types.ts";
+import type { ModelRequest } from "../../model/types.ts";
+import type { CallHooks } from "../../tools/run.ts";
+import type { Tool } from "../../tools/tool.ts";
+import type { McpResource, McpStatus } from "../controls.ts";
+import type { Hooks, OfferedCommand } from "../extension.ts";
+import type { Claim, Site } from "../site.ts";
+import { within } from "../waiting.ts";
+import { instructionsOf } from "./instructions.ts";
+import { isLarge, searchAndCall } from "./on-demand.ts";
+import { Server } from "./server.ts";
+import { commandPrefix, commandsOf, toolsOf } from "./tools.ts";
+
+/** How long a list of commands waits for servers that are starting. */
+const LISTING_MS = 2000;
+
+const slotOf = (name: string) => `mcp ${name}`;
+
+/** `McpControl` and `Hooks` have the contracts of its methods. */
+export class McpServers {
+  /** By the name of a tool that has been offered. A turn keeps them, whatever becomes of the server meanwhile. */
+  private readonly instructions = new Map<string, string>();
+
+  constructor(
+    private readonly config: Config,
+    private readonly site: Site,
+    private readonly claim: Claim,
+    private readonly callHooks: CallHooks,
+  ) {
+    // Claimed now, so that those that an earlier config started keep running.
+    this.enabled();
+  }
+
+  status(): Record<string, McpStatus> {
+    return Object.fromEntries(
+      this.names().map((name) => [name, this.isOn(name) ? this.server(name).status : { status: "disabled" }]),
+    );
+  }
+
+  async start(): Promise<void> {
+    const pending = this.enabled().filter(({ status }) => status.status === "pending");
+    await Promise.all(pending.map((server) => server.start()));
+  }
+
+  async add(name: string, settings: McpServer): Promise<McpStatus> {
+    if (!name) throw new Problem("An MCP server needs a name.");
+    secretsOf({ mcp: { [name]: settings } }).forEach(keepSecret);
+    const same = Bun.deepEquals(settings, this.settings(name));
+    this.site.added.set(name, settings);
+    this.site.switched.delete(name);
+    if (!same || !this.isOn(name)) await this.end(name);
+    return this.isOn(name) ? this.connected(name) : { status: "disabled" };
+  }
+
+  async remove(name: string): Promise<void> {
+    this.require(name);
+    const { added, switched } = this.site;
+    if (!added.delete(name)) added.set(name, undefined);
+    switched.delete(name);
+    await this.end(name);
+  }
+
+  async connect(name: string): Promise<McpStatus> {
+    this.require(name);
+    this.site.switched.set(name, true);
+    return this.connected(name);
+  }
+
+  async disconnect(name: string): Promise<void> {
+    this.require(name);
+    this.site.switched.set(name, false);
+    await this.end(name);
+  }
+
+  resources(): McpResource[] {
+    return this.enabled()
+      .filter(({ status }) => status.status === "connected")
+      .flatMap(({ name: server, catalogue }) =>
+        catalogue.resources.map(({ uri, name, description, mimeType }) => ({
+          server,
+          uri,
+          name,
+          description,
+          mime: mimeType,
+        })),
+      );
+  }
+
+  async tools(others: Tool[], occasion: Parameters<Hooks["tools"]>[1]): Promise<Tool[]> {
+    const servers = this.enabled();
+    await Promise.all(servers.map((server) => server.ready(occasion.signal)));
+    const taken = new Set(others.map(({ name }) => name));
+    const tools = servers
+      .flatMap((server) => toolsOf(server, taken))
+      .filter(({ permission }) => occasion.offered(permission));
+    if (isLarge(tools)) return [...others, ...searchAndCall(tools, this.callHooks)];
+    for (const [server, own] of Map.groupBy(tools, ({ server }) => server)) {
+      const text = instructionsOf(server);
+      for (const { name } of own) this.instructions.set(name, text);
+    }
+    return [...others, ...tools];
+  }
+
+  instruct(request: ModelRequest): ModelRequest {
+    const texts = new Set(request.tools.flatMap(({ name }) => this.instructions.get(name) || []));
+    return texts.size ? { ...request, system: [request.system, ...texts].join("\n\n") } : request;
+  }
+
+  async commands(wanted?: string): Promise<OfferedCommand[]> {
+    const servers = this.enabled().filter((server) => wanted?.startsWith(commandPrefix(server)) ?? true);
+    const ready = Promise.all(servers.map((server) => server.ready()));
+    await (wanted ? ready : within(LISTING_MS, ready));
+    return servers.flatMap(commandsOf);
+  }
+
+  private names(): string[] {
+    const all = new Set([...Object.keys(this.config.settings.mcp ?? {}), ...this.site.added.keys()]);
+    return [...all].filter((name) => this.settings(name)).sort();
+  }
+
+  private settings(name: string): McpServer | undefined {
+    const [{ added }, { mcp = {} }] = [this.site, this.config.settings];
+    return added.has(name) || !Object.hasOwn(mcp, name) ? added.get(name) : mcp[name];
+  }
+
+  private require(name: string): void {
+    if (this.settings(name)) return;
+    throw new Problem(`There is no MCP server "${name}". Servers: ${this.names().join(", ") || "none"}.`, "not-found");
+  }
+
+  private isOn(name: string): boolean {
+    const settings = this.settings(name);
+    return !!settings && (this.site.switched.get(name) ?? settings.enabled !== false);
+  }
+
+  private enabled(): Server[] {
+    return this.names()
+      .filter((name) => this.isOn(name))
+      .map((name) => this.server(name));
+  }
+
+  private server(name: string): Server {
+    const { site } = this;
+    const settings = this.settings(name)!;
+    const timeout = settings.timeout ?? this.config.settings.experimental?.mcp_timeout;
+    const target = { name, settings, timeout, directory: site.directory };
+    const observer = { notify: site.notify, changed: () => site.changed("mcp", name) };
+    return this.claim(slotOf(name), target, () => new Server(target, observer));
+  }
+
+  private async connected(name: string): Promise<McpStatus> {
+    const server = this.server(name);
+    await server.connect();
+    return server.status;
+  }
+
+  private end(name: string): Promise<void> {
+    return this.site.clear(slotOf(name));
+  }
+}

@@ -1,0 +1,109 @@
+// A server's tools, resources and prompts, as skiff's tools and commands.
+import type { Prompt } from "@modelcontextprotocol/client";
+import { Problem } from "../../base/errors.ts";
+import { maskDeep } from "../../base/secrets.ts";
+import { parseTemplate } from "../../config/template.ts";
+import type { Tool } from "../../tools/tool.ts";
+import type { OfferedCommand } from "../extension.ts";
+import { type Content, contentOf, resultOf } from "./content.ts";
+import { nameTool, plainName } from "./names.ts";
+import type { Server } from "./server.ts";
+
+export interface McpTool extends Tool {
+  server: Server;
+}
+
+interface Action {
+  name: string;
+  description: string;
+  parameters: object;
+  readOnly: boolean;
+  act(input: Record<string, unknown>, signal: AbortSignal): Promise<Content>;
+}
+
+export function toolsOf(server: Server, taken: Set<string>): McpTool[] {
+  return [...calls(server), ...resourceReader(server)].map((action) => {
+    const { name, permission } = nameTool(server.name, action.name, taken);
+    const { description, parameters, readOnly } = action;
+    return {
+      server,
+      name,
+      permission,
+      description,
+      parameters,
+      concurrent: readOnly,
+      async run(input, { guard, signal }) {
+        await guard.permit({
+          permission,
+          patterns: ["*"],
+          always: ["*"],
+          metadata: maskDeep(input),
+          mayChange: !readOnly,
+        });
+        return { title: "", metadata: {}, ...(await action.act(input, signal)) };
+      },
+    };
+  });
+}
+
+function calls(server: Server): Action[] {
+  // The model reads a result as text, so one that strays from its output schema is still worth having.
+  return server.catalogue.tools.map(({ outputSchema: _, ...toolDefinition }) => {
+    const { name, title, description, inputSchema, annotations } = toolDefinition;
+    return {
+      name,
+      description: description || title || name,
+      parameters: inputSchema,
+      readOnly: annotations?.readOnlyHint === true,
+      act: (input, signal) =>
+        server
+          .use((client, options) => client.callTool({ name, arguments: input }, { ...options, toolDefinition }), signal)
+          .then(resultOf),
+    };
+  });
+}
+
+function resourceReader(server: Server): Action[] {
+  const listing = () => {
+    const { resources, templates } = server.catalogue;
+    return [...resources, ...templates].map(
+      (one) => `${"uri" in one ? one.uri : one.uriTemplate}: ${one.description ?? one.name}`,
+    );
+  };
+  if (!listing().length) return [];
+  const act: Action["act"] = async ({ uri }, signal) => {
+    if (typeof uri !== "string" || !uri) return { output: listing().join("\n") };
+    const { contents } = await server.use((client, options) => client.readResource({ uri }, options), signal);
+    return contentOf(contents.map((resource) => ({ type: "resource", resource })));
+  };
+  const description = `Read a resource of ${server.name}. Without uri, list them.`;
+  const parameters = { type: "object", properties: { uri: { type: "string" } } };
+  return [{ name: "read_resource", description, parameters, readOnly: true, act }];
+}
+
+export const commandPrefix = (server: Server): string => `${plainName(server.name)}:`;
+
+export const commandsOf = (server: Server): OfferedCommand[] =>
+  server.catalogue.prompts.map((prompt) => command(server, prompt));
+
+function command(server: Server, { name: prompt, description, arguments: wanted = [] }: Prompt): OfferedCommand {
+  const name = commandPrefix(server) + plainName(prompt);
+  const hints = wanted.map((_, at) => `$${at + 1}`);
+  async function expand(args: string): Promise<string> {
+    // Words are dealt out as they are to a template's placeholders.
+    const [dealt] = hints.length ? parseTemplate(hints.join("\0"), args) : [];
+    const words = dealt?.type === "text" ? dealt.text.split("\0") : [];
+    const missing = wanted.find(({ required }, at) => required && !words[at]);
+    if (missing) {
+      const usage = wanted.map((one) => (one.required ? one.name : `[${one.name}]`)).join(" ");
+      throw new Problem(`/${name} needs ${missing.name}. Usage: /${name} ${usage}`);
+    }
+    const given = Object.fromEntries(wanted.flatMap((one, at) => (words[at] ? [[one.name, words[at]]] : [])));
+    const { messages } = await server.use((client, options) =>
+      client.getPrompt({ name: prompt, arguments: given }, options),
+    );
+    const blocks = messages.map(({ content }) => content).filter(({ type }) => type !== "image" && type !== "audio");
+    return [contentOf(blocks).output, hints.length ? "" : args.trim()].filter(Boolean).join("\n\n");
+  }
+  return { name, description, hints, expand };
+}
