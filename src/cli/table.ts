@@ -84,6 +84,26 @@ export const COMMANDS: Record<string, Entry> = {
     load: async () => (await import("./commands/debug-paths.ts")).default,
   },
   // Extensions
+  "mcp add": {
+    summary: "Add an MCP server to your config",
+    load: async () => (await import("./commands/mcp-add.ts")).default,
+  },
+  "mcp list": {
+    summary: "List MCP servers, and whether each works",
+    load: async () => (await import("./commands/mcp-list.ts")).default,
+  },
+  "mcp auth": {
+    summary: "Log in to a remote MCP server",
+    load: async () => (await import("./commands/mcp-auth.ts")).default,
+  },
+  "mcp logout": {
+    summary: "Forget the login to an MCP server",
+    load: async () => (await import("./commands/mcp-logout.ts")).default,
+  },
+  "mcp debug": {
+    summary: "Connect to an MCP server, and show what it offers or why it fails",
+    load: async () => (await import("./commands/mcp-debug.ts")).default,
+  },
   // Hosts
   serve: {
     summary: "Serve OpenCode's 1.x and 2.x APIs over HTTP",

@@ -1,0 +1,50 @@
+import { childEnv } from "../../base/env.ts";
+import { Problem } from "../../base/errors.ts";
+import { loginState, usesOAuth } from "../../extensions/mcp/logins.ts";
+import { defineCommand } from "../command.ts";
+import { columns, stderr, stdout } from "../output.ts";
+import { chooseServer, serverNamed, type Servers, shown, statusText, targetOf, withServers } from "./mcp-shared.ts";
+
+const NONE = "No MCP server here uses OAuth. `skiff mcp add NAME --url URL` adds one.";
+
+export default defineCommand({
+  words: "[name]",
+  details: "`skiff mcp auth list` shows which servers you are logged in to.",
+  run: ([given]) =>
+    withServers(async (servers, { mcp }) => {
+      if (given === "list" || given === "ls") return list(servers);
+      const names = [...servers].filter(([, settings]) => usesOAuth(settings)).map(([name]) => name);
+      if (given === undefined && !names.length) throw new Problem(NONE, "not-found");
+      const name = given ?? (await chooseServer("Log in to", names));
+      const settings = serverNamed(servers, name);
+      if (!usesOAuth(settings))
+        throw new Problem(
+          `${name} takes no login: it is local, has \`oauth: false\`, or has its own Authorization header.`,
+        );
+
+      const { authorize } = await import("../../extensions/mcp/authorize.ts");
+      await authorize(name, settings, (url) => {
+        stderr.line(`${shown(`To log in to ${name}, open:`)}\n${url}`);
+        openBrowser(url);
+      });
+      const status = await mcp.connect(name);
+      if (status.status !== "connected")
+        throw new Problem(`The login is stored, but ${name} still ${statusText(name, status)}`);
+      stdout.line(shown(`Logged in to ${name}.`));
+    }),
+});
+
+function list(servers: Servers): void {
+  const rows = [...servers].flatMap(([name, settings]) =>
+    usesOAuth(settings) ? [[shown(name), targetOf(settings), loginState(name, settings.url)]] : [],
+  );
+  stdout.line(rows.length ? columns(rows) : NONE);
+}
+
+/** The browser is the user's, and outlives skiff. */
+function openBrowser(url: string): void {
+  const usual = process.platform === "darwin" ? "open" : "xdg-open";
+  const program = Bun.which(process.env.BROWSER || (stderr.terminal ? usual : ""));
+  if (program)
+    Bun.spawn([program, url], { stdio: ["ignore", "ignore", "ignore"], env: childEnv(), detached: true }).unref();
+}

@@ -1,0 +1,63 @@
+// A stdio MCP server for what the reference server cannot be made to do: fail, stall, change and be large.
+import { spawn } from "node:child_process";
+import { appendFileSync } from "node:fs";
+import { createInterface } from "node:readline";
+
+const { LOG, TOOLS = "echo,crash,stall,grow,env", MANY = 0, MODE } = process.env;
+const record = (entry) => LOG && appendFileSync(LOG, `${JSON.stringify(entry)}\n`);
+const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+const text = (value) => ({ content: [{ type: "text", text: String(value) }] });
+const tool = (name, description = `Does ${name}.`) => ({
+  name,
+  description,
+  inputSchema: {
+    type: "object",
+    properties: { count: { type: "integer", description: "How many to handle at once." } },
+  },
+  annotations: { readOnlyHint: name === "echo" },
+});
+const tools = TOOLS.split(",").map((name) => tool(name));
+for (let n = 0; n < MANY; n++) tools.push(tool(`manage_record_${n}`, `Handles records of kind ${n}. `.repeat(8)));
+
+const helper = MODE === "stubborn" && spawn("sleep", ["300"], { stdio: "ignore" });
+if (helper) process.on("SIGTERM", () => {});
+record({ started: process.pid, helper: helper.pid });
+console.log("A banner that is no message.\n{}");
+
+const calls = {
+  crash() {
+    console.error("out of cheese");
+    process.exit(3);
+  },
+  stall() {},
+  grow() {
+    tools.push(tool("sprout"));
+    send({ method: "notifications/tools/list_changed" });
+    return text("grown");
+  },
+  env: () => text(JSON.stringify({ cwd: process.cwd(), ...process.env })),
+};
+const capabilities = { tools: { listChanged: true } };
+const serverInfo = { name: "fixture", version: "1" };
+const methods = {
+  initialize: ({ protocolVersion }) => ({ protocolVersion, capabilities, serverInfo, instructions: "Mind the gap." }),
+  "tools/list"({ cursor = "0" } = {}) {
+    const end = Number(cursor) + 60;
+    return { tools: tools.slice(Number(cursor), end), nextCursor: end < tools.length ? String(end) : undefined };
+  },
+  "tools/call": ({ name, arguments: input }) => (calls[name] ?? (() => text(`${name} ${JSON.stringify(input)}`)))(),
+};
+const stateless = MODE === "stateless" && { resultType: "complete", ttlMs: 0, cacheScope: "private" };
+if (stateless) {
+  delete methods.initialize;
+  methods["server/discover"] = () => ({ supportedVersions: ["2026-07-28"], capabilities: { tools: {} }, serverInfo });
+}
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const { id, method, params } = JSON.parse(line);
+  record({ method, params });
+  if (id === undefined || MODE === "silent") continue;
+  const result = methods[method]?.(params);
+  if (result) send({ id, result: { ...stateless, ...result } });
+  else if (!methods[method]) send({ id, error: { code: -32601, message: "No such method" } });
+}
