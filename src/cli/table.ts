@@ -67,6 +67,18 @@ export const COMMANDS: Record<string, Entry> = {
     summary: "Let a project's config start programs, name endpoints and loosen rules",
     load: async () => (await import("./commands/trust.ts")).default,
   },
+  "agent list": {
+    summary: "List the agents",
+    load: async () => (await import("./commands/agent-list.ts")).default,
+  },
+  "agent create": {
+    summary: "Write a new agent",
+    load: async () => (await import("./commands/agent-create.ts")).default,
+  },
+  completion: {
+    summary: "Print a completion script for bash, zsh or fish",
+    load: async () => (await import("./commands/completion.ts")).default,
+  },
   "debug config": {
     summary: "Print the merged config, without keys",
     load: async () => (await import("./commands/debug-config.ts")).default,
@@ -105,6 +117,10 @@ export const COMMANDS: Record<string, Entry> = {
     load: async () => (await import("./commands/mcp-debug.ts")).default,
   },
   // Hosts
+  acp: {
+    summary: "Work inside an editor, over the Agent Client Protocol",
+    load: async () => (await import("./commands/acp.ts")).default,
+  },
   serve: {
     summary: "Serve OpenCode's 1.x and 2.x APIs over HTTP",
     load: async () => (await import("./commands/serve.ts")).default,

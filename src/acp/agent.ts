@@ -1,0 +1,228 @@
+// The Agent Client Protocol, version 1, as a projection of the runtime.
+import { isAbsolute } from "node:path";
+import {
+  agent,
+  type InitializeResponse,
+  type ListSessionsRequest,
+  type ListSessionsResponse,
+  type McpServer,
+  methods,
+  PROTOCOL_VERSION,
+  RequestError,
+  type ResumeSessionRequest,
+  type Stream,
+} from "@agentclientprotocol/sdk";
+import { messageOf, Problem } from "../base/errors.ts";
+import { log } from "../base/log.ts";
+import { mask } from "../base/secrets.ts";
+import { VERSION } from "../base/version.ts";
+import { findPlace } from "../config/place.ts";
+import type { Runtime } from "../session/runtime.ts";
+import type { Session } from "../session/session.ts";
+import type { SessionInfo } from "../session/state.ts";
+import { choose, type Options } from "./options.ts";
+import { cancelTurn, runTurn } from "./turn.ts";
+import { history } from "./updates.ts";
+import { type Editor, View } from "./view.ts";
+
+const PAGE = 100;
+
+export class Host {
+  private readonly views = new Map<string, View>();
+  /** Sessions made here. Editors make one whenever a panel opens, and those never used are not worth keeping. */
+  private readonly made = new Set<string>();
+  /** By directory: what was said while a session's project loaded, before the editor knew of the session. */
+  private readonly unheard = new Map<string, string[]>();
+  private editor?: Editor;
+
+  /** `base` is what a relative `cwd` is resolved against. */
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly base: string,
+  ) {
+    runtime.subscribe((event, state) => {
+      const view = this.viewOf(state.info);
+      if (view) return view.show(event, state);
+      // A plugin's own session is open in no editor.
+      const refusal = { type: "reject", message: "Nobody is here to ask." } as const;
+      if (event.type === "ask.opened")
+        queueMicrotask(() => runtime.session(event.sessionID).answer(event.ask.id, refusal));
+    });
+    runtime.onNotice(({ directory, message }) => {
+      const views = [...this.views.values()].filter(({ session }) => session.state.info.place.directory === directory);
+      for (const view of views) view.notice(message);
+      if (!views.length) this.unheard.set(directory, [...(this.unheard.get(directory) ?? []), message]);
+    });
+  }
+
+  /** Resolves when the editor has gone. */
+  serve(stream: Stream): Promise<void> {
+    const { initialize, authenticate, session } = methods.agent;
+    return agent({ name: "skiff" })
+      .onRequest(initialize, ({ params, client }) =>
+        this.initialize({ client, capabilities: params.clientCapabilities ?? {} }),
+      )
+      .onRequest(authenticate, () => {
+        throw RequestError.invalidParams(undefined, "run `skiff auth login` in a terminal");
+      })
+      .onRequest(session.new, ({ params }) => explained(() => this.create(params.cwd, params.mcpServers)))
+      .onRequest(session.load, ({ params }) => explained(() => this.reopen(params, true)))
+      .onRequest(session.resume, ({ params }) => explained(() => this.reopen(params, false)))
+      .onRequest(session.list, ({ params }) => explained(() => this.list(params)))
+      .onRequest(session.close, ({ params }) => explained(() => this.close(params.sessionId)))
+      .onRequest(session.delete, ({ params }) => explained(() => this.delete(params.sessionId)))
+      .onRequest(session.setMode, ({ params }) =>
+        explained(() => choose(this.view(params.sessionId).session, "mode", params.modeId)),
+      )
+      .onRequest(session.setConfigOption, ({ params: { sessionId, configId, value } }) =>
+        explained(async () => {
+          await choose(this.view(sessionId).session, configId, String(value));
+          return { configOptions: (await this.view(sessionId).options()).configOptions };
+        }),
+      )
+      .onRequest(session.prompt, ({ params, signal }) =>
+        explained(async () => {
+          const view = this.view(params.sessionId);
+          const cancel = () => void cancelTurn(view);
+          signal.addEventListener("abort", cancel);
+          const turn = runTurn(view, params.prompt).finally(() => signal.removeEventListener("abort", cancel));
+          return { stopReason: await turn };
+        }),
+      )
+      .onNotification(session.cancel, async ({ params }) => {
+        const view = this.views.get(params.sessionId);
+        if (view) await cancelTurn(view);
+      })
+      .connect(stream).closed;
+  }
+
+  /** Ends every run and program, and drops the sessions that were never used. */
+  async stop(): Promise<void> {
+    await this.runtime.close();
+    for (const id of this.made) await this.dropIfUnused(id);
+  }
+
+  private initialize(editor: Editor): InitializeResponse {
+    this.editor = editor;
+    const { elicitation, auth } = editor.capabilities;
+    this.runtime.options.rules = elicitation?.form ? [] : [{ permission: "question", pattern: "*", action: "deny" }];
+    return {
+      protocolVersion: PROTOCOL_VERSION,
+      agentInfo: { name: "skiff", version: VERSION },
+      agentCapabilities: {
+        loadSession: true,
+        promptCapabilities: { image: true, embeddedContext: true },
+        mcpCapabilities: { http: true, sse: true },
+        sessionCapabilities: { list: {}, resume: {}, close: {}, delete: {} },
+      },
+      authMethods: auth?.terminal
+        ? [{ type: "terminal", id: "login", name: "Store a provider's key", args: ["--login"] }]
+        : [],
+    };
+  }
+
+  private directory(cwd: string): string {
+    return findPlace(isAbsolute(cwd) ? cwd : `${this.base}/${cwd}`).directory;
+  }
+
+  private async create(cwd: string, servers: McpServer[]): Promise<Options & { sessionId: string }> {
+    const session = this.runtime.create({ directory: this.directory(cwd) });
+    this.made.add(session.id);
+    return { sessionId: session.id, ...(await this.open(session, servers)) };
+  }
+
+  private reopen({ sessionId, cwd, mcpServers = [] }: ResumeSessionRequest, replay: boolean): Promise<Options> {
+    const [session, directory] = [this.runtime.session(sessionId), this.directory(cwd)];
+    if (session.state.info.place.directory !== directory) session.update({ directory });
+    return this.open(session, mcpServers, replay);
+  }
+
+  private async open(session: Session, servers: McpServer[], replay = false): Promise<Options> {
+    if (!this.editor) throw RequestError.invalidRequest(undefined, "send initialize first");
+    const view = this.views.get(session.id) ?? new View(session, this.editor);
+    const options = await view.options();
+    const { place, warnings } = (await session.project()).config;
+    this.views.set(session.id, view);
+    if (replay) for (const update of history(session.state)) view.send(update);
+    if (replay) view.later(() => view.sendUsage());
+    view.addServers(servers);
+    // An editor drops updates for a session until it has had the reply that names it.
+    setTimeout(() => {
+      for (const message of [...warnings, ...(this.unheard.get(place.directory) ?? [])]) view.notice(message);
+      this.unheard.delete(place.directory);
+      view.ready.then(() => view.sendCommands()).catch((error) => view.notice(messageOf(error)));
+    });
+    return options;
+  }
+
+  private list({ cwd, cursor }: ListSessionsRequest): ListSessionsResponse {
+    const [, updated, id] = /^(\d+):(.+)$/.exec(cursor ?? "") ?? [];
+    if (cursor && !id) throw new Problem("That cursor did not come from session/list.");
+    const found = this.runtime.store.list({
+      parentID: null,
+      archived: false,
+      directory: cwd ? this.directory(cwd) : undefined,
+      after: id ? { id, updated: Number(updated) } : undefined,
+      limit: PAGE,
+    });
+    const last = found[PAGE - 1];
+    const sessions = found
+      .filter(({ title, idle }) => title || idle)
+      .map((info) => ({
+        sessionId: info.id,
+        cwd: info.place.directory,
+        title: info.title,
+        updatedAt: new Date(info.updated).toISOString(),
+      }));
+    return { sessions, nextCursor: last && `${last.updated}:${last.id}` };
+  }
+
+  private async close(id: string): Promise<void> {
+    await cancelTurn(this.view(id));
+    this.views.delete(id);
+    await this.runtime.shells.close(id);
+    await this.dropIfUnused(id);
+  }
+
+  private async delete(id: string): Promise<void> {
+    if (this.views.has(id)) await this.close(id);
+    if (this.runtime.store.info(id)) await this.runtime.remove(id);
+  }
+
+  private async dropIfUnused(id: string): Promise<void> {
+    if (!this.made.delete(id) || !this.runtime.store.info(id)) return;
+    const { info, inbox, run } = this.runtime.session(id).state;
+    if (!info.title && !info.idle && !inbox.length && !run) await this.runtime.remove(id);
+  }
+
+  private view(id: string): View {
+    const view = this.views.get(id);
+    if (!view) throw new Problem(`Session ${id} is not open. Load it with session/load.`, "not-found");
+    return view;
+  }
+
+  /** A subagent is shown in the view of the session that it works for. */
+  private viewOf({ id, parentID }: SessionInfo): View | undefined {
+    const view = this.views.get(id) ?? this.views.get(parentID ?? "");
+    const parent = !view && parentID ? this.runtime.store.info(parentID) : undefined;
+    return parent ? this.viewOf(parent) : view;
+  }
+}
+
+/** The SDK would hide any error but its own behind the words "Internal error". */
+async function explained<T>(work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof RequestError) throw error;
+    const kind = error instanceof Problem ? error.kind : undefined;
+    if (!kind) log("ERROR", (error as Error).stack ?? messageOf(error));
+    const like =
+      kind === "not-found"
+        ? RequestError.resourceNotFound()
+        : kind === "invalid" || kind === "config"
+          ? RequestError.invalidParams()
+          : RequestError.internalError();
+    throw new RequestError(like.code, mask(messageOf(error)));
+  }
+}

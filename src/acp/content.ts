@@ -1,0 +1,55 @@
+// A prompt's content, between an editor's blocks and skiff's parts.
+import type { ContentBlock, EmbeddedResource, ResourceLink } from "@agentclientprotocol/sdk";
+import type { Part, Prompt } from "../agent/transcript.ts";
+import { messageOf, Problem } from "../base/errors.ts";
+import { attach } from "../session/attachments.ts";
+import type { Project } from "../session/projects.ts";
+
+export async function partsOf(project: Project, blocks: ContentBlock[]): Promise<Part[]> {
+  const parts: Part[] = [];
+  for (const block of blocks) {
+    if (block.type === "text") parts.push(...(block.text.trim() ? [{ type: "text", text: block.text } as const] : []));
+    else if (block.type === "resource") parts.push(embedded(block));
+    else if (block.type === "resource_link") parts.push(...(await linked(project, block)));
+    else parts.push({ type: "media", mime: block.mimeType, data: block.data });
+  }
+  return parts;
+}
+
+const nameOf = (uri: string) => uri.split("/").findLast(Boolean) ?? uri;
+
+/** The editor's own copy, which may hold changes that have not been saved. */
+function embedded({ resource }: EmbeddedResource): Part {
+  const { uri: url, mimeType } = resource;
+  const name = nameOf(url);
+  return "text" in resource
+    ? { type: "file", url, name, mime: mimeType ?? "text/plain", text: `Attached ${url}:\n${resource.text}` }
+    : { type: "media", url, name, mime: mimeType ?? "application/octet-stream", data: resource.blob };
+}
+
+/** What cannot be read here is still named, so that the model can use a tool on it. */
+async function linked(project: Project, { uri, name }: ResourceLink): Promise<Part[]> {
+  const url = URL.parse(uri);
+  if (url?.protocol !== "file:") return [{ type: "text", text: `[${name}](${uri})` }];
+  const [, start, end = start] = /^#L(\d+)(?:[:-]L?(\d+))?$/.exec(url.hash) ?? [];
+  if (start) url.search = `start=${start}&end=${end}`;
+  try {
+    return await attach(project, { url: url.href, name });
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return [{ type: "text", text: `[${name}](${uri}) could not be attached: ${messageOf(error)}` }];
+  }
+}
+
+/** A stored prompt as the user gave it. */
+export function blocksOf({ command, parts, synthetic }: Prompt): ContentBlock[] {
+  if (synthetic) return [];
+  if (command) return [{ type: "text", text: `/${command.name} ${command.arguments}`.trim() }];
+  return parts.flatMap((part): ContentBlock[] => {
+    if (part.type === "text") return part.synthetic ? [] : [{ type: "text", text: part.text }];
+    if (part.type === "file") return [{ type: "resource_link", uri: part.url, name: part.name }];
+    if (part.mime.startsWith("image/")) return [{ type: "image", mimeType: part.mime, data: part.data }];
+    const name = part.name ?? part.mime;
+    return [part.url ? { type: "resource_link", uri: part.url, name } : { type: "text", text: `[${name}]` }];
+  });
+}

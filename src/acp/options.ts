@@ -1,0 +1,110 @@
+// What an editor lets the user choose for a session: its agent, model, variant and permission mode.
+import type { SessionConfigOption, SessionConfigSelectOption, SessionModeState } from "@agentclientprotocol/sdk";
+import { Problem } from "../base/errors.ts";
+import { formatModelRef, parseModelRef } from "../model/ref.ts";
+import type { ModelRef } from "../model/types.ts";
+import { MODES, modeRules } from "../policy/rules.ts";
+import type { Mode } from "../policy/types.ts";
+import { agentNamed, chooseModel, primaryAgents } from "../session/choice.ts";
+import type { Project } from "../session/projects.ts";
+import type { Session } from "../session/session.ts";
+
+const PERMISSIONS: Record<Mode | "config", { name: string; description: string }> = {
+  config: { name: "As configured", description: "The rules in your config decide" },
+  default: { name: "Ask first", description: "Ask before each tool call" },
+  "accept-edits": { name: "Accept edits", description: "Edit files freely, and ask about the rest" },
+  full: { name: "Full access", description: "Ask about nothing; a deny in your config still holds" },
+};
+
+const NO_VARIANT = "default";
+
+export interface Options {
+  modes: SessionModeState;
+  configOptions: SessionConfigOption[];
+}
+
+const select = (
+  id: string,
+  name: string,
+  currentValue: string,
+  options: SessionConfigSelectOption[],
+  category?: string,
+) => ({ type: "select", id, name, category, currentValue, options }) satisfies SessionConfigOption;
+
+/** Undefined where no provider is set up: the session still opens, and its first prompt says what to do. */
+function currentModel({ runtime, state: { info } }: Session, project: Project): Promise<ModelRef | undefined> {
+  const agent = project.config.agents.get(info.agent ?? "") ?? agentNamed(project.config);
+  return chooseModel(project, runtime.store, { agent, info }).catch(() => undefined);
+}
+
+async function modelOptions(session: Session, project: Project): Promise<SessionConfigOption[]> {
+  const { providers } = project;
+  const connected = providers.list().filter((provider) => provider.connected);
+  const [current, ...lists] = await Promise.all([
+    currentModel(session, project),
+    ...connected.map(({ id }) => providers.models(id).catch(() => [])),
+  ]);
+  if (!current) return [];
+  const value = formatModelRef(current);
+  const choices = lists.flatMap((models, at) =>
+    models.map(({ providerID, id, name }) => ({
+      value: `${providerID}/${id}`,
+      name: `${connected[at]!.name}/${name}`,
+    })),
+  );
+  if (!choices.some((choice) => choice.value === value)) choices.unshift({ value, name: value });
+  const info = lists.flat().find(({ providerID, id }) => `${providerID}/${id}` === value);
+  const variants = [...new Set([NO_VARIANT, ...Object.keys(info?.variants ?? {}), current.variant ?? NO_VARIANT])];
+  const efforts = variants.map((name) => ({ value: name, name }));
+  return [
+    select("model", "Model", value, choices, "model"),
+    ...(efforts.length > 1
+      ? [select("variant", "Effort", current.variant ?? NO_VARIANT, efforts, "thought_level")]
+      : []),
+  ];
+}
+
+export async function optionsOf(session: Session, project: Project): Promise<Options> {
+  const { agent = agentNamed(project.config).name, rules } = session.state.info;
+  const availableModes = primaryAgents(project.config).map(({ name, description }) => ({
+    id: name,
+    name,
+    description,
+  }));
+  if (!availableModes.some(({ id }) => id === agent))
+    availableModes.push({ id: agent, name: agent, description: undefined });
+  const agents = availableModes.map(({ id, ...rest }) => ({ value: id, ...rest }));
+  const permissions = Object.entries(PERMISSIONS).map(([value, words]) => ({ value, ...words }));
+  const mode = MODES.find((name) => Bun.deepEquals(modeRules(name), rules)) ?? "config";
+  return {
+    modes: { currentModeId: agent, availableModes },
+    configOptions: [
+      select("mode", "Agent", agent, agents, "mode"),
+      ...(await modelOptions(session, project)),
+      select("permissions", "Permissions", mode, permissions),
+    ],
+  };
+}
+
+export async function choose(session: Session, id: string, value: string): Promise<void> {
+  const project = await session.project();
+  const refuse = (known: string[]) =>
+    new Problem(`"${value}" is no choice for ${id}. Choose from: ${known.join(", ")}.`);
+  if (id === "mode") {
+    const agents = primaryAgents(project.config);
+    const agent = agents.find(({ name }) => name === value);
+    if (!agent) throw refuse(agents.map(({ name }) => name));
+    return session.update({ agent: value, model: agent.model ? parseModelRef(agent.model) : undefined });
+  }
+  if (id === "permissions") {
+    const mode = MODES.find((name) => name === value);
+    if (!mode && value !== "config") throw refuse(Object.keys(PERMISSIONS));
+    return session.update({ rules: mode ? modeRules(mode) : [] });
+  }
+  const base = id === "model" ? parseModelRef(value) : id === "variant" && (await currentModel(session, project));
+  if (!base) throw new Problem(`This session has no option "${id}".`);
+  const model = id === "model" ? base : { ...base, variant: value === NO_VARIANT ? undefined : value };
+  const { variants } = (await project.providers.resolve(model)).info;
+  if (model.variant && !Object.hasOwn(variants, model.variant)) throw refuse([NO_VARIANT, ...Object.keys(variants)]);
+  session.update({ model });
+}

@@ -1,0 +1,196 @@
+// One session that is open in an editor: it forwards events, puts asks, and keeps the editor's menus current.
+import {
+  type AgentContext,
+  type ClientCapabilities,
+  type McpServer,
+  methods,
+  type SessionUpdate,
+} from "@agentclientprotocol/sdk";
+import { callsOf, totalTokens } from "../agent/transcript.ts";
+import { messageOf } from "../base/errors.ts";
+import { newID } from "../base/ids.ts";
+import { log } from "../base/log.ts";
+import { mask } from "../base/secrets.ts";
+import { clip, printable } from "../base/text.ts";
+import { duration } from "../cli/figures.ts";
+import type { McpServer as ServerSettings } from "../config/schema.ts";
+import { formatModelRef } from "../model/ref.ts";
+import { listCommands } from "../session/commands.ts";
+import type { Answer, Ask, SessionEvent } from "../session/events.ts";
+import type { Project } from "../session/projects.ts";
+import type { Session } from "../session/session.ts";
+import { entryOf, lastStep, type SessionInfo, type SessionState } from "../session/state.ts";
+import { putAsk, titleOf } from "./asks.ts";
+import { describeCall } from "./calls.ts";
+import { type Options, optionsOf } from "./options.ts";
+import { chunk, Projection } from "./updates.ts";
+
+export interface Editor {
+  client: AgentContext;
+  capabilities: ClientCapabilities;
+}
+
+export const COMPACT = { name: "compact", description: "Summarize the conversation to make room" };
+
+const warn = (error: unknown) => log("WARN", `ACP: ${messageOf(error)}`);
+
+export class View {
+  /** Resolves once the editor's MCP servers have started or failed. */
+  ready: Promise<unknown> = Promise.resolve();
+  /** Aborted by a cancel, and then replaced. */
+  turn = new AbortController();
+  /** Settles when what has happened so far has been sent. */
+  sent: Promise<unknown> = Promise.resolve();
+  private readonly projection: Projection;
+  private readonly asking = new Map<string, AbortController>();
+  private shown: SessionInfo;
+  private project?: Project;
+
+  constructor(
+    readonly session: Session,
+    private readonly editor: Editor,
+  ) {
+    this.projection = new Projection(session.id);
+    this.shown = session.state.info;
+  }
+
+  send(update: SessionUpdate): void {
+    this.editor.client.notify(methods.client.session.update, { sessionId: this.session.id, update }).catch(warn);
+  }
+
+  /** Something from skiff itself. An editor without notices gets it in the conversation. */
+  notice(message: string, severity: "info" | "warning" = "warning"): void {
+    const title = printable(mask(message));
+    if (this.editor.capabilities.session?.notices) return this.send({ sessionUpdate: "notice", severity, title });
+    const quoted = title.replace(/[\\`*_[\]<>!]/g, "\\$&").replaceAll("\n", "\n> ");
+    this.send(chunk("text", newID("msg"), `\n\n> skiff: ${quoted}\n\n`));
+  }
+
+  async options(): Promise<Options> {
+    this.project = await this.session.project();
+    return optionsOf(this.session, this.project);
+  }
+
+  async sendOptions(): Promise<void> {
+    this.send({ sessionUpdate: "config_option_update", configOptions: (await this.options()).configOptions });
+  }
+
+  async sendCommands(): Promise<void> {
+    const commands = (await listCommands(await this.session.project())).map(({ name, description = "", hints }) => ({
+      name,
+      description,
+      input: { hint: hints.join(" ") || "more instructions" },
+    }));
+    const builtIn = commands.some(({ name }) => name === COMPACT.name) ? [] : [COMPACT];
+    this.send({ sessionUpdate: "available_commands_update", availableCommands: [...commands, ...builtIn] });
+  }
+
+  /** The user gave them to the editor, so they need no trust. */
+  addServers(servers: McpServer[]): void {
+    const add = async (server: McpServer) => {
+      const status = await (await this.session.project()).mcp.add(server.name, settingsOf(server));
+      if (status.status !== "connected") log("WARN", `The editor's MCP server ${server.name} is ${status.status}.`);
+    };
+    this.ready = Promise.all(
+      servers.map((server) =>
+        add(server).catch((error) => this.notice(`MCP server ${server.name}: ${messageOf(error)}`)),
+      ),
+    );
+  }
+
+  /** `event` is the session's own, or a subagent's. */
+  show(event: SessionEvent, state: SessionState): void {
+    for (const update of this.projection.of(event, state)) this.send(update);
+    if (event.type === "ask.opened") void this.ask(event.ask, state).catch(warn);
+    if (event.type === "ask.settled") this.asking.get(event.id)?.abort();
+    if (event.type === "warning") this.notice(event.message);
+    if (event.type === "retry") {
+      const next = event.model
+        ? `Switching to ${formatModelRef(event.model)}.`
+        : `Trying again in ${duration(event.at - event.time)}.`;
+      this.notice(`${clip(event.error.message, 400)} ${next}`);
+    }
+    if (state !== this.session.state) return;
+    if (event.type === "compaction.ended" && !event.error)
+      this.notice("The conversation was summarized to make room.", "info");
+    if (event.type === "step.replied") this.later(() => this.sendUsage());
+    if (event.type === "run.ended") this.later(() => this.followProject());
+    if (state.info !== this.shown) this.followInfo(state.info);
+  }
+
+  async sendUsage(): Promise<void> {
+    const { state } = this.session;
+    const step = lastStep(state);
+    if (!step || !totalTokens(step.usage)) return;
+    const size = (await (await this.session.project()).providers.resolve(step.model)).info.limit.context;
+    const cost = state.info.cost ? { amount: state.info.cost, currency: "USD" } : undefined;
+    // A continued step's usage is the sum of several requests.
+    const used = Math.round(totalTokens(step.usage) / (step.pieces?.length ?? 1));
+    if (size) this.send({ sessionUpdate: "usage_update", used, size, cost });
+  }
+
+  later(work: () => Promise<unknown>): void {
+    this.sent = this.sent.then(work).catch(warn);
+  }
+
+  /** Trust, or an edit to config, may have brought other agents, models and commands. */
+  private async followProject(): Promise<void> {
+    if (this.session.runtime.closing || this.project === (await this.session.project())) return;
+    await this.sendOptions();
+    this.sendCommands().catch(warn);
+  }
+
+  private followInfo(info: SessionInfo): void {
+    const { title, agent } = this.shown;
+    this.shown = info;
+    if (info.title !== title)
+      this.send({
+        sessionUpdate: "session_info_update",
+        title: info.title,
+        updatedAt: new Date(info.updated).toISOString(),
+      });
+    if (!info.agent || info.agent === agent) return;
+    this.send({ sessionUpdate: "current_mode_update", currentModeId: info.agent });
+    this.later(() => this.sendOptions());
+  }
+
+  private async ask(ask: Ask, state: SessionState): Promise<void> {
+    const { origin } = ask;
+    const step = origin && entryOf(state, "step", origin.stepID);
+    const call = step && callsOf(step.blocks).find(({ id }) => id === origin.callID);
+    // Trust, and what a command's template runs, belong to no call of the model's.
+    const toolCall = call
+      ? describeCall(step.id, call, state.info.place.directory)
+      : { toolCallId: ask.id, title: ask.type === "permission" ? titleOf(ask.access) : "question" };
+    if (!call) this.send({ sessionUpdate: "tool_call", status: "pending", ...toolCall });
+
+    const settled = new AbortController();
+    this.asking.set(ask.id, settled);
+    const elsewhere = new Promise<undefined>((resolve) =>
+      settled.signal.addEventListener("abort", () => resolve(undefined)),
+    );
+    const asking = { client: this.editor.client, sessionId: this.session.id, toolCall, signal: settled.signal };
+    const failed = (error: unknown): Answer => ({
+      type: "reject",
+      message: `The editor could not ask me: ${messageOf(error)}`,
+    });
+    const answer = await Promise.race([
+      elsewhere,
+      putAsk(ask, { ...asking, toolCall: { ...toolCall, status: "pending" } }).catch(failed),
+    ]);
+    this.asking.delete(ask.id);
+
+    const status = answer?.type === "reject" ? "failed" : call ? "in_progress" : answer ? "completed" : "failed";
+    if (!call || (answer && status !== "failed"))
+      this.send({ sessionUpdate: "tool_call_update", toolCallId: toolCall.toolCallId, status });
+    if (answer && !settled.signal.aborted) this.session.runtime.session(state.info.id).answer(ask.id, answer);
+  }
+}
+
+function settingsOf(server: McpServer): ServerSettings {
+  const record = (pairs: { name: string; value: string }[]) =>
+    Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
+  return "url" in server
+    ? { type: "remote", url: server.url, headers: record(server.headers) }
+    : { type: "local", command: [server.command, ...server.args], environment: record(server.env) };
+}

@@ -1,0 +1,30 @@
+import { resolve } from "node:path";
+import { defineCommand } from "../command.ts";
+import { stdout } from "../output.ts";
+import { onStopSignal } from "../signals.ts";
+
+/** Room for the largest prompt in base64. */
+const LARGEST_MESSAGE = 64 * 2 ** 20;
+
+export default defineCommand({
+  flags: {
+    cwd: { value: "DIR", help: "The directory against which an editor's relative paths are resolved" },
+    login: { help: "Store a provider's key and exit, as editors ask for" },
+    port: { value: "N", aliases: ["hostname", "cors", "mdns-domain"], help: "Taken and ignored: no socket is opened" },
+  },
+  details: "An editor starts this, and speaks the Agent Client Protocol on its stdin and stdout.",
+  async run(_, { cwd = ".", login }) {
+    if (login) return (await import("./auth-login.ts")).default.run([], {});
+    const [{ ndJsonStream }, { Host }, { Runtime }] = await Promise.all([
+      import("@agentclientprotocol/sdk"),
+      import("../../acp/agent.ts"),
+      import("../../session/runtime.ts"),
+    ]);
+    const host = new Host(new Runtime({ titles: true, planExit: true }), resolve(cwd));
+    onStopSignal((code) => void host.stop().finally(() => process.exit(code)));
+    const decoder = new TextDecoder();
+    const output = new WritableStream<Uint8Array>({ write: (line) => stdout.write(decoder.decode(line)) });
+    await host.serve(ndJsonStream(output, Bun.stdin.stream(), { maxMessageBytes: LARGEST_MESSAGE }));
+    await host.stop();
+  },
+});
