@@ -40,7 +40,7 @@ export async function makeRoom(talk: Conversation): Promise<void> {
   await compact(talk, "auto");
 }
 
-export async function compact(talk: Conversation, reason: Compaction["reason"]): Promise<void> {
+export async function compact(talk: Conversation, reason: Compaction["reason"], id = newID("msg")): Promise<void> {
   const { transcript } = talk;
   const size = historyTokens(transcript);
   // An overflow shows that the stated limit, if any, is wrong. What was last accepted is the better guide.
@@ -49,7 +49,6 @@ export async function compact(talk: Conversation, reason: Compaction["reason"]):
   const keepFrom = transcript.entries[keepAt]?.id;
   const carried = carry(transcript, keepAt, charsFor(Math.min(Math.max(room / 8, 500), 4000)));
 
-  const id = newID("msg");
   talk.record({ type: "compaction.started", id, reason, agent: talk.agent.name, model: talk.model.ref });
   try {
     const { blocks, usage, cost } = await summarize(talk, id, charsFor(room * 0.6));

@@ -124,7 +124,7 @@ export class Run {
     const agent = agentNamed(project.config, lastPrompt(state)?.agent);
     const model = await chooseModel(project, runtime.store, { agent, model: input.model, info: state.info });
     const { compact } = await import("../agent/compaction.ts");
-    await compact(await conversation(this, project, agent, model), "manual");
+    await compact(await conversation(this, project, agent, model), "manual", input.id);
     return undefined;
   }
 
