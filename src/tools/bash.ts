@@ -33,6 +33,7 @@ export const bash = defineTool({
     const cwd = workdir ? resolve(before, expandHome(workdir)) : before;
     const launch = await context.guard.permitCommand(command, cwd, { unsandboxed });
     const env = await context.shellEnv(cwd);
+    context.progress({ output: "" });
 
     const run = () =>
       shell.run(command, {
