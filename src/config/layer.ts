@@ -27,7 +27,7 @@ export interface Layer extends Origin {
 export const SECRET_NAME =
   /key$|secret|token$|password|passphrase|authorization|cookie|credential|(^|[-_])(auth|pat)$/i;
 
-const PERMISSION_NAMES = new Map([
+export const PERMISSION_NAMES = new Map([
   ["shell", "bash"],
   ["subagent", "task"],
   ["write", "edit"],

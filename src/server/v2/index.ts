@@ -1,7 +1,20 @@
 // OpenCode's 2.x API: everything under /api.
 import { hostname, tmpdir } from "node:os";
+import * as v from "valibot";
+import { newID } from "../../base/ids.ts";
 import { servedVersion } from "../claim.ts";
 import { type Api, route } from "../route.ts";
+import { eventStream, frame } from "../stream.ts";
+import { absentRoutes } from "./absent.ts";
+import { answerRoutes } from "./answers.ts";
+import { eventsOf } from "./events.ts";
+import { historyRoutes } from "./history.ts";
+import { inboxRoutes } from "./inbox.ts";
+import { inventoryRoutes } from "./inventory.ts";
+import { sessionRoutes } from "./sessions.ts";
+import { workspaceRoutes } from "./workspace.ts";
+
+const HEARTBEAT = ": heartbeat\n\n";
 
 const TAGS: Record<number, string> = {
   401: "UnauthorizedError",
@@ -32,5 +45,31 @@ export default {
         capabilities: {},
       }),
     }),
+    route({
+      method: "GET",
+      path: "/api/event",
+      summary: "The events of every location from now on, or those of the given types",
+      query: v.object({ types: v.optional(v.union([v.string(), v.array(v.string())])) }),
+      handle(context) {
+        const { types } = context.query;
+        const wanted = types ? new Set([types].flat().flatMap((list) => list.split(","))) : undefined;
+        return eventStream(context, {
+          heartbeat: { everyMs: 15_000, text: () => HEARTBEAT },
+          open(send) {
+            send(frame({ id: newID("evt"), type: "server.connected", data: {} }) + HEARTBEAT);
+            return eventsOf(context.runtime).subscribe(({ type, text }) => {
+              if (!wanted || wanted.has(type)) send(text);
+            });
+          },
+        });
+      },
+    }),
+    ...sessionRoutes,
+    ...inboxRoutes,
+    ...historyRoutes,
+    ...answerRoutes,
+    ...inventoryRoutes,
+    ...workspaceRoutes,
+    ...absentRoutes,
   ],
 } satisfies Api;

@@ -1,0 +1,67 @@
+// What OpenCode 2.x has and skiff does not. Its lists are empty, and its actions are refused with the reason.
+import { type Route, route } from "../route.ts";
+import { atLocation, sessionOf, tagged } from "./common.ts";
+
+const unsupported = (why: string) => tagged(404, "UnsupportedError", why);
+
+const KEYS = "skiff takes no credentials over this API. Use `skiff auth login` on the server's machine.";
+const TERMINALS = "skiff has no terminals. POST /api/session/{id}/shell runs a command.";
+const SAVED = 'skiff saves no permissions for a project: an "always" answer lasts for its session.';
+
+const REFUSED: [Route["method"][], string, string][] = [
+  [["POST"], "/api/session/{sessionID}/form", "Only the agent's questions open forms in skiff."],
+  [["POST"], "/api/session/{sessionID}/permission", "Only the agent's own calls ask for permission in skiff."],
+  [["PUT"], "/api/session/{sessionID}/environment", "Commands get the server's environment. Set variables there."],
+  [["PATCH", "DELETE"], "/api/permission/saved/{id}", SAVED],
+  [["POST"], "/api/shell", "skiff runs commands only in sessions. Use POST /api/session/{id}/shell."],
+  [["DELETE"], "/api/shell/{id}", "skiff stops a command only with its run. Use POST /api/session/{id}/interrupt."],
+  [["POST"], "/api/rpc/{rpcID}/{method}", "skiff runs no 2.x plugins, so it has none of their methods."],
+  [["GET", "POST", "PATCH", "DELETE"], "/api/credential{rest*}", KEYS],
+  [["GET", "POST", "DELETE"], "/api/integration/{rest*}", KEYS],
+  [["GET", "POST", "PUT", "DELETE"], "/api/pty{rest*}", TERMINALS],
+  [["POST"], "/api/experimental/session/{sessionID}/terminal", TERMINALS],
+];
+
+export const absentRoutes = [
+  ...["plugin", "reference"].map((kind) =>
+    route({
+      method: "GET",
+      path: `/api/${kind}`,
+      summary: `Always empty: skiff has no 2.x ${kind}s`,
+      handle: (context) => atLocation(context, () => []),
+    }),
+  ),
+  route({
+    method: "GET",
+    path: "/api/experimental/session/{sessionID}/terminal",
+    summary: "Always empty: skiff has no terminals",
+    handle: () => ({ data: [] }),
+  }),
+  route({
+    method: "GET",
+    path: "/api/experimental/migration/v1",
+    summary: "Both APIs share one store, so there is nothing to migrate",
+    handle: () => ({ status: "completed" }),
+  }),
+  route({
+    method: "POST",
+    path: "/api/session/{sessionID}/background",
+    summary: "Does nothing in an idle session, and is refused in a busy one",
+    handle(context) {
+      if (sessionOf(context).run)
+        throw unsupported("skiff cannot send a running call to the background. Wait, or interrupt it.");
+    },
+  }),
+  ...REFUSED.flatMap(([methods, path, why]) =>
+    methods.map((method) =>
+      route({
+        method,
+        path,
+        summary: `Refused. ${why}`,
+        handle() {
+          throw unsupported(why);
+        },
+      }),
+    ),
+  ),
+];

@@ -1,0 +1,78 @@
+// Asks as 2.x's permission requests and forms.
+import type { Answer, Ask } from "../../session/events.ts";
+import type { SessionInfo } from "../../session/state.ts";
+import type { Store } from "../../session/store.ts";
+import type { Question } from "../../tools/question.ts";
+import { changedFiles, toolName } from "./names.ts";
+
+export type PermissionAsk = Ask & { type: "permission" };
+export type QuestionAsk = Ask & { type: "question" };
+export type FormAnswer = Record<string, unknown>;
+
+export const isQuestionID = (askID: string): boolean => askID.startsWith("que_");
+export const formID = (askID: string): string => askID.replace(/^que_/, "frm_");
+export const questionID = (id: string): string => id.replace(/^frm_/, "que_");
+
+export function wirePermission({ id: sessionID, place }: SessionInfo, { id, access, origin }: PermissionAsk) {
+  const { permission, patterns, always, metadata } = access;
+  return {
+    id,
+    sessionID,
+    action: toolName(permission),
+    resources: patterns,
+    save: always,
+    metadata: permission === "edit" ? { files: changedFiles(place, metadata) } : metadata,
+    source: origin && { type: "tool", messageID: origin.stepID, id: origin.callID },
+  };
+}
+
+export function wireForm(sessionID: string, { id, questions, origin }: QuestionAsk) {
+  return {
+    id: formID(id),
+    sessionID,
+    title: "Questions",
+    metadata: { kind: "question", tool: origin && { messageID: origin.stepID, id: origin.callID } },
+    fields: questions.map(({ header, question, options, multiple }, at) => ({
+      key: `q${at}`,
+      title: header,
+      description: question,
+      type: multiple ? "multiselect" : "string",
+      options: options.map(({ label, description }) => ({ value: label, label, description })),
+      custom: true,
+    })),
+  };
+}
+
+export function wireAnswer(questions: Question[], answers: string[][]): FormAnswer {
+  const given = questions.flatMap(({ multiple }, at) =>
+    answers[at]?.length ? [[`q${at}`, multiple ? answers[at] : answers[at].join(", ")] as const] : [],
+  );
+  return Object.fromEntries(given);
+}
+
+/** What is wrong with an answer, if anything. A question may be left unanswered. */
+export function faultIn(questions: Question[], answer: FormAnswer): string | undefined {
+  const fields = new Map(questions.map((question, at) => [`q${at}`, question]));
+  for (const [key, value] of Object.entries(answer)) {
+    const question = fields.get(key);
+    if (!question) return `The form has no field "${key}". Its fields: ${[...fields.keys()].join(", ")}.`;
+    const fits = question.multiple
+      ? Array.isArray(value) && value.every((item) => typeof item === "string")
+      : typeof value === "string";
+    if (!fits) return `The field "${key}" takes ${question.multiple ? "a list of strings" : "a string"}.`;
+  }
+  return undefined;
+}
+
+export const coreAnswers = (questions: Question[], answer: FormAnswer): string[][] =>
+  questions.map((_, at) => [(answer[`q${at}`] ?? []) as string | string[]].flat());
+
+/** A question and any answer to it, from the log: the state forgets those that are settled. */
+export function pastQuestion(store: Store, sessionID: string, id: string) {
+  let found: { ask: QuestionAsk; answer?: Answer } | undefined;
+  store.read(sessionID, 0, (event) => {
+    if (event.type === "ask.opened" && event.ask.id === id && event.ask.type === "question") found = { ask: event.ask };
+    if (event.type === "ask.settled" && event.id === id && found) found.answer = event.answer;
+  });
+  return found;
+}

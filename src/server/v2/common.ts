@@ -1,0 +1,88 @@
+// What the 2.x routes share: finding what a request names, and errors under 2.x's tags.
+import { resolve } from "node:path";
+import * as v from "valibot";
+import { Problem } from "../../base/errors.ts";
+import { clip } from "../../base/text.ts";
+import { findPlace } from "../../config/place.ts";
+import type { Config } from "../../config/types.ts";
+import { agentNamed } from "../../session/choice.ts";
+import type { Project } from "../../session/projects.ts";
+import type { Session } from "../../session/session.ts";
+import { Refusal } from "../refusal.ts";
+import type { Context } from "../route.ts";
+
+export type InSession = Context & { params: { sessionID: string } };
+
+/** Clients send null for what they leave out. */
+export const maybe = <S extends v.GenericSchema>(schema: S) =>
+  v.pipe(
+    v.nullish(schema),
+    v.transform((value) => value ?? undefined),
+  );
+
+export const idOf = (prefix: string) =>
+  v.pipe(v.string(), v.regex(new RegExp(`^${prefix}[\\w-]{1,200}$`), `Expected an id that starts with ${prefix}`));
+
+export const Fields = v.record(v.string(), v.unknown());
+
+export const tagged = (status: number, _tag: string, message: string, fields?: object): Refusal =>
+  new Refusal(status, message, { body: { _tag, message, ...fields } });
+
+export const notFound = (what: string, message: string, fields: object): Refusal =>
+  tagged(404, `${what}NotFoundError`, message, fields);
+
+/** Gives a "not-found" from the core the tag that clients branch on. */
+export const asNotFound =
+  (what: string, fields: object) =>
+  (error: unknown): never => {
+    throw error instanceof Problem && error.kind === "not-found" ? notFound(what, error.message, fields) : error;
+  };
+
+export function finding<T>(what: string, fields: object, find: () => T): T {
+  try {
+    return find();
+  } catch (error) {
+    return asNotFound(what, fields)(error);
+  }
+}
+
+export const sessionOf = ({ runtime, params: { sessionID } }: InSession): Session =>
+  finding("Session", { sessionID }, () => runtime.session(sessionID));
+
+export function messageIndex({ state, id: sessionID }: Session, messageID: string): number {
+  const at = state.entries.findLastIndex(({ id }) => id === messageID);
+  if (at >= 0) return at;
+  throw notFound("Message", `Session ${sessionID} has no message ${clip(messageID, 200)}.`, { sessionID, messageID });
+}
+
+/** The directory that a body names, or else the request's. */
+export function directoryOf(context: Context, named?: string): string {
+  const { request, directory: base } = context;
+  const shown =
+    named ??
+    new URL(request.url).searchParams.get("location[directory]") ??
+    request.headers.get("x-opencode-directory");
+  return finding("Location", { location: { directory: shown ?? base } }, () =>
+    named ? findPlace(resolve(base, named)).directory : context.located(),
+  );
+}
+
+export const projectOf = (context: Context, directory = directoryOf(context)): Promise<Project> =>
+  context.runtime.projects.get(directory, context.runtime.options.auto);
+
+/** A reply about one location. */
+export async function atLocation<T>(context: Context, read: (directory: string) => T | Promise<T>) {
+  const directory = directoryOf(context);
+  return { location: { directory }, data: await read(directory) };
+}
+
+export const ofProject = <T>(context: Context, read: (project: Project) => T | Promise<T>) =>
+  atLocation(context, async (directory) => read(await projectOf(context, directory)));
+
+export function agentIn(config: Config, agentID: string) {
+  try {
+    return agentNamed(config, agentID);
+  } catch (error) {
+    throw error instanceof Problem ? notFound("Agent", error.message, { agentID }) : error;
+  }
+}

@@ -1,0 +1,285 @@
+// The log's events as 2.x's. It listens only while a client does.
+import { newID } from "../../base/ids.ts";
+import { claimedVersion, VERSION } from "../../base/version.ts";
+import { wireTokens } from "../../opencode/parts.ts";
+import type { Answer, Ask, SessionEvent } from "../../session/events.ts";
+import type { Runtime } from "../../session/runtime.ts";
+import { entryOf, type SessionState } from "../../session/state.ts";
+import { frame, shared } from "../stream.ts";
+import { formID, isQuestionID, pastQuestion, wireAnswer, wireForm, wirePermission } from "./asks.ts";
+import { runError, wireModelRef, wireRules } from "./names.ts";
+import { compactionReason, inboxItem, wirePlace, wireSetup } from "./shapes.ts";
+import { userShell, wholeOutput } from "./shells.ts";
+import { type Emit, type StepEvent, StepEvents } from "./step-events.ts";
+
+interface WireEvent {
+  id: string;
+  created: number;
+  type: string;
+  location?: { directory: string };
+  durable?: { aggregateID: string; seq: number; version: number };
+  data: object;
+}
+
+/** An event as it goes on the wire, written once for all readers. */
+interface Sent {
+  type: string;
+  text: string;
+}
+
+type Event<T> = Extract<SessionEvent, { type: T }>;
+
+/** One fact may give several events, so each fact has this many numbers. They rise across restarts too. */
+const SEQ_STRIDE = 1000;
+const PASSING = /\.delta$|\.progress$|\.usage\.updated$/;
+const SECOND_VERSION = /^session\.(tool\.success|tool\.failed|deleted|forked)$/;
+
+/** What is remembered of a session between its events. */
+interface Memory {
+  seq: number;
+  time: number;
+  step?: StepEvents;
+}
+
+export class Events {
+  readonly subscribe = shared<Sent>((send) => this.listen(send));
+  private memories = new WeakMap<SessionState, Memory>();
+  private forward?: (sent: Sent) => void;
+  private fork?: object;
+
+  constructor(private readonly runtime: Runtime) {}
+
+  /** For an event that belongs to no session. */
+  announce(type: string, directory: string, data: object = {}): void {
+    this.send({ id: newID("evt"), created: Date.now(), type, location: { directory }, data });
+  }
+
+  /** For a session's event that is not in its log. */
+  announceIn(state: SessionState, type: string, data: object): void {
+    if (this.forward) this.emitter(state, this.advance(state, { time: Date.now() }))(type, data);
+  }
+
+  /** The session that `make` creates is announced as a fork. Clients take one that is `created` to have no messages. */
+  forking<T>(origin: object | undefined, make: () => T): T {
+    this.fork = origin;
+    try {
+      return make();
+    } finally {
+      this.fork = undefined;
+    }
+  }
+
+  private listen(forward: (sent: Sent) => void): () => void {
+    const { runtime } = this;
+    this.forward = forward;
+    // Steps under way are taken as they stand now, so that no block of theirs is opened twice or never.
+    for (const { state } of runtime.active) {
+      const step = state.entries.findLast((entry) => entry.type === "step");
+      const memory = this.advance(state, { time: Date.now() });
+      if (step && !step.ended) memory.step = new StepEvents(state, step, this.emitter(state, memory));
+    }
+    const stops = [
+      runtime.subscribe((event, state) => this.project(event, state)),
+      runtime.onNotice(({ directory, message }) => this.warn(directory, message)),
+      runtime.projects.onChange(({ directory, kind, name }) => {
+        if (kind === "mcp") this.announce("mcp.status.changed", directory, { server: name });
+      }),
+    ];
+    return () => {
+      for (const stop of stops) stop();
+      [this.forward, this.memories] = [undefined, new WeakMap()];
+    };
+  }
+
+  private send(event: WireEvent): void {
+    this.forward?.({ type: event.type, text: frame(event) });
+  }
+
+  private warn(directory: string, message: string): void {
+    this.announce("tui.toast.show", directory, { message, variant: "warning" });
+  }
+
+  private advance(state: SessionState, { seq, time }: { seq?: number; time: number }): Memory {
+    const memory = this.memories.get(state) ?? { seq: 0, time };
+    this.memories.set(state, memory);
+    return Object.assign(memory, { time, seq: Math.max(memory.seq, (seq ?? state.seq - 0.5) * SEQ_STRIDE) });
+  }
+
+  /** Clients derive some messages' ids from their events', so `messageID` gives the event its id. */
+  private emitter(state: SessionState, memory: Memory): Emit {
+    return (type, data, messageID) => {
+      const { id: sessionID, place } = state.info;
+      const version = SECOND_VERSION.test(type) ? 2 : 1;
+      const lasting = type.startsWith("session.") && !PASSING.test(type);
+      const bare = type.startsWith("shell.") || type === "form.created";
+      this.send({
+        id: messageID?.replace(/^msg_?/, "evt_") ?? newID("evt"),
+        created: memory.time,
+        type,
+        location: { directory: place.directory },
+        durable: lasting ? { aggregateID: sessionID, seq: memory.seq++, version } : undefined,
+        data: bare ? data! : { sessionID, ...data },
+      });
+    };
+  }
+
+  private project(event: SessionEvent, state: SessionState): void {
+    const memory = this.advance(state, event);
+    const emit = this.emitter(state, memory);
+    const { info } = state;
+    switch (event.type) {
+      case "created":
+        if (this.fork) return emit("session.forked", this.fork);
+        return emit("session.created", {
+          ...wireSetup(info),
+          slug: info.id.slice(-8).toLowerCase(),
+          version: claimedVersion ?? VERSION,
+        });
+      case "updated":
+        return updated(event, state, emit);
+      case "deleted":
+        return emit("session.deleted");
+
+      case "input.queued": {
+        const item = inboxItem(event.input);
+        return item && emit("session.inbox.enqueued", { inboxID: event.input.id, item });
+      }
+      case "input.changed":
+        return emit("session.inbox.delivery.changed", { inboxID: event.id, delivery: event.delivery });
+      case "input.cancelled":
+        return emit("session.inbox.cancelled", { inboxID: event.id });
+      case "input.delivered": {
+        const entry = state.entries.at(-1);
+        if (entry?.type !== "shell" || entry.id !== event.id)
+          return emit("session.inbox.delivered", { inboxID: event.id });
+        const shell = userShell(info, entry);
+        emit("shell.created", { info: shell });
+        return emit("session.shell.started", { shell }, entry.id);
+      }
+      case "shell.ended": {
+        const shell = userShell(info, entryOf(state, "shell", event.id)!);
+        emit("shell.exited", { id: shell.id, exit: shell.exit, status: shell.status });
+        return emit("session.shell.ended", { shell, output: wholeOutput(event.output) });
+      }
+
+      case "run.started":
+        return emit("session.execution.started");
+      case "run.ended": {
+        const { outcome, error, id } = event;
+        const reason = outcome === "interrupted" ? (this.runtime.closing ? "shutdown" : "user") : undefined;
+        return emit(
+          `session.execution.${outcome}`,
+          { reason, error: error && !reason ? runError(error) : undefined },
+          id,
+        );
+      }
+
+      case "step.started":
+      case "step.delta":
+      case "step.replied":
+      case "step.ended":
+      case "retry":
+      case "call.progress":
+      case "call.ended":
+        return inStep(event, state, memory, emit);
+
+      case "compaction.started": {
+        const inputID = event.reason === "manual" ? event.id : undefined;
+        return emit("session.compaction.started", { reason: compactionReason(event), inputID }, event.id);
+      }
+      case "compaction.delta":
+        return emit("session.compaction.delta", { text: event.text });
+      case "compaction.ended":
+        return compacted(event, state, emit);
+
+      case "ask.opened":
+        return opened(event.ask, state, emit);
+      case "ask.settled":
+        return this.settled(event.id, event.answer, state, emit);
+
+      case "revert.staged":
+      case "revert.lifted":
+        if (!info.revertedFrom) return emit("session.revert.cleared");
+        return emit("session.revert.staged", { revert: { messageID: info.revertedFrom } });
+      case "revert.committed":
+        return emit("session.revert.committed", { to: this.lastRevert(info.id) });
+
+      case "warning":
+        return this.warn(info.place.directory, event.message);
+      default:
+        return;
+    }
+  }
+
+  /** A permission request that the run's end cancels is reported as rejected, so that no client goes on showing it. */
+  private settled(id: string, answer: Answer, { info }: SessionState, emit: Emit): void {
+    if (!isQuestionID(id))
+      return emit("permission.replied", { requestID: id, reply: answer.type === "cancelled" ? "reject" : answer.type });
+    if (answer.type !== "answers") return emit("form.cancelled", { id: formID(id) });
+    const { questions } = pastQuestion(this.runtime.store, info.id, id)!.ask;
+    emit("form.replied", { id: formID(id), answer: wireAnswer(questions, answer.answers) });
+  }
+
+  /** The first entry that was dropped, which by now only the log knows. */
+  private lastRevert(sessionID: string): string | undefined {
+    const staged: string[] = [];
+    this.runtime.store.read(sessionID, 0, (event) => {
+      if (event.type === "revert.staged") staged.push(event.entryID);
+      if (event.type === "revert.lifted") staged.pop();
+    });
+    return staged.at(-1);
+  }
+}
+
+const all = new WeakMap<Runtime, Events>();
+
+export function eventsOf(runtime: Runtime): Events {
+  if (!all.has(runtime)) all.set(runtime, new Events(runtime));
+  return all.get(runtime)!;
+}
+
+const reportUsage = ({ info }: SessionState, emit: Emit) =>
+  emit("session.usage.updated", { cost: info.cost, tokens: wireTokens(info.usage) });
+
+function updated({ setup, markID }: Event<"updated">, { entries }: SessionState, emit: Emit): void {
+  const { title, metadata, rules, archived, place } = setup;
+  if (title !== undefined) emit("session.renamed", { title });
+  if (metadata) emit("session.metadata.updated", { metadata });
+  if (rules) emit("session.permissions", { permissions: wireRules(rules) });
+  if (archived !== undefined) emit(archived ? "session.archived" : "session.unarchived");
+  if (place) emit("session.moved", wirePlace(place));
+  const mark = markID ? entries.at(-1) : undefined;
+  if (mark?.type === "agent-switched")
+    emit("session.agent.selected", { agent: mark.agent, previous: mark.previous }, mark.id);
+  if (mark?.type === "model-switched") {
+    const previous = mark.previous && wireModelRef(mark.previous);
+    emit("session.model.selected", { model: wireModelRef(mark.model), previous }, mark.id);
+  }
+}
+
+function inStep(event: StepEvent, state: SessionState, memory: Memory, emit: Emit): void {
+  if (memory.step?.step.id !== event.id) {
+    const step = entryOf(state, "step", event.id);
+    // A summary's retry names no step, and 2.x has no event for it.
+    if (!step) return;
+    memory.step = new StepEvents(state, step, emit);
+  }
+  memory.step.hear(event);
+  if (event.type !== "step.ended") return;
+  memory.step = undefined;
+  reportUsage(state, emit);
+}
+
+function compacted({ id, error, summary, cost, usage }: Event<"compaction.ended">, state: SessionState, emit: Emit) {
+  const entry = entryOf(state, "compaction", id)!;
+  const reason = compactionReason(entry);
+  if (error) return emit("session.compaction.failed", { reason, error: runError(error) });
+  reportUsage(state, emit);
+  const model = wireModelRef(entry.model);
+  emit("session.compaction.ended", { reason, text: summary, model, cost, tokens: wireTokens(usage) });
+}
+
+function opened(ask: Ask, { info }: SessionState, emit: Emit): void {
+  if (ask.type === "permission") emit("permission.asked", wirePermission(info, ask));
+  else emit("form.created", { form: wireForm(info.id, ask) });
+}

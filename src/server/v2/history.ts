@@ -1,0 +1,147 @@
+// Routes that read and rewind a session's history.
+import * as v from "valibot";
+import { digest } from "../../agent/digest.ts";
+import { activeRange, charsFor } from "../../agent/history.ts";
+import { textOf } from "../../agent/transcript.ts";
+import { Problem } from "../../base/errors.ts";
+import { ModelError } from "../../model/error.ts";
+import { agentNamed, chooseModel } from "../../session/choice.ts";
+import { revertTo, unrevert } from "../../session/revert.ts";
+import type { Session } from "../../session/session.ts";
+import { standingEntries } from "../../session/state.ts";
+import { diffChanges } from "../../workspace/checkpoints/restore.ts";
+import type { Restored } from "../../workspace/types.ts";
+import { route } from "../route.ts";
+import { maybe, messageIndex, sessionOf, tagged } from "./common.ts";
+import { MessagePaging, messagePage } from "./paging.ts";
+import { wireMessage } from "./shapes.ts";
+
+const ASIDE =
+  "You are asked something on the side of a coding session, whose conversation comes first. Reply briefly. You have no tools.";
+const ASIDE_TOKENS = 60_000;
+
+/** The turns from that of the prompt `from`, by default the newest, to that of `to`. An idle mark ends a turn. */
+function turns(session: Session, from?: string, to?: string) {
+  const { entries } = session.state;
+  const first = from
+    ? messageIndex(session, from)
+    : standingEntries(session.state).findLastIndex(({ type }) => type === "prompt");
+  if (first < 0) return [];
+  const last = to ? messageIndex(session, to) : first;
+  if (last < first) throw new Problem('"to" comes before "from". Swap them.');
+  const start = entries.findLastIndex(({ type }, at) => type === "idle" && at < first);
+  const end = entries.findIndex(({ type }, at) => type === "idle" && at >= last);
+  return entries.slice(start + 1, end < 0 ? undefined : end);
+}
+
+/** 2.x's replies have no place for the files that were left alone, so clients are told by a warning. */
+function reportKept({ log }: Session, { kept }: Restored): void {
+  for (const { path, reason } of kept) log.show({ type: "warning", message: `${path} was left as it is: ${reason}.` });
+}
+
+async function aside(session: Session, prompt: string, signal: AbortSignal): Promise<string> {
+  const { state, runtime, id: sessionID } = session;
+  const project = await session.project();
+  const wish = { agent: agentNamed(project.config, state.info.agent), info: state.info };
+  const model = await project.providers.resolve(await chooseModel(project, runtime.store, wish));
+  const room = Math.min((model.info.limit.context || Infinity) / 2, ASIDE_TOKENS);
+  const conversation = digest({ ...state, entries: standingEntries(state) }, charsFor(room));
+  const parts = [{ type: "text", text: `<conversation>\n${conversation}\n</conversation>\n\n${prompt}` } as const];
+  try {
+    const request = { sessionID, system: ASIDE, tools: [], signal };
+    return textOf((await model.send({ ...request, messages: [{ role: "user", parts }] }, () => {})).blocks);
+  } catch (error) {
+    throw error instanceof ModelError ? tagged(503, "ServiceUnavailableError", error.message) : error;
+  }
+}
+
+export const historyRoutes = [
+  route({
+    method: "GET",
+    path: "/api/session/{sessionID}/message",
+    summary: "A page of messages, the newest first",
+    query: MessagePaging,
+    handle(context) {
+      const { state } = sessionOf(context);
+      const { items, cursor } = messagePage(state.entries, context.query);
+      return { data: items.map((entry) => wireMessage(state, entry)), cursor };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/api/session/{sessionID}/message/{messageID}",
+    summary: "One message",
+    handle(context) {
+      const session = sessionOf(context);
+      return {
+        data: wireMessage(session.state, session.state.entries[messageIndex(session, context.params.messageID)]!),
+      };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/api/session/{sessionID}/context",
+    summary: "The last summary, and the messages that still go to the model",
+    handle(context) {
+      const { state } = sessionOf(context);
+      const { summary, from } = activeRange(state);
+      const entries = [summary ?? [], state.entries.slice(from).filter((entry) => entry !== summary)].flat();
+      return { data: entries.map((entry) => wireMessage(state, entry)) };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/api/session/{sessionID}/diff",
+    summary: "What the agent changed in a turn, or in the turns from one prompt to another",
+    query: v.object({ from: v.optional(v.string()), to: v.optional(v.string()) }),
+    async handle(context) {
+      const session = sessionOf(context);
+      const entries = turns(session, context.query.from, context.query.to);
+      const changes = entries.flatMap((entry) => (entry.type === "step" && entry.changes) || []);
+      return { data: await diffChanges(session.state.info.place.root, changes) };
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/session/{sessionID}/revert/stage",
+    summary: "Sets a message and all later ones aside and, unless `files` is false, undoes their changes",
+    body: v.object({ messageID: v.string(), files: maybe(v.boolean()) }),
+    async handle(context) {
+      const [session, { messageID, files }] = [sessionOf(context), context.body];
+      messageIndex(session, messageID);
+      const restored = await revertTo(session, messageID, files);
+      reportKept(session, restored);
+      const { place } = session.state.info;
+      const applied = session.state.reverts.flatMap((staged) => staged.applied);
+      return { data: { messageID, files: await diffChanges(place.root, applied) } };
+    },
+  }),
+  route({
+    method: "DELETE",
+    path: "/api/session/{sessionID}/revert",
+    summary: "Takes a staged revert back",
+    async handle(context) {
+      const session = sessionOf(context);
+      reportKept(session, await unrevert(session));
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/session/{sessionID}/revert/commit",
+    summary: "Drops the messages that a revert has set aside",
+    handle(context) {
+      const session = sessionOf(context);
+      session.requireIdle();
+      session.commitRevert();
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/session/{sessionID}/generate",
+    summary: "Asks the model about the conversation, which stays as it is",
+    body: v.object({ prompt: v.string() }),
+    handle: async (context) => ({
+      data: { text: await aside(sessionOf(context), context.body.prompt, context.request.signal) },
+    }),
+  }),
+];

@@ -1,0 +1,210 @@
+// Routes that make, list, change and remove sessions.
+import * as v from "valibot";
+import { Problem } from "../../base/errors.ts";
+import type { ModelRef } from "../../model/types.ts";
+import { fork } from "../../session/fork.ts";
+import type { Project } from "../../session/projects.ts";
+import { type SessionInfo, standingEntries } from "../../session/state.ts";
+import { route } from "../route.ts";
+import { agentIn, directoryOf, Fields, idOf, maybe, messageIndex, projectOf, sessionOf, tagged } from "./common.ts";
+import { eventsOf } from "./events.ts";
+import { coreModelRef, coreRules } from "./names.ts";
+import { SessionPaging, sessionPage } from "./paging.ts";
+import { wireSession } from "./shapes.ts";
+
+const INSTRUCTION_BYTES = 256 * 2 ** 10;
+const VIEWS_KEPT = 10_000;
+
+const name = v.pipe(v.string(), v.nonEmpty("Expected a name"));
+const Model = v.object({ providerID: name, id: name, variant: maybe(v.string()) });
+const Rules = v.array(
+  v.object({ action: v.string(), resource: v.string(), effect: v.picklist(["allow", "ask", "deny"]) }),
+);
+
+/** When each session's last run was looked at. It only drives unread marks, so it is not stored. */
+const viewed = new Map<string, number>();
+
+const shown = (info: SessionInfo) => wireSession(info, viewed.get(info.id));
+
+/** A model that is unknown here may be one that trust will bring, so only its run can refuse it. */
+async function checkVariant({ providers }: Project, { providerID, modelID, variant }: ModelRef): Promise<void> {
+  if (!variant) return;
+  const models = await providers.models(providerID).catch(() => []);
+  const known = models.find(({ id }) => id === modelID)?.variants;
+  if (!known || Object.hasOwn(known, variant)) return;
+  const names = ["default", ...Object.keys(known)].join(", ");
+  throw new Problem(`${providerID}/${modelID} has no variant "${variant}". Variants: ${names}.`);
+}
+
+export const sessionRoutes = [
+  route({
+    method: "GET",
+    path: "/api/session",
+    summary: "A page of sessions, the newest first",
+    query: SessionPaging,
+    handle({ runtime, query }) {
+      const { items, cursor } = sessionPage(runtime.store, query);
+      return { data: items.map(shown), cursor };
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/session",
+    summary: "Creates a session. An id that is in use gives the session that has it",
+    body: v.object({
+      id: maybe(idOf("ses")),
+      parentID: maybe(v.string()),
+      title: maybe(v.string()),
+      agent: maybe(name),
+      model: maybe(Model),
+      location: maybe(v.object({ directory: name })),
+      metadata: maybe(Fields),
+      permissions: maybe(Rules),
+    }),
+    async handle(context) {
+      const { runtime, body } = context;
+      const { id, parentID, title, agent, metadata, permissions } = body;
+      const parent = parentID === undefined ? undefined : sessionOf({ ...context, params: { sessionID: parentID } });
+      const directory = parent?.state.info.place.directory ?? directoryOf(context, body.location?.directory);
+      const model = body.model && coreModelRef(body.model);
+      if (agent) agentIn((await projectOf(context, directory)).config, agent);
+      if (model?.variant) await checkVariant(await projectOf(context, directory), model);
+      const setup = {
+        directory,
+        id,
+        parentID,
+        title,
+        agent,
+        model,
+        metadata,
+        rules: permissions && coreRules(permissions),
+      };
+      return { data: shown((id && runtime.store.info(id)) || runtime.create(setup).state.info) };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/api/session/active",
+    summary: "The sessions that this server is running",
+    handle: ({ runtime }) => ({
+      data: Object.fromEntries([...runtime.active].map(({ id }) => [id, { type: "running" }])),
+    }),
+  }),
+  route({
+    method: "GET",
+    path: "/api/session/{sessionID}",
+    summary: "One session",
+    handle: (context) => ({ data: shown(sessionOf(context).state.info) }),
+  }),
+  route({
+    method: "PATCH",
+    path: "/api/session/{sessionID}",
+    summary: "Changes a session. `permissions` replaces its rules",
+    body: v.object({
+      title: maybe(v.string()),
+      metadata: maybe(Fields),
+      permissions: maybe(Rules),
+      archived: maybe(v.boolean()),
+    }),
+    handle(context) {
+      const { title, metadata, permissions, archived } = context.body;
+      const when = archived === undefined ? undefined : archived ? Date.now() : 0;
+      sessionOf(context).update({ title, metadata, rules: permissions && coreRules(permissions), archived: when });
+    },
+  }),
+  route({
+    method: "DELETE",
+    path: "/api/session/{sessionID}",
+    summary: "Deletes a session and its children",
+    handle: (context) => context.runtime.remove(sessionOf(context).id),
+  }),
+  route({
+    method: "POST",
+    path: "/api/session/{sessionID}/agent",
+    summary: "Switches the agent, from the next prompt on",
+    body: v.object({ agent: name }),
+    async handle(context) {
+      const session = sessionOf(context);
+      session.update({ agent: agentIn((await session.project()).config, context.body.agent).name });
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/session/{sessionID}/model",
+    summary: "Switches the model, from the next prompt on",
+    body: v.object({ model: Model }),
+    async handle(context) {
+      const [session, model] = [sessionOf(context), coreModelRef(context.body.model)];
+      if (model.variant) await checkVariant(await session.project(), model);
+      session.update({ model });
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/session/{sessionID}/move",
+    summary: "Moves an idle session to another directory",
+    body: v.object({ directory: name }),
+    handle: (context) => sessionOf(context).update({ directory: directoryOf(context, context.body.directory) }),
+  }),
+  route({
+    method: "POST",
+    path: "/api/session/{sessionID}/fork",
+    summary: "Copies a session, up to the message `before` if one is given",
+    body: v.object({ before: maybe(v.string()) }),
+    handle(context) {
+      const [source, { before }] = [sessionOf(context), context.body];
+      if (before !== undefined) messageIndex(source, before);
+      const messageID = before ?? standingEntries(source.state).at(-1)?.id;
+      const origin = { parentID: source.id, boundary: { type: before ? "before" : "through", messageID } };
+      const copy = eventsOf(context.runtime).forking(messageID ? origin : undefined, () => fork(source, before));
+      return { data: shown(copy.state.info) };
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/session/{sessionID}/view",
+    summary: "Notes that the run which ended at `idle` has been seen",
+    body: v.object({ idle: v.number() }),
+    handle(context) {
+      const [{ id, state }, { idle }] = [sessionOf(context), context.body];
+      if (idle <= (viewed.get(id) ?? 0)) return;
+      viewed.delete(id);
+      viewed.set(id, idle);
+      if (viewed.size > VIEWS_KEPT) viewed.delete(viewed.keys().next().value!);
+      eventsOf(context.runtime).announceIn(state, "session.viewed", { idle });
+    },
+  }),
+  route({
+    method: "PUT",
+    path: "/api/experimental/session/{sessionID}/instructions/entries/{key}",
+    summary: "Adds to the system prompt under a name, or replaces what has that name",
+    params: v.object({
+      sessionID: v.string(),
+      key: v.pipe(v.string(), v.regex(/^[a-z0-9][a-z0-9._-]*$/, "Expected lower-case letters, digits and . _ -")),
+    }),
+    body: v.object({ value: v.unknown() }),
+    handle(context) {
+      const [session, { value }] = [sessionOf(context), context.body];
+      const text = typeof value === "string" ? value : JSON.stringify(value);
+      const sizes = { actualBytes: Buffer.byteLength(text), maxBytes: INSTRUCTION_BYTES };
+      if (sizes.actualBytes > sizes.maxBytes)
+        throw tagged(
+          413,
+          "InstructionEntryValueTooLargeError",
+          "The value is over the limit of 256 KB. Shorten it.",
+          sizes,
+        );
+      session.update({ instructions: { ...session.state.info.instructions, [context.params.key]: text } });
+    },
+  }),
+  route({
+    method: "DELETE",
+    path: "/api/experimental/session/{sessionID}/instructions/entries/{key}",
+    summary: "Takes an addition to the system prompt away",
+    handle(context) {
+      const session = sessionOf(context);
+      const { [context.params.key]: removed, ...instructions } = session.state.info.instructions ?? {};
+      if (removed !== undefined) session.update({ instructions });
+    },
+  }),
+];

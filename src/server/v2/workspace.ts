@@ -1,0 +1,181 @@
+// Routes about a location on disk: its project, files, git state and running commands.
+import * as v from "valibot";
+import type { Place } from "../../base/paths.ts";
+import { mask } from "../../base/secrets.ts";
+import { findPlace } from "../../config/place.ts";
+import { projectID } from "../../opencode/messages.ts";
+import { findFiles } from "../../session/backend-find.ts";
+import { isBinary } from "../../workspace/content.ts";
+import { listProjectFolder, readProjectFile } from "../files.ts";
+import { wholeNumber } from "../input.ts";
+import { Refusal } from "../refusal.ts";
+import { type Context, route } from "../route.ts";
+import { branchNames, branchPoint, currentBranch, defaultBranch, workingChanges } from "../vcs.ts";
+import { fromRunning } from "./answers.ts";
+import { atLocation, directoryOf, notFound } from "./common.ts";
+import { findShell, outputPage, runningShells } from "./shells.ts";
+
+const OUTPUT_PAGE = 2 ** 20;
+const [text, count] = [v.optional(v.string()), v.optional(wholeNumber)];
+
+const ofPlace = <T>(context: Context, read: (place: Place) => T | Promise<T>) =>
+  atLocation(context, (directory) => read(findPlace(directory)));
+
+const fileEntry = (path: string) => ({ path, type: path.endsWith("/") ? "directory" : "file" });
+
+function shellOf({ runtime, params: { id } }: Context & { params: { id: string } }) {
+  const found = findShell(runtime, id);
+  if (!found) throw notFound("Shell", `There is no command ${id}.`, { id });
+  return found;
+}
+
+/** The server's own directory, and every project that has a session. */
+function projects(context: Context) {
+  const known = new Map<string, { place: Place; created: number; updated: number }>();
+  const here = { place: findPlace(directoryOf(context)), created: Date.now(), updated: Date.now() };
+  for (const { place, created, updated } of [...context.runtime.store.list({ parentID: null }), here]) {
+    const newest = known.get(projectID(place)) ?? { place, created, updated };
+    known.set(projectID(place), { ...newest, created: Math.min(created, newest.created) });
+  }
+  return [...known].map(([id, { place, created, updated }]) => ({
+    id,
+    canonical: place.root,
+    vcs: place.git ? "git" : undefined,
+    time: { created, updated, active: updated },
+    sandboxes: [],
+  }));
+}
+
+export const workspaceRoutes = [
+  route({
+    method: "GET",
+    path: "/api/location",
+    summary: "The directory that the request names, and its project",
+    handle(context) {
+      const place = findPlace(directoryOf(context));
+      return {
+        directory: place.directory,
+        project: { id: projectID(place), directory: place.root, canonical: place.root },
+      };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/api/project",
+    summary: "The projects that have sessions, and the request's own. None is ever archived",
+    query: v.object({ archived: text }),
+    handle: (context) => (context.query.archived === "true" ? [] : projects(context)),
+  }),
+  route({
+    method: "GET",
+    path: "/api/fs/list",
+    summary: "A folder of the project",
+    query: v.object({ path: text }),
+    handle: (context) =>
+      atLocation(context, (directory) =>
+        listProjectFolder(directory, context.query.path ?? ".").map(({ path, folder }) =>
+          fileEntry(folder ? `${path}/` : path),
+        ),
+      ),
+  }),
+  route({
+    method: "GET",
+    path: "/api/fs/find",
+    summary: "Files and folders by a fuzzy name, the best first",
+    query: v.object({ query: v.string(), type: v.optional(v.picklist(["file", "directory"])), limit: count }),
+    handle: (context) =>
+      atLocation(context, async (directory) => {
+        const { query, type, limit = 50 } = context.query;
+        return (await findFiles(directory, query, limit, type)).map(fileEntry);
+      }),
+  }),
+  route({
+    method: "GET",
+    path: "/api/fs/read/{path*}",
+    summary: "The bytes of a file of the project",
+    handle(context) {
+      const bytes = readProjectFile(directoryOf(context), context.params.path);
+      // Latin-1 gives every byte back as it was. The type is never one that a browser would run.
+      const safe = isBinary(bytes) ? bytes : Buffer.from(mask(bytes.toString("latin1")), "latin1");
+      const headers = { "content-type": "application/octet-stream", "x-content-type-options": "nosniff" };
+      return new Response(safe, { headers });
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/api/vcs",
+    summary: "The current and the default branch",
+    handle: (context) =>
+      ofPlace(context, async (place) => {
+        const [current, usual] = await Promise.all([currentBranch(place), defaultBranch(place)]);
+        return { provider: place.git ? "git" : undefined, branch: { current, default: usual?.name } };
+      }),
+  }),
+  route({
+    method: "GET",
+    path: "/api/vcs/base",
+    summary: "The default branch, or null",
+    handle: (context) =>
+      ofPlace(context, async (place) => {
+        const base = await defaultBranch(place);
+        return base ? { ...base, source: "default" } : null;
+      }),
+  }),
+  route({
+    method: "GET",
+    path: "/api/vcs/branch",
+    summary: "The local branches",
+    query: v.object({ search: text, limit: count }),
+    handle: (context) =>
+      ofPlace(context, async (place) => {
+        const { search = "", limit } = context.query;
+        return (await branchNames(place))
+          .filter((name) => name.toLowerCase().includes(search.toLowerCase()))
+          .slice(0, limit);
+      }),
+  }),
+  route({
+    method: "GET",
+    path: "/api/vcs/status",
+    summary: "The files that differ from the last commit",
+    handle: (context) =>
+      ofPlace(context, async (place) => (await workingChanges(place)).map(({ patch: _patch, ...status }) => status)),
+  }),
+  route({
+    method: "GET",
+    path: "/api/vcs/diff",
+    summary: "The work tree against the last commit (working), or against where the branch began (branch)",
+    query: v.object({ mode: v.picklist(["working", "branch"]), base: text, context: count }),
+    handle: (context) =>
+      ofPlace(context, async (place) => {
+        const { mode, base: named, context: lines = 3 } = context.query;
+        if (mode === "working") return workingChanges(place, { context: lines });
+        const base = await branchPoint(place, named);
+        if (named && !base)
+          throw new Refusal(400, `"${named}" shares no history with HEAD. Name a branch or a commit.`);
+        return base ? workingChanges(place, { base, context: lines }) : [];
+      }),
+  }),
+  route({
+    method: "GET",
+    path: "/api/shell",
+    summary: "The commands that are running at a location",
+    handle: (context) => fromRunning(context, runningShells),
+  }),
+  route({
+    method: "GET",
+    path: "/api/shell/{id}",
+    summary: "One command that a session ran",
+    handle: (context) => atLocation(context, () => shellOf(context).shell),
+  }),
+  route({
+    method: "GET",
+    path: "/api/shell/{id}/output",
+    summary: "A command's output, from the byte `cursor` on",
+    query: v.object({ cursor: count, limit: count }),
+    handle(context) {
+      const { cursor = 0, limit = OUTPUT_PAGE } = context.query;
+      return atLocation(context, () => outputPage(shellOf(context), cursor, Math.min(limit, OUTPUT_PAGE)));
+    },
+  }),
+];
