@@ -45,18 +45,18 @@ function localCommands({ config }: Project): SlashCommand[] {
 const offeredCommands = async ({ hooks }: Project, wanted?: string) =>
   (await hooks.commands(wanted)).map((command): SlashCommand => ({ ...command, source: "mcp", template: "" }));
 
-export async function listCommands(project: Project): Promise<SlashCommand[]> {
+export async function listCommands(project: Project, wanted?: string): Promise<SlashCommand[]> {
   await project.config.fetchSkills();
   const local = localCommands(project);
   return [
     ...local,
-    ...(await offeredCommands(project)).filter(({ name }) => !local.some((known) => known.name === name)),
+    ...(await offeredCommands(project, wanted)).filter(({ name }) => !local.some((known) => known.name === name)),
   ];
 }
 
 export async function commandNamed(project: Project, name: string): Promise<SlashCommand> {
   const isWanted = (command: SlashCommand) => command.name === name;
-  const command = localCommands(project).find(isWanted) ?? (await listCommands(project)).find(isWanted);
+  const command = localCommands(project).find(isWanted) ?? (await listCommands(project, name)).find(isWanted);
   if (command) return command;
   const known = (await listCommands(project)).map((one) => one.name).join(", ");
   throw new Problem(`There is no command "${name}". Commands: ${known}.`, "not-found");
