@@ -7,7 +7,7 @@ import { Problem } from "../../base/errors.ts";
 import { newID } from "../../base/ids.ts";
 import { findPlace } from "../../config/place.ts";
 import { parseModelRef } from "../../model/ref.ts";
-import { MODES, modeRules } from "../../policy/rules.ts";
+import { modeRules } from "../../policy/rules.ts";
 import { agentNamed, chooseModel } from "../../session/choice.ts";
 import type { PromptInput } from "../../session/events.ts";
 import type { Project } from "../../session/projects.ts";
@@ -17,6 +17,8 @@ import { defineCommand, type Values } from "../command.ts";
 import { failureText } from "../describe.ts";
 import { stderr } from "../output.ts";
 import { RESUME_FLAGS, sessionToResume } from "../resume.ts";
+import type { Automation } from "../run/automation.ts";
+import { AGENT_FLAGS, AUTOMATION_FLAGS, wantsAutomation } from "../run/flags.ts";
 import { message, readStdin } from "../run/input.ts";
 import { jsonPrinter, printJsonError } from "../run/json.ts";
 import { note, noteConfig, printNotes } from "../run/notes.ts";
@@ -28,14 +30,7 @@ const isFile = (word: string, { dir }: Record<string, unknown>) =>
   statSync(resolve(typeof dir === "string" ? dir : "", word), { throwIfNoEntry: false })?.isFile() === true;
 
 const FLAGS = {
-  model: { short: "m", value: "PROVIDER/MODEL", help: "The model to use" },
-  variant: { value: "NAME", help: "A variant of the model, such as a reasoning effort" },
-  agent: { value: "NAME", help: "The agent to use" },
-  mode: { value: "MODE", choices: MODES, help: "A permission mode, over the config's rules" },
-  auto: {
-    aliases: ["yolo", "dangerously-skip-permissions"],
-    help: "Approve what rules would ask about; a deny still holds",
-  },
+  ...AGENT_FLAGS,
   ...RESUME_FLAGS,
   dir: { value: "DIR", help: "The directory to work in" },
   file: { short: "f", value: "FILE…", multiple: true, takesMore: isFile, help: "Attach files" },
@@ -43,6 +38,7 @@ const FLAGS = {
   title: { value: "TEXT", help: "Name the session" },
   format: { value: "FORMAT", choices: ["default", "json"], help: "json prints an event a line" },
   thinking: { help: "Show the model's reasoning" },
+  ...AUTOMATION_FLAGS,
   share: { help: "Not available: sharing is a hosted service of OpenCode" },
 } as const;
 
@@ -57,11 +53,15 @@ export default defineCommand({
       throw new Problem(
         "--share is not available: sharing is a hosted service of OpenCode. `skiff export` writes a session out.",
       );
+    const automation = wantsAutomation(flags)
+      ? await (await import("../run/automation.ts")).Automation.load(flags)
+      : undefined;
     const text = message(words, await readStdin(words.length > 0 || Boolean(flags.command)), Boolean(flags.command));
     if (!text.trim() && !flags.command)
       throw new Problem('There is no prompt. Give one as in: skiff run "fix the failing test"');
 
-    const runtime = new Runtime({ unattended: true, auto: flags.auto, rules: flags.mode && modeRules(flags.mode) });
+    const rules = flags.mode ? modeRules(flags.mode) : [];
+    const runtime = new Runtime({ unattended: true, auto: flags.auto, rules, ...automation?.options });
     runtime.onNotice((notice) => note(notice.message));
     runtime.subscribe(printNotes);
     let signalled: number | undefined;
@@ -69,16 +69,32 @@ export default defineCommand({
       signalled = code;
       void runtime.close(new Stop("aborted", `Stopped by ${signal}.`)).then(() => process.exit(code));
     });
+    // A run that is under way ends by itself once interrupted. Before that, loading may be what hangs.
+    const expired = Promise.withResolvers<Ending>();
+    automation?.watch(runtime, (reason) => {
+      if (runtime.active.size) void runtime.close(reason);
+      else expired.resolve({ sessionID: newID("ses"), failure: failureOf(reason) });
+    });
     try {
-      const code = await runOnce(runtime, text, flags);
-      return signalled ?? code;
+      const ending = await Promise.race([runOnce(runtime, text, flags, automation), expired.promise]);
+      const { sessionID, failure, providerID } = ending;
+      if (failure && flags.format === "json") printJsonError(sessionID, failure, providerID);
+      if (failure) stderr.line(`${stderr.paint("red", "Error:")} ${failureText(failure)}`);
+      automation?.finish(sessionID, failure);
+      return signalled ?? (failure ? 1 : 0);
     } finally {
       await runtime.close();
     }
   },
 });
 
-async function runOnce(runtime: Runtime, text: string, flags: Flags): Promise<number> {
+interface Ending {
+  sessionID: string;
+  failure?: Failure;
+  providerID?: string;
+}
+
+async function runOnce(runtime: Runtime, text: string, flags: Flags, automation?: Automation): Promise<Ending> {
   const here = findPlace(resolve(flags.dir ?? ".")).directory;
   const earlier = sessionToResume(runtime, here, flags);
   const directory = flags.session && !flags.dir ? earlier!.state.info.place.directory : here;
@@ -86,12 +102,8 @@ async function runOnce(runtime: Runtime, text: string, flags: Flags): Promise<nu
   noteConfig(project.config);
   const agent = agentNamed(project.config, flags.agent);
   const parts = await attachments(project, flags.file ?? []);
+  if (automation) runtime.options.rules!.push(...(await automation.rules(project, agent)));
 
-  const fail = (sessionID: string, failure: Failure, providerID?: string) => {
-    if (flags.format === "json") printJsonError(sessionID, failure, providerID);
-    stderr.line(`${stderr.paint("red", "Error:")} ${failureText(failure)}`);
-    return 1;
-  };
   // Checked before anything is stored, so that a typo leaves no session behind.
   let prompt: PromptInput;
   try {
@@ -102,32 +114,38 @@ async function runOnce(runtime: Runtime, text: string, flags: Flags): Promise<nu
     const named = command?.model ?? flags.model;
     const wish = {
       agent,
-      model: named === undefined ? undefined : parseModelRef(named),
+      model: automation?.replay?.model ?? (named === undefined ? undefined : parseModelRef(named)),
       variant: flags.variant,
       info: earlier?.state.info,
     };
     const model = await chooseModel(project, runtime.store, wish);
     runtime.budget.requirePrices(await project.providers.resolve(model));
-    prompt = { type: "prompt", agent: agent.name, model, parts: command ? parts : [...parts, { type: "text", text }] };
+    const said: Part[] = command ? parts : [...parts, { type: "text", text }];
+    prompt = { type: "prompt", agent: agent.name, model, parts: said, ...automation?.prompt };
     if (command) prompt.command = { name: command.name, arguments: text };
   } catch (error) {
-    return fail(earlier?.id ?? newID("ses"), failureOf(error));
+    return { sessionID: earlier?.id ?? newID("ses"), failure: failureOf(error) };
   }
 
   const session = await openSession(runtime, directory, earlier, flags);
-  runtime.subscribe((flags.format === "json" ? jsonPrinter : textPrinter)(session.id, flags.thinking ?? false));
+  const thinking = flags.thinking ?? false;
+  runtime.subscribe(
+    flags.format === "json"
+      ? jsonPrinter(session.id, thinking)
+      : textPrinter(session.id, thinking, Boolean(prompt.format)),
+  );
   await session.prompt(prompt);
-  const { error } = (await session.settled()) ?? {};
-  return error ? fail(session.id, error, prompt.model?.providerID) : 0;
+  return { sessionID: session.id, failure: (await session.settled())?.error, providerID: prompt.model?.providerID };
 }
 
 async function openSession(
   runtime: Runtime,
   directory: string,
   earlier: Session | undefined,
-  { fork, title }: Flags,
+  { fork, title, replay }: Flags,
 ): Promise<Session> {
-  if (!earlier) return runtime.create({ directory, title });
+  // Nothing is paid for a replay, so `skiff stats` leaves it out.
+  if (!earlier) return runtime.create({ directory, title, metadata: replay ? { replay: true } : undefined });
   const session = fork ? (await import("../../session/fork.ts")).fork(earlier) : earlier;
   session.update({
     title: title || undefined,

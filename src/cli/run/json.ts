@@ -6,16 +6,16 @@ import type { Listener } from "../../session/log.ts";
 import { entryOf } from "../../session/state.ts";
 import { stdout } from "../output.ts";
 
-const print = (sessionID: string, type: string, fields: object) =>
+export const printJson = (sessionID: string, type: string, fields: object): void =>
   stdout.line(JSON.stringify({ type, timestamp: Date.now(), sessionID, ...fields }));
 
 export const printJsonError = (sessionID: string, failure: Failure, providerID?: string): void =>
-  print(sessionID, "error", { error: wireError(failure, providerID) });
+  printJson(sessionID, "error", { error: wireError(failure, providerID) });
 
 export function jsonPrinter(sessionID: string, thinking: boolean): Listener {
   let begun: string | undefined;
   const begin = (id: string) => {
-    if (begun !== id) print(sessionID, "step_start", { part: startPart(sessionID, { id }) });
+    if (begun !== id) printJson(sessionID, "step_start", { part: startPart(sessionID, { id }) });
     begun = id;
   };
   return (event, state) => {
@@ -24,7 +24,7 @@ export function jsonPrinter(sessionID: string, thinking: boolean): Listener {
     if (event.type !== "step.replied" && event.type !== "call.ended" && event.type !== "step.ended") return;
     const step = entryOf(state, "step", event.id)!;
     const printBlock = (type: string, index: number) =>
-      print(sessionID, type, { part: blockPart(sessionID, step, index) });
+      printJson(sessionID, type, { part: blockPart(sessionID, step, index) });
     if (event.type === "step.replied") {
       begin(step.id);
       for (const [index, block] of step.blocks.entries()) {
@@ -36,6 +36,6 @@ export function jsonPrinter(sessionID: string, thinking: boolean): Listener {
         "tool_use",
         step.blocks.findIndex((block) => block.type === "call" && block.id === event.callID),
       );
-    } else if (step.finish) print(sessionID, "step_finish", { part: finishPart(sessionID, step) });
+    } else if (step.finish) printJson(sessionID, "step_finish", { part: finishPart(sessionID, step) });
   };
 }

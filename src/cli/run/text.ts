@@ -13,14 +13,16 @@ import { stderr, stdout } from "../output.ts";
 
 const [OUTPUT_LINES, DIFF_LINES, LINE_LENGTH] = [10, 60, 400];
 
-export function textPrinter(sessionID: string, thinking: boolean): Listener {
+/** With `aside`, the text goes to stderr too, which keeps stdout for a structured answer. */
+export function textPrinter(sessionID: string, thinking: boolean, aside = false): Listener {
+  const out = aside ? stderr : stdout;
   const began = Date.now();
   let [usage, cost, heading] = [NO_USAGE, 0, ""];
   /** The block that is streaming to a terminal, and the white space held back from its end. */
   let open: { index: number; held: string } | undefined;
 
   const endText = () => {
-    if (open) stdout.line();
+    if (open) out.line();
     open = undefined;
   };
   const stream = (delta: Delta) => {
@@ -29,20 +31,20 @@ export function textPrinter(sessionID: string, thinking: boolean): Listener {
     const text = open ? open.held + printable(delta.text) : printable(delta.text).trimStart();
     const shown = text.trimEnd();
     if (!open && !shown) return;
-    stdout.write(delta.type === "text" ? shown : stdout.paint("dim", open ? shown : `Thinking: ${shown}`));
+    out.write(delta.type === "text" ? shown : out.paint("dim", open ? shown : `Thinking: ${shown}`));
     open = { index: delta.index, held: text.slice(shown.length) };
   };
   const printWhole = ({ blocks }: Pick<Step, "blocks">) => {
     for (const block of blocks) {
       const text =
         block.type === "text" || (block.type === "reasoning" && thinking) ? printable(block.text).trim() : "";
-      if (text) stdout.line(block.type === "text" ? text : `Thinking: ${text}`);
+      if (text) out.line(block.type === "text" ? text : `Thinking: ${text}`);
     }
   };
 
   return (event, state) => {
     const own = event.sessionID === sessionID;
-    if (event.type === "step.delta") return own && stdout.terminal ? stream(event.delta) : undefined;
+    if (event.type === "step.delta") return own && out.terminal ? stream(event.delta) : undefined;
     if (own) endText();
     if (event.type === "step.replied" || event.type === "compaction.ended")
       [usage, cost] = [addUsage(usage, event.usage), cost + event.cost];
@@ -62,7 +64,7 @@ export function textPrinter(sessionID: string, thinking: boolean): Listener {
       const now = printable(`> ${event.agent} · ${formatModelRef(event.model)}`);
       if (now !== heading) stderr.line(stderr.paint("dim", (heading = now)));
     }
-    if (event.type === "step.replied" && !stdout.terminal) printWhole(event);
+    if (event.type === "step.replied" && !out.terminal) printWhole(event);
     if (event.type === "run.ended" && stderr.terminal) {
       stderr.line(stderr.paint("dim", [tokens(usage), dollars(cost), duration(Date.now() - began)].join(" · ")));
     }

@@ -1,0 +1,59 @@
+// What a run came to, gathered from its events.
+import type { Failure } from "../../agent/failure.ts";
+import { addUsage, NO_USAGE, textOf } from "../../agent/transcript.ts";
+import type { ModelRef, Usage } from "../../model/types.ts";
+import type { Listener } from "../../session/log.ts";
+
+/** The last line of `--format json --summary`. Totals include subagents and compactions. */
+export interface Summary {
+  /** The last reply's text, or with a schema the value as JSON. */
+  text: string;
+  value?: unknown;
+  failure?: Pick<Failure, "kind" | "message" | "status"> & {
+    /** When the provider said to come back, in epoch milliseconds. */
+    resetAt?: number;
+    limit?: "steps" | "cost" | "time";
+  };
+  /** The model that gave the last reply. */
+  servedBy?: { provider: string; model: string; family: string };
+  /** Those that were answered. */
+  requests: number;
+  toolCalls: number;
+  usage: Usage;
+  cost: number;
+}
+
+const LIMITS = [
+  ["--max-steps", "steps"],
+  ["--max-cost", "cost"],
+  ["--timeout", "time"],
+] as const;
+
+export class Tally {
+  readonly totals = { requests: 0, toolCalls: 0, usage: NO_USAGE, cost: 0 };
+  /** The last reply of the run's own session. */
+  last?: { id: string; model: ModelRef; text: string; value?: unknown };
+  private own?: string;
+
+  readonly listener: Listener = (event) => {
+    const { totals } = this;
+    if (event.type === "run.started") this.own ??= event.sessionID;
+    if (event.type === "call.ended") totals.toolCalls++;
+    if (event.type === "step.replied" || event.type === "compaction.ended") {
+      totals.requests += (event.type === "step.replied" && event.pieces?.length) || 1;
+      totals.usage = addUsage(totals.usage, event.usage);
+      totals.cost += event.cost;
+    }
+    if (event.sessionID !== this.own) return;
+    if (event.type === "step.replied")
+      this.last = { id: event.id, model: event.model, text: textOf(event.blocks).trim() };
+    if (event.type === "step.ended" && event.structured !== undefined)
+      this.last = { ...this.last!, text: JSON.stringify(event.structured), value: event.structured };
+  };
+}
+
+export function hostFailure({ kind, message, status, retryAfterMs }: Failure): Summary["failure"] {
+  const limit = kind === "limit" ? LIMITS.find(([flag]) => message.includes(flag))?.[1] : undefined;
+  const resetAt = retryAfterMs === undefined ? undefined : Date.now() + retryAfterMs;
+  return { kind, message, status, resetAt, limit };
+}

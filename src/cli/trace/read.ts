@@ -1,0 +1,65 @@
+// Reads a trace, which may have come from anywhere.
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { join, resolve } from "node:path";
+import * as v from "valibot";
+import { messageOf, Problem } from "../../base/errors.ts";
+import { isWithin } from "../../base/paths.ts";
+import { isObject, own } from "../../model/json.ts";
+import type { ModelInfo } from "../../model/types.ts";
+import { type Line, MANIFEST, type Manifest, REQUESTS } from "./format.ts";
+
+export type Recorded = Pick<Line, "lane" | "sessionID" | "model" | "url" | "response" | "error"> & { finish?: string };
+
+const Entry = v.object({
+  lane: v.string(),
+  sessionID: v.string(),
+  model: v.string(),
+  url: v.string(),
+  response: v.optional(v.string()),
+  finish: v.optional(v.string()),
+  error: v.optional(v.custom<NonNullable<Line["error"]>>(isObject)),
+});
+
+const Info = v.looseObject({
+  providerID: v.string(),
+  id: v.string(),
+  wireID: v.string(),
+  npm: v.string(),
+  limit: v.looseObject({}),
+  input: v.array(v.string()),
+  variants: v.looseObject({}),
+});
+const Models = v.object({
+  directory: v.optional(v.string()),
+  models: v.record(
+    v.string(),
+    v.custom<ModelInfo>((info) => v.is(Info, info), "A model's description is incomplete"),
+  ),
+});
+
+/** Each line's `response` comes back as an absolute path. */
+export function readTrace(given: string): Manifest & { lines: Recorded[] } {
+  if (!existsSync(join(given, REQUESTS)))
+    throw new Problem(`${given} holds no trace: it has no ${REQUESTS}. Record one with --trace DIR.`);
+  const folder = realpathSync(given);
+  const text = (name: string) => new TextDecoder().decode(readFileSync(join(folder, name)));
+  let at = REQUESTS;
+  try {
+    const rows = text(REQUESTS).split("\n");
+    if (!rows.some((row) => row.trim())) throw new Error("it has no request");
+    at = MANIFEST;
+    const manifest = v.parse(Models, JSON.parse(text(MANIFEST)));
+    const lines = rows.flatMap((row, index) => {
+      if (!row.trim()) return [];
+      at = `${REQUESTS}:${index + 1}`;
+      const line = v.parse(Entry, JSON.parse(row));
+      if (!own(manifest.models, line.model)) throw new Error(`${MANIFEST} does not describe ${line.model}`);
+      const response = line.finish && realpathSync(resolve(folder, line.response ?? ""));
+      if (response && !isWithin(`${folder}/`, response)) throw new Error("its response is not a file in the trace");
+      return { ...line, response };
+    });
+    return { ...manifest, lines };
+  } catch (error) {
+    throw new Problem(`The trace in ${given} cannot be replayed (${at}): ${messageOf(error)}. Record it again.`);
+  }
+}

@@ -1,0 +1,145 @@
+// `--trace`: copies each model request and response as it passes.
+import { AsyncLocalStorage } from "node:async_hooks";
+import { appendFileSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { Stop } from "../../agent/failure.ts";
+import { messageOf, Problem } from "../../base/errors.ts";
+import { mask, maskDeep } from "../../base/secrets.ts";
+import { ModelError } from "../../model/error.ts";
+import { formatModelRef } from "../../model/ref.ts";
+import type { Model, Providers } from "../../model/types.ts";
+import { type Line, MANIFEST, type Manifest, REQUESTS } from "./format.ts";
+import { Lanes } from "./lanes.ts";
+import { noteCredentials, redactBody, redactBytes, redactHeaders, redactUrl } from "./redact.ts";
+
+interface Passage {
+  seq: number;
+  time: number;
+  began: number;
+  url: string;
+  init: RequestInit;
+  response?: Response;
+  chunks: Uint8Array[];
+  firstByte?: number;
+  ended?: number;
+}
+
+/** A trace holds the conversation, so it is the user's alone. */
+const PRIVATE = { mode: 0o600 };
+
+export class Recorder {
+  readonly lanes = new Lanes();
+  private readonly folder: string;
+  private readonly models: Manifest["models"] = {};
+  /** The requests of one `send`: more than one after a redirect, or a refusal that the wire adapts to. */
+  private readonly passages = new AsyncLocalStorage<Passage[]>();
+  private count = 0;
+
+  constructor(folder: string) {
+    this.folder = resolve(folder);
+    const file = join(this.folder, REQUESTS);
+    try {
+      mkdirSync(join(this.folder, "responses"), { recursive: true, mode: 0o700 });
+      appendFileSync(file, "", PRIVATE);
+    } catch (error) {
+      throw new Problem(`Cannot write a trace in ${folder}: ${messageOf(error)}. Name another folder.`);
+    }
+    if (statSync(file).size)
+      throw new Problem(`${folder} already holds a trace. Name another folder, or remove that one.`);
+  }
+
+  carrying(transport: typeof fetch): typeof fetch {
+    const carry = async (url: string, init: RequestInit) => {
+      const began = performance.now();
+      const passage: Passage = { seq: ++this.count, time: Date.now(), began, url, init, chunks: [] };
+      const passages = this.passages.getStore() ?? [];
+      if (passages.length) passages.at(-1)!.ended = began;
+      passages.push(passage);
+      noteCredentials(url, new Headers(init.headers));
+      const response = (passage.response = await transport(url, init));
+      const reader = (response.body as ReadableStream<Uint8Array> | null)?.getReader();
+      if (!reader) return response;
+      const body = new ReadableStream<Uint8Array>({
+        async pull(controller) {
+          const { value } = await reader.read();
+          if (!value) return controller.close();
+          passage.firstByte ??= performance.now();
+          passage.chunks.push(value);
+          controller.enqueue(value);
+        },
+        cancel: (reason) => reader.cancel(reason),
+      });
+      return new Response(body, { status: response.status, headers: response.headers });
+    };
+    return carry as typeof fetch;
+  }
+
+  providers(providers: Providers): Providers {
+    return { ...providers, resolve: async (ref) => this.recording(await providers.resolve(ref)) };
+  }
+
+  private recording(model: Model): Model {
+    return {
+      ...model,
+      send: async (request, onDelta) => {
+        const passages: Passage[] = [];
+        const reply = await this.passages
+          .run(passages, () => model.send(request, onDelta))
+          .catch((thrown: unknown) => {
+            const { kind, message, status } = failureIn(thrown);
+            this.write(model, request.sessionID, passages, { error: { kind, message, status } });
+            throw thrown;
+          });
+        this.write(model, request.sessionID, passages, { finish: reply.finish, usage: reply.usage, cost: reply.cost });
+        return reply;
+      },
+    };
+  }
+
+  private write({ ref, info }: Model, sessionID: string, passages: Passage[], outcome: Partial<Line>): void {
+    const [model, lane] = [formatModelRef(ref), this.lanes.of(sessionID)];
+    const now = performance.now();
+    try {
+      if (!this.models[model]) {
+        this.models[model] = maskDeep(info);
+        const manifest: Manifest = { directory: this.lanes.directory, models: this.models };
+        writeFileSync(join(this.folder, MANIFEST), `${JSON.stringify(manifest, null, 2)}\n`, PRIVATE);
+      }
+      for (const passage of passages) {
+        const { seq, time, began, url, init, response, chunks, firstByte, ended = now } = passage;
+        const file = response && `responses/${String(seq).padStart(4, "0")}.${extensionOf(response)}`;
+        if (file) writeFileSync(join(this.folder, file), redactBytes(Buffer.concat(chunks)), PRIVATE);
+        const line: Line = {
+          seq,
+          time,
+          lane,
+          sessionID,
+          model,
+          url: redactUrl(url),
+          status: response?.status,
+          ttfbMs: firstByte && Math.round(firstByte - began),
+          totalMs: Math.round(ended - began),
+          ...(passage === passages.at(-1) && outcome),
+          response: file,
+          responseHeaders: response && redactHeaders(response.headers),
+          headers: redactHeaders(new Headers(init.headers)),
+          body: redactBody(typeof init.body === "string" ? init.body : ""),
+        };
+        appendFileSync(join(this.folder, REQUESTS), `${JSON.stringify(line)}\n`, PRIVATE);
+      }
+    } catch (error) {
+      throw new Stop(
+        "storage",
+        `Cannot write the trace in ${this.folder}: ${messageOf(error)}. Free some space, or name another folder.`,
+      );
+    }
+  }
+}
+
+const failureIn = (thrown: unknown): NonNullable<Line["error"]> =>
+  thrown instanceof ModelError ? thrown.failure : { kind: "aborted", message: mask(messageOf(thrown)) };
+
+function extensionOf({ headers }: Response): string {
+  const type = headers.get("content-type") ?? "";
+  return type.includes("event-stream") ? "sse" : type.includes("json") ? "json" : "raw";
+}
