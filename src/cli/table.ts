@@ -24,6 +24,10 @@ export const COMMANDS: Record<string, Entry> = {
     summary: "Show what the agent changed in a session or a turn",
     load: async () => (await import("./commands/diff.ts")).default,
   },
+  eval: {
+    summary: "Run a folder of scenarios, and grade each by its check",
+    load: async () => (await import("./commands/eval.ts")).default,
+  },
   // Sessions
   "session list": {
     summary: "List this project's sessions",
@@ -40,6 +44,10 @@ export const COMMANDS: Record<string, Entry> = {
   import: {
     summary: "Add an exported session",
     load: async () => (await import("./commands/import.ts")).default,
+  },
+  stats: {
+    summary: "Show tokens, cost and cache share by day, model, project and tool",
+    load: async () => (await import("./commands/stats.ts")).default,
   },
   // Models
   models: {

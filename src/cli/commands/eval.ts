@@ -1,0 +1,92 @@
+import { mkdirSync, mkdtempSync, readdirSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { messageOf, Problem } from "../../base/errors.ts";
+import { clip, printable } from "../../base/text.ts";
+import { endAll } from "../../workspace/processes.ts";
+import { defineCommand } from "../command.ts";
+import { findScenarios, shardOf } from "../eval/scenarios.ts";
+import { table } from "../eval/table.ts";
+import { runTrial, type Trial } from "../eval/trial.ts";
+import { duration } from "../figures.ts";
+import { stderr, stdout } from "../output.ts";
+import { positive } from "../parse.ts";
+import { AGENT_FLAGS, BOUND_FLAGS } from "../run/flags.ts";
+import { onStopSignal } from "../signals.ts";
+
+const RUN_FLAGS = { ...AGENT_FLAGS, ...BOUND_FLAGS };
+const DEFAULT_TIMEOUT = "1800";
+
+export default defineCommand({
+  words: "DIR",
+  flags: {
+    ...RUN_FLAGS,
+    attempts: { value: "N", help: "Try each scenario N times" },
+    jobs: { short: "j", value: "N", help: "Run N attempts at once" },
+    shard: { value: "I/N", help: "Run the Ith of N shares of the scenarios, counting from 1" },
+    out: { value: "DIR", help: "Keep traces and trees there, not in a new temp folder" },
+    json: { help: "Print an array with an item for each attempt" },
+  },
+  details: `A scenario is a folder with prompt.txt, setup.sh and check.sh. Limits hold for each attempt, and --timeout is ${DEFAULT_TIMEOUT} unless given. Exit 0 means that every attempt passed.`,
+  async run([folder], flags) {
+    const [attempts = 1, jobs = 1] = [positive("attempts", flags.attempts), positive("jobs", flags.jobs)];
+    const scenarios = shardOf(findScenarios(folder!), flags.shard);
+    const runFlags = Object.entries({ timeout: DEFAULT_TIMEOUT, ...flags })
+      .filter(([name]) => name in RUN_FLAGS)
+      .map(([name, value]) => `--${name}=${value}`);
+    const out = outFolder(flags.out);
+    const total = scenarios.length * attempts;
+    const trials: (Trial | undefined)[] = [];
+    let [next, finished] = [0, 0];
+    const controller = new AbortController();
+    const { signal } = controller;
+    /** The reason is a signal's exit code, or what was thrown. */
+    const stop = (reason: unknown) => (controller.abort(reason), endAll());
+    onStopSignal((code) => void stop(code));
+
+    async function work(): Promise<void> {
+      while (next < total && !signal.aborted) {
+        const at = next++;
+        const trial = await runTrial(scenarios[Math.floor(at / attempts)]!, (at % attempts) + 1, {
+          runFlags,
+          out,
+          signal,
+        });
+        if (signal.aborted) return;
+        trials[at] = trial;
+        stderr.line(`[${++finished}/${total}] ${progress(trial, attempts)}`);
+      }
+    }
+    stderr.line(`Traces and trees are kept in ${out}`);
+    await Promise.all(Array.from({ length: Math.min(jobs, total) }, () => work().catch(stop)));
+
+    const done = trials.filter((trial) => trial !== undefined);
+    const json = JSON.stringify(done, null, 2);
+    if (done.length || !signal.aborted) {
+      writeFileSync(join(out, "results.json"), `${json}\n`);
+      stdout.line(flags.json ? json : table(done));
+    }
+    if (typeof signal.reason === "number") return signal.reason;
+    signal.throwIfAborted();
+    return done.every(({ passed }) => passed) ? 0 : 1;
+  },
+});
+
+function outFolder(given: string | undefined): string {
+  try {
+    if (given === undefined) return mkdtempSync(join(tmpdir(), "skiff-eval-"));
+    mkdirSync(given, { recursive: true, mode: 0o700 });
+    if (readdirSync(given).length) throw new Error("it is not empty");
+    return resolve(given);
+  } catch (error) {
+    throw new Problem(
+      `Cannot keep results in ${given ?? tmpdir()}: ${messageOf(error)}. Name a new folder with --out.`,
+    );
+  }
+}
+
+function progress({ scenario, attempt, status, seconds, error }: Trial, attempts: number): string {
+  const style = status === "passed" ? "green" : status === "failed" ? "red" : "yellow";
+  const why = error ? `: ${clip(error.replace(/\s+/g, " "), 200)}` : "";
+  return `${stderr.paint(style, status)} ${printable(`${scenario}${attempts > 1 ? ` #${attempt}` : ""} (${duration(seconds * 1000)})${why}`)}`;
+}

@@ -1,0 +1,62 @@
+import { resolve } from "node:path";
+import { home, isWithin } from "../../base/paths.ts";
+import { clip, plural, printable } from "../../base/text.ts";
+import { findPlace } from "../../config/place.ts";
+import { Runtime } from "../../session/runtime.ts";
+import { defineCommand } from "../command.ts";
+import { count, dollars, percent, tokens } from "../figures.ts";
+import { columns, stderr, stdout } from "../output.ts";
+import { positive } from "../parse.ts";
+import { collect, type Group } from "../stats/collect.ts";
+
+const [ROWS, BAR_WIDTH] = [14, 20];
+
+export default defineCommand({
+  words: "[ROWS]",
+  flags: {
+    days: { value: "N", help: "Count only today and the N - 1 days before it" },
+    project: { value: "DIR", help: "Count only that directory's project" },
+    tools: { value: "N", help: "Show at most N tools" },
+    models: { help: "Accepted as in OpenCode; models are always shown" },
+    json: { help: "Print every row as JSON" },
+  },
+  details: `Each table shows at most ROWS rows, ${ROWS} unless given. Bars show tokens.`,
+  run([given], flags) {
+    const [days, rows = ROWS] = [positive("days", flags.days), positive("rows", given)];
+    const toolRows = positive("tools", flags.tools) ?? rows;
+    const since = days && (new Date().setHours(-24 * (days - 1), 0, 0, 0) || 0);
+    const root = flags.project === undefined ? undefined : findPlace(resolve(flags.project)).root;
+    const stats = collect(new Runtime().store, { since, root });
+    if (flags.json) return stdout.line(JSON.stringify(stats, null, 2));
+    const { sessions, total } = stats;
+    if (!sessions) return stderr.line("No model requests to count.");
+    stdout.line(
+      [plural(sessions, "session"), plural(total.requests, "request"), tokens(total.usage), dollars(total.cost)].join(
+        " · ",
+      ),
+    );
+    section("Day", stats.days, rows);
+    section("Model", stats.models, rows);
+    section("Project", stats.projects, rows);
+    section("Tool", stats.tools, toolRows);
+  },
+});
+
+function section(title: string, groups: Group[], most: number): void {
+  if (!groups.length) return;
+  const shown = groups.slice(0, most);
+  const longest = shown.reduce((max, group) => Math.max(max, group.tokens), 1);
+  const rows = shown.map((group) => [
+    clip(
+      printable(isWithin(home, group.name) ? `~${group.name.slice(home.length)}` : group.name).replace(/\s/g, " "),
+      60,
+    ),
+    String(group.requests),
+    count(group.tokens),
+    percent(group.cacheShare),
+    dollars(group.cost),
+    stdout.paint("cyan", "█".repeat(Math.ceil((group.tokens / longest) * BAR_WIDTH))),
+  ]);
+  stdout.line(`\n${columns([[title, title === "Tool" ? "Calls" : "Requests", "Tokens", "Cached", "Cost"], ...rows])}`);
+  if (groups.length > most) stdout.line(stdout.paint("dim", `… and ${groups.length - most} more`));
+}

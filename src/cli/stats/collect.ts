@@ -1,0 +1,122 @@
+// Adds up the requests in the store. A fork's or an import's history is stored as copies, so it is never counted.
+import { cacheShare, NO_USAGE, totalTokens } from "../../agent/transcript.ts";
+import { formatModelRef } from "../../model/ref.ts";
+import type { Usage } from "../../model/types.ts";
+import type { Fact } from "../../session/events.ts";
+import type { Store } from "../../session/store.ts";
+
+export interface Figures {
+  /** For a tool, its calls. */
+  requests: number;
+  tokens: number;
+  usage: Usage;
+  cacheShare: number;
+  cost: number;
+}
+
+export type Group = Figures & { name: string };
+
+export interface Stats {
+  sessions: number;
+  total: Figures;
+  days: Group[];
+  models: Group[];
+  projects: Group[];
+  tools: Group[];
+}
+
+const REQUESTS = `SELECT session, time, data FROM facts
+  WHERE type IN ('step.replied', 'compaction.started', 'compaction.ended') AND time >= ?`;
+const ROOTS = "SELECT id, parent, root, info ->> '$.metadata.replay' AS replay FROM sessions";
+
+class Sum {
+  requests = 0;
+  cost = 0;
+  readonly usage = { ...NO_USAGE };
+
+  add(requests: number, used: Usage, cost: number, share = 1): void {
+    const { usage } = this;
+    this.requests += requests;
+    this.cost += cost * share;
+    usage.input += used.input * share;
+    usage.output += used.output * share;
+    usage.reasoning += used.reasoning * share;
+    usage.cacheRead += used.cacheRead * share;
+    usage.cacheWrite += used.cacheWrite * share;
+  }
+
+  figures(): Figures {
+    const { requests, cost } = this;
+    const usage = { ...this.usage };
+    for (const key of Object.keys(usage) as (keyof Usage)[]) usage[key] = Math.round(usage[key]);
+    return { requests, tokens: totalTokens(usage), usage, cacheShare: cacheShare(usage), cost };
+  }
+}
+
+class Sums extends Map<string, Sum> {
+  of(name: string): Sum {
+    return this.get(name) ?? this.set(name, new Sum()).get(name)!;
+  }
+
+  /** The dearest first. */
+  groups(): Group[] {
+    return [...this]
+      .map(([name, sum]) => ({ name, ...sum.figures() }))
+      .sort((a, b) => b.cost - a.cost || b.tokens - a.tokens);
+  }
+}
+
+/** Names a time's local day. Every zone's days begin on a quarter of an hour, so the name is worked out once for each. */
+function dayNamer(): (time: number) => string {
+  const names = new Map<number, string>();
+  return (time) => {
+    const quarter = Math.floor(time / 900_000);
+    if (!names.has(quarter))
+      names.set(quarter, new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 10));
+    return names.get(quarter)!;
+  };
+}
+
+export function collect({ db }: Store, { since = 0, root }: { since?: number; root?: string }): Stats {
+  const rows = db.query<{ id: string; parent: string | null; root: string; replay: unknown }, []>(ROOTS).all();
+  const known = new Map(rows.map((row) => [row.id, row]));
+  const topOf = (id: string): (typeof rows)[number] | undefined => {
+    const row = known.get(id);
+    return (row?.parent && topOf(row.parent)) || row;
+  };
+  const [total, days, models, projects, tools] = [new Sum(), new Sums(), new Sums(), new Sums(), new Sums()];
+  const [sessions, compacting, dayOf] = [new Set<string>(), new Map<string, string>(), dayNamer()];
+
+  for (const { session, time, data } of db
+    .query<{ session: string; time: number; data: string }, [number]>(REQUESTS)
+    .iterate(since)) {
+    const top = topOf(session);
+    if (!top || top.replay || (root !== undefined && top.root !== root)) continue;
+    const fact = JSON.parse(data) as Extract<
+      Fact,
+      { type: "step.replied" | "compaction.started" | "compaction.ended" }
+    >;
+    if (fact.type === "compaction.started") {
+      compacting.set(session, formatModelRef(fact.model));
+      continue;
+    }
+    const { usage, cost } = fact;
+    const model = fact.type === "step.replied" ? formatModelRef(fact.model) : compacting.get(session);
+    if (!model) continue;
+    const requests = (fact.type === "step.replied" && fact.pieces?.length) || 1;
+    sessions.add(top.id);
+    for (const sum of [total, days.of(dayOf(time)), models.of(model), projects.of(top.root)])
+      sum.add(requests, usage, cost);
+    // A request is shared evenly among the calls that its reply made.
+    const calls = fact.type === "step.replied" ? fact.blocks.filter((block) => block.type === "call") : [];
+    for (const { name } of calls) tools.of(name).add(1, usage, cost, 1 / calls.length);
+  }
+  return {
+    sessions: sessions.size,
+    total: total.figures(),
+    days: days.groups().sort((a, b) => (a.name < b.name ? 1 : -1)),
+    models: models.groups(),
+    projects: projects.groups(),
+    tools: tools.groups(),
+  };
+}
