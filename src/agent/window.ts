@@ -1,13 +1,8 @@
 // How full the model's context window is.
-import type { ModelInfo } from "../model/types.ts";
+import { outputAllowance } from "../model/connect.ts";
 import { activeRange, estimate, estimateResults, estimateSummary, estimateText } from "./history.ts";
 import { totalTokens, type Transcript } from "./transcript.ts";
 import type { Conversation, Turn } from "./turn.ts";
-
-const outputAllowance = ({ limit }: ModelInfo) => {
-  const most = Number(process.env.OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX) || 32_000;
-  return Math.min(limit.output || most, most);
-};
 
 /** The tokens that a request may hold and still leave room for a reply. Infinite when the model's limit is unknown. */
 export function usableTokens({ model: { info }, compaction }: Conversation): number {

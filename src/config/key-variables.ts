@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { paths } from "../base/paths.ts";
 import { isTree } from "./tree.ts";
 
-/** The variables in which built-in providers look for their keys. A test holds it to the providers of `model/`. */
+/** The variables in which built-in providers look for their keys. They stand here because trust must know them. */
 export const KEY_VARIABLES = new Map<string, string[]>(
   Object.entries({
     anthropic: ["ANTHROPIC_API_KEY"],
@@ -29,20 +29,24 @@ export const KEY_VARIABLES = new Map<string, string[]>(
     nvidia: ["NVIDIA_API_KEY"],
     huggingface: ["HF_TOKEN"],
     azure: ["AZURE_API_KEY", "AZURE_OPENAI_API_KEY"],
-    "amazon-bedrock": ["AWS_BEARER_TOKEN_BEDROCK", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"],
+    "amazon-bedrock": ["AWS_BEARER_TOKEN_BEDROCK"],
     "google-vertex": ["GOOGLE_VERTEX_API_KEY"],
     lmstudio: ["LMSTUDIO_API_KEY"],
     llamacpp: ["LLAMA_API_KEY"],
   }),
 );
 
-/** The same, with the providers of the user's copy of models.dev, which also work without config. */
+/** Secrets that Bedrock's package reads for itself. */
+export const CLOUD_SECRETS = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+
+/** All of those, with the providers of the user's copy of models.dev, which also work without config. */
 export function allKeyVariables(): Map<string, string[]> {
   const listed = Object.entries(catalogue()).map(([id, provider]): [string, string[]] => {
     const names = isTree(provider) && Array.isArray(provider.env) ? provider.env.map(String) : [];
     return [id, names.filter((name) => /KEY|TOKEN|_PAT$/.test(name))];
   });
-  return new Map([...listed, ...KEY_VARIABLES]);
+  const bedrock = [...KEY_VARIABLES.get("amazon-bedrock")!, ...CLOUD_SECRETS];
+  return new Map([...listed, ...KEY_VARIABLES, ["amazon-bedrock", bedrock]]);
 }
 
 function catalogue(): object {

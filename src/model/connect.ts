@@ -14,8 +14,8 @@ import type { Model, ModelInfo, ModelRequest } from "./types.ts";
 import type { Attempt, Endpoint } from "./wire.ts";
 
 /** How many tokens a reply may have, unless the request or the model says fewer. */
-const outputAllowance = ({ limit }: ModelInfo): number =>
-  Math.min(Number(process.env.OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX) || 32_000, limit.output ?? Infinity);
+export const outputAllowance = ({ limit }: ModelInfo): number =>
+  Math.min(Number(process.env.OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX) || 32_000, limit.output || Infinity);
 
 /** Header names in lower case, so that a later layer replaces an earlier one. */
 export const headersOf = (...layers: (Record<string, string> | undefined)[]): Record<string, string> =>
@@ -58,7 +58,7 @@ export async function connect(
       ...request,
       tools: info.tools ? request.tools.map(portableTool) : [],
       temperature: info.temperature ? request.temperature : undefined,
-      maxOutputTokens: Math.min(request.maxOutputTokens ?? outputAllowance(info), info.limit.output ?? Infinity),
+      maxOutputTokens: Math.min(request.maxOutputTokens ?? outputAllowance(info), info.limit.output || Infinity),
       options: merge(provider.known?.options, entry.options, request.options, variant),
       headers: headersOf(session, provider.options.headers, entry.headers, request.headers),
     };

@@ -1,4 +1,5 @@
 // The providers that need no config, under OpenCode's ids, and the packages that name a wire.
+import { KEY_VARIABLES } from "../config/key-variables.ts";
 import type { Quirks } from "./wire.ts";
 
 export const CHAT = "@ai-sdk/openai-compatible";
@@ -26,101 +27,95 @@ export interface Known {
   picks?: [usual: string, small?: string];
 }
 
-const hosted = (name: string, variable: string, api: string, more?: Partial<Known>): Known => ({
-  name,
-  env: [variable],
-  api,
-  ...more,
-});
+type Traits = Omit<Known, "env">;
+
+const hosted = (name: string, api: string, more?: Partial<Traits>): Traits => ({ name, api, ...more });
 
 const VERTEX = ["GOOGLE_VERTEX_PROJECT", "GOOGLE_CLOUD_PROJECT", "GOOGLE_APPLICATION_CREDENTIALS"];
 const zai = { options: { tool_stream: true }, picks: ["glm-5.4", "glm-5.3-flash"] } satisfies Partial<Known>;
 
 /** In the order in which they are preferred. */
-export const KNOWN: Record<string, Known> = {
-  anthropic: hosted("Anthropic", "ANTHROPIC_API_KEY", "https://api.anthropic.com/v1", {
+const TRAITS: Record<string, Traits> = {
+  anthropic: hosted("Anthropic", "https://api.anthropic.com/v1", {
     npm: "@ai-sdk/anthropic",
     address: ["ANTHROPIC_BASE_URL"],
     picks: ["claude-sonnet-5-6", "claude-haiku-5-5"],
   }),
-  openai: hosted("OpenAI", "OPENAI_API_KEY", "https://api.openai.com/v1", {
+  openai: hosted("OpenAI", "https://api.openai.com/v1", {
     npm: "@ai-sdk/openai",
     address: ["OPENAI_BASE_URL"],
     picks: ["gpt-6.2-sol", "gpt-6-luna"],
   }),
   google: {
     name: "Google",
-    env: ["GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"],
     npm: "@ai-sdk/google",
     api: "https://generativelanguage.googleapis.com/v1beta",
     picks: ["gemini-pro-latest", "gemini-flash-lite-latest"],
   },
-  opencode: hosted("OpenCode Zen", "OPENCODE_API_KEY", "https://opencode.ai/inference/openai/v1", {
+  opencode: hosted("OpenCode Zen", "https://opencode.ai/inference/openai/v1", {
     picks: ["claude-sonnet-5-6", "claude-haiku-5-5"],
   }),
-  "opencode-go": hosted("OpenCode Go", "OPENCODE_API_KEY", "https://opencode.ai/inference/go/openai/v1", {
+  "opencode-go": hosted("OpenCode Go", "https://opencode.ai/inference/go/openai/v1", {
     picks: ["glm-5.4", "glm-5.3-flash"],
   }),
-  openrouter: hosted("OpenRouter", "OPENROUTER_API_KEY", "https://openrouter.ai/api/v1", {
+  openrouter: hosted("OpenRouter", "https://openrouter.ai/api/v1", {
     npm: "@openrouter/ai-sdk-provider",
     picks: ["anthropic/claude-sonnet-5.6", "anthropic/claude-haiku-5.5"],
   }),
-  vercel: hosted("Vercel AI Gateway", "AI_GATEWAY_API_KEY", "https://ai-gateway.vercel.sh/v1", {
+  vercel: hosted("Vercel AI Gateway", "https://ai-gateway.vercel.sh/v1", {
     npm: "@ai-sdk/gateway",
     options: { providerOptions: { gateway: { caching: "auto" } } },
     picks: ["anthropic/claude-sonnet-5.6", "anthropic/claude-haiku-5.5"],
   }),
-  deepseek: hosted("DeepSeek", "DEEPSEEK_API_KEY", "https://api.deepseek.com", {
+  deepseek: hosted("DeepSeek", "https://api.deepseek.com", {
     picks: ["deepseek-v4-pro", "deepseek-flash"],
   }),
-  xai: hosted("xAI", "XAI_API_KEY", "https://api.x.ai/v1", { npm: "@ai-sdk/xai", picks: ["grok-4.7"] }),
-  mistral: hosted("Mistral", "MISTRAL_API_KEY", "https://api.mistral.ai/v1", {
+  xai: hosted("xAI", "https://api.x.ai/v1", { npm: "@ai-sdk/xai", picks: ["grok-4.7"] }),
+  mistral: hosted("Mistral", "https://api.mistral.ai/v1", {
     npm: "@ai-sdk/mistral",
     quirks: { shortCallIDs: true, noUserAfterTool: true, refusesReasoning: true, refusedFields: ["stream_options"] },
     picks: ["mistral-large-4", "mistral-small-latest"],
   }),
-  moonshotai: hosted("Moonshot AI", "MOONSHOT_API_KEY", "https://api.moonshot.ai/v1", { picks: ["kimi-k3"] }),
-  "moonshotai-cn": hosted("Moonshot AI (China)", "MOONSHOT_API_KEY", "https://api.moonshot.cn/v1", {
+  moonshotai: hosted("Moonshot AI", "https://api.moonshot.ai/v1", { picks: ["kimi-k3"] }),
+  "moonshotai-cn": hosted("Moonshot AI (China)", "https://api.moonshot.cn/v1", {
     picks: ["kimi-k3"],
   }),
-  zai: hosted("Z.AI", "ZHIPU_API_KEY", "https://api.z.ai/api/paas/v4", zai),
-  "zai-coding-plan": hosted("Z.AI Coding Plan", "ZHIPU_API_KEY", "https://api.z.ai/api/coding/paas/v4", zai),
-  minimax: hosted("MiniMax", "MINIMAX_API_KEY", "https://api.minimax.io/anthropic/v1", {
+  zai: hosted("Z.AI", "https://api.z.ai/api/paas/v4", zai),
+  "zai-coding-plan": hosted("Z.AI Coding Plan", "https://api.z.ai/api/coding/paas/v4", zai),
+  minimax: hosted("MiniMax", "https://api.minimax.io/anthropic/v1", {
     npm: "@ai-sdk/anthropic",
     picks: ["MiniMax-M4"],
   }),
-  groq: hosted("Groq", "GROQ_API_KEY", "https://api.groq.com/openai/v1", {
+  groq: hosted("Groq", "https://api.groq.com/openai/v1", {
     npm: "@ai-sdk/groq",
     quirks: { maxTokens: "max_completion_tokens" },
     picks: ["openai/gpt-oss-120b", "openai/gpt-oss-20b"],
   }),
-  cerebras: hosted("Cerebras", "CEREBRAS_API_KEY", "https://api.cerebras.ai/v1", {
+  cerebras: hosted("Cerebras", "https://api.cerebras.ai/v1", {
     npm: "@ai-sdk/cerebras",
     quirks: { maxTokens: "max_completion_tokens" },
     picks: ["gpt-oss-120b"],
   }),
-  togetherai: hosted("Together AI", "TOGETHER_API_KEY", "https://api.together.ai/v1", {
+  togetherai: hosted("Together AI", "https://api.together.ai/v1", {
     npm: "@ai-sdk/togetherai",
     picks: ["zai-org/GLM-5.3", "zai-org/GLM-5.3-Flash"],
   }),
-  "fireworks-ai": hosted("Fireworks AI", "FIREWORKS_API_KEY", "https://api.fireworks.ai/inference/v1", {
+  "fireworks-ai": hosted("Fireworks AI", "https://api.fireworks.ai/inference/v1", {
     picks: ["accounts/fireworks/models/glm-5p3", "accounts/fireworks/models/glm-5p3-flash"],
   }),
-  baseten: hosted("Baseten", "BASETEN_API_KEY", "https://inference.baseten.co/v1", { picks: ["zai-org/GLM-5.4"] }),
-  nvidia: hosted("Nvidia", "NVIDIA_API_KEY", "https://integrate.api.nvidia.com/v1", {
+  baseten: hosted("Baseten", "https://inference.baseten.co/v1", { picks: ["zai-org/GLM-5.4"] }),
+  nvidia: hosted("Nvidia", "https://integrate.api.nvidia.com/v1", {
     picks: ["moonshotai/kimi-k3.1-pro"],
   }),
-  huggingface: hosted("Hugging Face", "HF_TOKEN", "https://router.huggingface.co/v1", { picks: ["zai-org/GLM-5.3"] }),
+  huggingface: hosted("Hugging Face", "https://router.huggingface.co/v1", { picks: ["zai-org/GLM-5.3"] }),
   azure: {
     name: "Azure",
-    env: ["AZURE_API_KEY", "AZURE_OPENAI_API_KEY"],
     npm: "@ai-sdk/azure",
     anyModel: true,
     picks: ["gpt-6.2-sol"],
   },
   "amazon-bedrock": {
     name: "Amazon Bedrock",
-    env: ["AWS_BEARER_TOKEN_BEDROCK"],
     npm: "@ai-sdk/amazon-bedrock",
     ambient: ["AWS_ACCESS_KEY_ID", "AWS_PROFILE"],
     anyModel: true,
@@ -128,34 +123,34 @@ export const KNOWN: Record<string, Known> = {
   },
   "google-vertex": {
     name: "Vertex",
-    env: ["GOOGLE_VERTEX_API_KEY"],
     npm: "@ai-sdk/google-vertex",
     ambient: VERTEX,
     picks: ["gemini-3.8-flash", "gemini-3.5-flash-lite"],
   },
   "google-vertex-anthropic": {
     name: "Vertex (Anthropic)",
-    env: [],
     npm: "@ai-sdk/google-vertex/anthropic",
     ambient: VERTEX,
     picks: ["claude-sonnet-5-6"],
   },
-  ollama: { name: "Ollama", env: [], api: "http://127.0.0.1:11434/v1", local: "ollama", address: ["OLLAMA_HOST"] },
+  ollama: { name: "Ollama", api: "http://127.0.0.1:11434/v1", local: "ollama", address: ["OLLAMA_HOST"] },
   lmstudio: {
     name: "LM Studio",
-    env: ["LMSTUDIO_API_KEY"],
     api: "http://127.0.0.1:1234/v1",
     local: "lmstudio",
     address: ["LMSTUDIO_HOST", "LMSTUDIO_BASE_URL"],
   },
   llamacpp: {
     name: "llama.cpp",
-    env: ["LLAMA_API_KEY"],
     api: "http://127.0.0.1:8080/v1",
     local: "llamacpp",
     address: ["LLAMACPP_HOST", "LLAMACPP_BASE_URL"],
   },
 };
+
+export const KNOWN: Record<string, Known> = Object.fromEntries(
+  Object.entries(TRAITS).map(([id, traits]) => [id, { ...traits, env: KEY_VARIABLES.get(id) ?? [] }]),
+);
 
 /** Packages for APIs that are chat completions, with the address and quirks that each implies. */
 export const CHAT_PACKAGES: Record<string, Pick<Known, "api" | "quirks">> = {
@@ -174,6 +169,3 @@ export const CHAT_PACKAGES: Record<string, Pick<Known, "api" | "quirks">> = {
   "@ai-sdk/deepinfra": { api: "https://api.deepinfra.com/v1/openai" },
   "@ai-sdk/perplexity": { api: "https://api.perplexity.ai" },
 };
-
-/** Secrets that the cloud providers' packages read for themselves. */
-export const CLOUD_SECRETS = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];

@@ -1,11 +1,12 @@
 import { Problem } from "../base/errors.ts";
 import { keepSecret } from "../base/secrets.ts";
+import { CLOUD_SECRETS } from "../config/key-variables.ts";
 import type { Settings } from "../config/schema.ts";
 import { Catalogue } from "./catalogue.ts";
 import { connect, type ProviderOptions } from "./connect.ts";
 import { describe, type Entry } from "./describe.ts";
 import { own } from "./json.ts";
-import { CLOUD_SECRETS, KNOWN } from "./known.ts";
+import { KNOWN } from "./known.ts";
 import { readLogins } from "./logins.ts";
 import { didYouMean } from "./near.ts";
 import { Provider } from "./provider.ts";

@@ -1,8 +1,6 @@
 import { expect, test } from "bun:test";
-import { KEY_VARIABLES } from "../../src/config/key-variables.ts";
 import { overlap } from "../../src/config/rules.ts";
 import { matches } from "../../src/base/wildcard.ts";
-import { CLOUD_SECRETS, KNOWN } from "../../src/model/known.ts";
 import { seeded } from "../support/random.js";
 import { KEY, world } from "../support/world.js";
 import { brief, debug, load, USER } from "./support.js";
@@ -204,12 +202,6 @@ test("the home and config folders need no trust, but a folder in a repository of
   w.sh("git init -q ~");
   for (const dir of ["~", USER]) expect((await debug(w, ["config", "--dir", w.path(dir)])).stderr).toBe("");
   expect((await debug(w, ["config", "--dir", w.path("~/p")])).stderr).toContain("note into username");
-});
-
-test("config knows every built-in provider's key variables", () => {
-  for (const [id, { env }] of Object.entries(KNOWN))
-    expect(KEY_VARIABLES.get(id) ?? [], id).toEqual(expect.arrayContaining(env));
-  expect([...KEY_VARIABLES.values()].flat()).toEqual(expect.arrayContaining(CLOUD_SECRETS));
 });
 
 test("two wildcards overlap exactly when some text matches both", () => {
