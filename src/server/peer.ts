@@ -50,7 +50,9 @@ export function peerCheck(): (peer: Endpoint | null, serverPort: number) => void
     const key = `${peer?.address} ${peer?.port}`;
     const known = welcome.get(key);
     if (known && attempt(() => readlinkSync(known.link)) === known.socket) return;
-    const sockets = peer ? clientSockets(peer.port, serverPort) : [];
+    let sockets: ReturnType<typeof clientSockets> = [];
+    // The kernel's table is read in pieces, and a row can slip between two of them.
+    for (let tries = 0; peer && !sockets.length && tries < 3; tries++) sockets = clientSockets(peer.port, serverPort);
     const holders = sockets.map(({ uid, socket }) => (uid === process.getuid!() ? holderOf(socket, mark) : undefined));
     if (!holders[0] || holders.includes(undefined))
       throw new Refusal(

@@ -42,22 +42,27 @@ export async function branchPoint(place: Place, ref?: string): Promise<string | 
 
 /**
  * How the work tree differs from `base`, by default the last commit, with untracked files as added. Paths are relative
- * to the project's root. Patches are empty unless `context` gives their lines of context.
+ * to the project's root. Patches are empty unless `context` gives their lines of context. With `committed`, it is the
+ * last commit that is compared, and the work tree plays no part.
  */
-export async function workingChanges(place: Place, options: { base?: string; context?: number } = {}) {
-  if (!place.git) return [];
-  const { base = "HEAD", context } = options;
+export async function workingChanges(
+  place: Place,
+  options: { base?: string; context?: number; committed?: boolean } = {},
+) {
+  if (!place.git || (options.committed && !(await ask(place, "rev-parse", "--verify", "--quiet", "HEAD")))) return [];
+  const { base = "HEAD", context, committed } = options;
   const from =
     (await ask(place, "rev-parse", "--verify", "--quiet", "--end-of-options", `${base}^{tree}`)) ??
     (await git(place.root, ["hash-object", "-t", "tree", "--stdin"])).trim();
   const safe = ["--no-ext-diff", "--no-textconv", "--ignore-submodules=all", "--no-renames", "--no-color"];
   const patch = context === undefined ? [] : ["--patch", `--unified=${context}`];
   const unfiltered = withoutFilters(await filterNames(place.root));
-  const diff = (...format: string[]) => git(place.root, [...unfiltered, "diff-index", ...safe, ...format, from, "--"]);
+  const [command, ...sides] = committed ? ["diff-tree", "-r", from, "HEAD"] : ["diff-index", from];
+  const diff = (...format: string[]) => git(place.root, [...unfiltered, command, ...safe, ...format, ...sides, "--"]);
   const [listing, patches, untracked] = await Promise.all([
     diff("--raw", "--numstat", "-z"),
     patch.length ? diff(...patch) : "",
-    git(place.root, ["ls-files", "--others", "--exclude-standard", "-z"]),
+    committed ? "" : git(place.root, ["ls-files", "--others", "--exclude-standard", "-z"]),
   ]);
   const others = untracked.split("\0").filter((file) => file && !file.endsWith("/"));
   return [...tracked(listing, patches), ...added(place.root, others, context !== undefined)];

@@ -2,6 +2,8 @@ import { messageOf, Problem } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
 import { keepSecret } from "../../base/secrets.ts";
 import { claimedVersion } from "../../base/version.ts";
+import { loadConfig } from "../../config/load.ts";
+import type { Settings } from "../../config/schema.ts";
 import { claimsV1 } from "../../server/claim.ts";
 import { listen } from "../../server/listen.ts";
 import { Runtime } from "../../session/runtime.ts";
@@ -19,7 +21,11 @@ export default defineCommand({
     "mdns-domain": { value: "NAME", help: "Not available" },
   },
   details: "The password is OPENCODE_SERVER_PASSWORD or OPENCODE_PASSWORD. If neither is set, one is made and printed.",
-  async run(_, { hostname = "127.0.0.1", port = "0", cors = [], stdio, mdns }) {
+  async run(_, flags) {
+    const { stdio, mdns } = flags;
+    const configured = await configuredServer();
+    const { hostname = configured.hostname ?? "127.0.0.1", port = String(configured.port ?? 0) } = flags;
+    const cors = [...(configured.cors ?? []), ...(flags.cors ?? [])];
     if (mdns) throw new Problem("--mdns is not available: skiff does not announce itself. Give clients its address.");
     if (!/^\d+$/.test(port) || Number(port) > 65535) throw new Problem(`--port must be 0 to 65535, not "${port}".`);
     const { OPENCODE_PASSWORD: newer, OPENCODE_SERVER_PASSWORD: older, OPENCODE_SERVER_USERNAME: user } = process.env;
@@ -45,6 +51,16 @@ export default defineCommand({
     return code;
   },
 });
+
+/** A config that does not load is reported by each request that needs it, where a host can show the cause. */
+async function configuredServer(): Promise<NonNullable<Settings["server"]>> {
+  try {
+    return (await loadConfig({ directory: process.cwd() })).settings.server ?? {};
+  } catch (error) {
+    log("WARN", messageOf(error));
+    return {};
+  }
+}
 
 const randomPassword = () => Buffer.from(crypto.getRandomValues(new Uint8Array(24))).toString("base64url");
 
