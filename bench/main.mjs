@@ -51,10 +51,9 @@ const chosen = pick(groups, "name", positionals);
 const alone = flags["no-peers"] || chosen.every((group) => group.alone);
 const peers = alone ? [] : pick(PEERS, "id", flags.peers?.split(","));
 
-if (peers.length && !isIsolated()) {
-  install(peers);
-  process.exit(flags.install ? 0 : await rerunIsolated());
-}
+install(peers);
+if (flags.install) process.exit();
+if (peers.length && !isIsolated()) process.exit(await rerunIsolated());
 
 process.on("exit", removeWorlds);
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(130));

@@ -25,6 +25,7 @@ export function startModel(wire, script = []) {
 
   function replyTo(bytes) {
     model.requests++;
+    model.bytes += bytes.length;
     if (!bytes.includes('"tools":[{')) return { reply: "Scripted title" };
     model.first ??= bytes;
     model.turns++;
@@ -64,7 +65,7 @@ export function startModel(wire, script = []) {
     /** Starts counting again, with this script. `turns` are the requests that carried tools. */
     play(next) {
       expected.clear();
-      return Object.assign(model, { script: next, requests: 0, turns: 0, first: undefined, unmet: [] });
+      return Object.assign(model, { script: next, requests: 0, bytes: 0, turns: 0, first: undefined, unmet: [] });
     },
     stop: () => void server.stop(true),
   };

@@ -75,7 +75,10 @@ export function createReport(agents, { judge }) {
       const cells = ({ seconds, megabytes }) => [number(seconds), number(megabytes)];
       if (!large) return line(title, "", cells(usual));
       const factors = ["seconds", "megabytes"].map((unit) => large[unit] / usual[unit]);
-      const note = Math.max(...factors) > 12 ? "GROWS FASTER THAN ITS INPUT" : "";
+      // Each step sends all the earlier ones again, so ten times the steps are far more than ten times the work.
+      const work = usual.requestBytes ? large.requestBytes / usual.requestBytes : 10;
+      const sent = usual.requestBytes ? `bytes sent ${work.toFixed(0)}x` : "";
+      const note = Math.max(...factors) > work * 1.2 ? "GROWS FASTER THAN ITS INPUT" : sent;
       line(title, "", [...cells(usual), ...cells(large), ...factors.map((factor) => `${factor.toFixed(1)}x`)], note);
     },
 

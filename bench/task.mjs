@@ -30,5 +30,5 @@ export async function playTask(world, steps) {
     check(world.read(sourcePath(index)).includes(edited(index)), `${sourcePath(index)} was not edited`);
   }
   check(world.read(LOG) === indexes.map((index) => `${counted(index)}\n`).join(""), "not every command ran once");
-  return result;
+  return { ...result, requestBytes: world.model.bytes };
 }

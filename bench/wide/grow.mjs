@@ -23,7 +23,7 @@ async function repeated(once, rounds) {
   while (runs.length <= rounds && elapsed() < ENOUGH_SECONDS);
   const counted = runs.length > 1 ? runs.slice(1) : runs;
   const middle = (unit) => median(counted.map((run) => run[unit]));
-  return { seconds: middle("seconds"), megabytes: middle("megabytes") };
+  return { seconds: middle("seconds"), megabytes: middle("megabytes"), requestBytes: runs[0].requestBytes };
 }
 
 /**
@@ -43,7 +43,7 @@ export async function grow(bench, { agent = bench.skiff, size, of, world: descri
   async function measureAt(each) {
     using world = createWorld(agent, describe?.(each));
     const prepared = await prepare?.(world, each);
-    for (const row of rows) {
+    for (const row of rows.filter(({ results }) => results.length === sizes.indexOf(each))) {
       const measured = repeated(() => row.once(world, each, prepared), bench.quick ? 0 : ROUNDS);
       await measured.then((result) => row.results.push(result), fail(row));
     }
