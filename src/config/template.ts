@@ -36,7 +36,7 @@ export function parseTemplate(template: string, args: string): Piece[] {
 }
 
 /** A quote groups only from the start of a word to the end of one, so an apostrophe is just a letter. */
-function splitWords(args: string): string[] {
+export function splitWords(args: string): string[] {
   const words = args.match(/"[^"]*"(?!\S)|'[^']*'(?!\S)|\S+/g) ?? [];
   return words.map((word) => word.replace(/^"([^"]*)"$|^'([^']*)'$/, "$1$2"));
 }

@@ -46,10 +46,12 @@ const PRETTIER_DATA = [".prettierrc", ...endings(".prettierrc", "json yaml yml")
 const PRETTIER_OTHER = [...endings(".prettierrc", `${SCRIPTS} json5 toml`), ...endings("prettier.config", SCRIPTS)];
 export const PRETTIER_FILES = [...PRETTIER_DATA, ...PRETTIER_OTHER];
 
+const NAMES_MODULE = /"(plugins|pluginSearchDirs)":|"parser":"[^"]*[./]/;
+
 /** Settings that are a script, name a module to take them from, or name plugins. What cannot be read counts too. */
 function prettierLoadsCode(around: Surroundings): boolean {
   const isPlain = (settings: unknown) =>
-    settings === undefined || settings === null || (isTree(settings) && !/"plugins":/.test(JSON.stringify(settings)));
+    settings === undefined || settings === null || (isTree(settings) && !NAMES_MODULE.test(JSON.stringify(settings)));
   const parsed = (path: string) =>
     (path.endsWith(".json") ? JSON : Bun.YAML).parse(readText(path)) as { prettier?: unknown };
   try {
@@ -115,7 +117,7 @@ export class Programs {
     // A full path is the user's own choice: an untrusted project's config names no command.
     const outside = isAbsolute(name) ? first : [first, ...rest].find((path) => !this.isProjects(path));
     const namesScript = args.some((arg) => !isAbsolute(arg) && statOf(resolve(directory, arg))?.isFile());
-    const withheld = !outside || namesScript || LOADS_CODE.get(basename(name))?.(around) === true;
+    const withheld = !outside || namesScript || LOADS_CODE.get(basename(name))?.(this.withAbove(around)) === true;
     return { argv: [outside ?? first, ...args], withheld };
   }
 
@@ -129,6 +131,12 @@ export class Programs {
     this.tell(
       `${what} was skipped: it would run code from this project, which is not trusted. \`skiff trust\` allows it.`,
     );
+  }
+
+  /** A tool looks for its settings past the root too, which outside git may be one folder of an unpacked project. */
+  private withAbove({ folders }: Surroundings): Surroundings {
+    const above = ancestors(dirname(this.root)).filter((folder) => !isWithin(folder, realPath(home)));
+    return new Surroundings([...folders, ...above]);
   }
 
   private isProjects(path: string): boolean {

@@ -14,6 +14,8 @@ import type { Providers } from "../model/types.ts";
 import type { Runtime } from "./runtime.ts";
 
 const IDLE_MS = 10 * 60_000;
+/** An MCP server may hold what the user comes back to, such as an open browser. */
+const MCP_IDLE_MS = 60 * 60_000;
 
 export interface Project extends Controls {
   config: Config;
@@ -106,12 +108,14 @@ export class Projects {
   }
 
   private load(key: string, directory: string, trusted: boolean): Loaded {
-    const idle = setTimeout(() => loaded.holders || this.drop(key, loaded), IDLE_MS).unref();
+    const dropAfter = (ms: number) => setTimeout(() => loaded.holders || this.drop(key, loaded), ms).unref();
     const project = this.assemble(directory, trusted).then((made) => {
       this.open.set(made, loaded);
+      clearTimeout(loaded.idle);
+      loaded.idle = dropAfter(made.config.settings.mcp ? MCP_IDLE_MS : IDLE_MS);
       return made;
     });
-    const loaded: Loaded = { project, holders: 0, idle };
+    const loaded: Loaded = { project, holders: 0, idle: dropAfter(IDLE_MS) };
     this.current.set(key, loaded);
     return loaded;
   }

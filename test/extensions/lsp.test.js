@@ -52,6 +52,26 @@ test("TypeScript: an edit's result has the errors that it made, there and in oth
   expect(offered(w.turns()[0])).not.toContain("lsp");
 });
 
+test("TypeScript: what commands change or install is known at the next edit", async () => {
+  using w = typescript([
+    edit("b é.ts", "twice(2)", "twice(3)"),
+    bash("echo 'export const more = 1;' >> a.ts"),
+    edit("b é.ts", "{ twice }", "{ twice, more }"),
+    write("c.ts", 'import { lib } from "lib";\nexport const c = lib;\n'),
+    bash(
+      "mkdir node_modules/lib && echo 'export const lib: 1;' > node_modules/lib/index.d.ts && echo {} > package.json",
+    ),
+    edit("c.ts", "const c", "const d"),
+  ]);
+  await w.run(["--auto", "go"]);
+  expect(w.results().slice(2)).toEqual([
+    "Edited b é.ts.",
+    expect.stringContaining("Cannot find module"),
+    expect.anything(),
+    "Edited c.ts.",
+  ]);
+});
+
 test("TypeScript: the lsp tool answers, within the rules", async () => {
   const ask = (operation, filePath, line, character, query) =>
     call("lsp", { operation, filePath, line, character, query });

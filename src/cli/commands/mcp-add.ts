@@ -2,6 +2,7 @@ import { Problem } from "../../base/errors.ts";
 import { configFile, editConfig, writtenValue } from "../../config/edit.ts";
 import { findPlace } from "../../config/place.ts";
 import type { McpServer } from "../../config/schema.ts";
+import { splitWords } from "../../config/template.ts";
 import { isTree, isUrl } from "../../config/tree.ts";
 import { defineCommand, type Values } from "../command.ts";
 import { stdout } from "../output.ts";
@@ -41,7 +42,7 @@ export default defineCommand({
 
 async function asked(flags: Values<typeof FLAGS>): Promise<McpServer> {
   const line = (await askText("Address or command")).trim();
-  return isUrl(line) ? remote([], { ...flags, url: line }) : local(line.split(/\s+/), flags);
+  return isUrl(line) ? remote([], { ...flags, url: line }) : local(splitWords(line), flags);
 }
 
 function local(command: string[], { env, header }: Values<typeof FLAGS>): McpServer {

@@ -14,6 +14,7 @@ export interface Launch {
   name: string;
   argv: string[];
   root: string;
+  extensions: string[];
   env?: Record<string, string>;
   initialization?: Record<string, unknown>;
 }

@@ -8,6 +8,7 @@ import { textOf } from "../programs.ts";
 import { seconds, within } from "../waiting.ts";
 import type { Connection, Launch, Published } from "./connection.ts";
 import { type Diagnostic, errorsIn, type Findings, newErrors } from "./diagnostics.ts";
+import { changesPackages, Survey } from "./survey.ts";
 
 const START_MS = 45_000;
 const MOST_STARTS = 3;
@@ -44,6 +45,7 @@ export class Server {
   /** Until it has published anything or been waited for in vain, its silence means that it is loading the project. */
   private loading = true;
   private readonly documents = new Map<string, Document>();
+  private readonly survey: Survey;
   private readonly listeners = new Set<() => void>();
 
   constructor(
@@ -51,14 +53,16 @@ export class Server {
     /** The one that it was started for. */
     readonly file: string,
     private readonly observer: { notify(message: string): void; changed(): void },
-  ) {}
+  ) {
+    this.survey = new Survey(launch.root, launch.extensions);
+  }
 
   /**
    * The errors in `changed`, which maps paths to their text before the change, and in the other open files.
    * Undefined if the server is down. Once `signal` fires, what it finds is kept for the next report.
    */
   async check(changed: Map<string, string | undefined>, signal: AbortSignal): Promise<Report[] | undefined> {
-    const connection = await this.start();
+    const connection = await this.current();
     if (!connection || signal.aborted) return undefined;
     const unseen = [...changed].filter(([path, before]) => before && !this.documents.get(path)?.known);
     for (const [path, before] of unseen) this.show(connection, path, before!);
@@ -85,23 +89,33 @@ export class Server {
 
   /** Asks about the project as it is on disk. `path` is opened first. */
   async request<T>(method: string, params: object, path?: string, signal?: AbortSignal): Promise<T> {
-    const connection = await this.start();
+    const connection = await this.current();
     if (!connection) throw new Problem(this.status?.error ?? "it was stopped");
     this.sync(connection, path ? [path] : []);
     return connection.request<T>(method, params, signal);
-  }
-
-  /** Tells a running server of files that were made, changed or deleted. */
-  noteChanges(changes: { path: string; made: boolean }[]): void {
-    if (this.status?.status !== "connected") return;
-    const events = changes.map(({ path, made }) => ({ uri: uriOf(path), type: statOf(path) ? (made ? 1 : 2) : 3 }));
-    this.connection?.notify("workspace/didChangeWatchedFiles", { changes: events });
   }
 
   async close(): Promise<void> {
     const { connection } = this;
     [this.connection, this.started, this.starts] = [undefined, undefined, MOST_STARTS];
     await connection?.close();
+  }
+
+  /** The running server, told of what has changed on disk. */
+  private async current(): Promise<Connection | undefined> {
+    const changes = await this.survey.changes().catch(() => []);
+    const { connection } = this;
+    if (connection && this.status?.status === "connected" && changes.length) {
+      if (changes.some(changesPackages)) {
+        // It would go on remembering which imports it could not find.
+        this.drop();
+        [this.started, this.starts] = [undefined, 0];
+      } else {
+        const events = changes.map(({ path, type }) => ({ uri: uriOf(path), type }));
+        connection.notify("workspace/didChangeWatchedFiles", { changes: events });
+      }
+    }
+    return this.start();
   }
 
   private async start(): Promise<Connection | undefined> {
@@ -135,11 +149,17 @@ export class Server {
     }
   }
 
-  private fail(error: string): void {
+  private drop(): void {
     void this.connection?.close();
     this.connection = undefined;
+    this.loading = true;
     this.documents.clear();
     for (const listener of this.listeners) listener();
+  }
+
+  private fail(cause: string): void {
+    const error = cause.replace(/\.$/, "");
+    this.drop();
     this.become({ status: "error", error });
     const { name } = this.launch;
     this.observer.notify(`The language server ${name} failed: ${error}. Mend it, or set lsp.${name}.disabled.`);

@@ -97,8 +97,6 @@ export class LanguageServers implements LspControl, Extension {
   async afterWrite(written: string[], signal: AbortSignal): Promise<AfterWrite> {
     const paths = written.map(realPath);
     const work = new Map<Server, Map<string, string | undefined>>();
-    for (const server of this.running())
-      server.noteChanges(paths.map((path) => ({ path, made: !this.before.has(path) })));
     for (const path of paths) {
       for (const server of this.serversFor(path))
         work.set(server, (work.get(server) ?? new Map<string, string | undefined>()).set(path, this.before.get(path)));
@@ -166,7 +164,7 @@ export class LanguageServers implements LspControl, Extension {
   }
 
   private launchOf(definition: Definition, file: string): Launch | undefined {
-    const { name, commands, serves, markers = [], env, initialization } = definition;
+    const { name, commands, serves, markers = [], extensions, env, initialization } = definition;
     const around = this.programs.around(file);
     const installed = commands
       .flatMap((command) => this.programs.find(command, around) ?? [])
@@ -174,7 +172,14 @@ export class LanguageServers implements LspControl, Extension {
     const usable = installed.find(({ withheld }) => !withheld);
     const marker = around.find(...markers).at(-1);
     if (usable)
-      return { name, argv: usable.argv, root: marker ? dirname(marker) : this.config.place.root, env, initialization };
+      return {
+        name,
+        argv: usable.argv,
+        root: marker ? dirname(marker) : this.config.place.root,
+        extensions,
+        env,
+        initialization,
+      };
     if (installed.length) this.programs.tellWithheld(`The language server ${name}`);
     else if (definition.own)
       this.programs.tell(`The language server ${name} was skipped: ${commands[0]![0]} was not found. Install it.`);

@@ -2,7 +2,7 @@
 import type { Prompt } from "@modelcontextprotocol/client";
 import { Problem } from "../../base/errors.ts";
 import { maskDeep } from "../../base/secrets.ts";
-import { parseTemplate } from "../../config/template.ts";
+import { splitWords } from "../../config/template.ts";
 import type { Tool } from "../../tools/tool.ts";
 import type { OfferedCommand } from "../extension.ts";
 import { type Content, contentOf, resultOf } from "./content.ts";
@@ -90,9 +90,9 @@ function command(server: Server, { name: prompt, description, arguments: wanted 
   const name = commandPrefix(server) + plainName(prompt);
   const hints = wanted.map((_, at) => `$${at + 1}`);
   async function expand(args: string): Promise<string> {
-    // Words are dealt out as they are to a template's placeholders.
-    const [dealt] = hints.length ? parseTemplate(hints.join("\0"), args) : [];
-    const words = dealt?.type === "text" ? dealt.text.split("\0") : [];
+    const all = splitWords(args);
+    // As in a template, the last takes the rest.
+    const words = wanted.map((_, at) => all.slice(at, at === wanted.length - 1 ? undefined : at + 1).join(" "));
     const missing = wanted.find(({ required }, at) => required && !words[at]);
     if (missing) {
       const usage = wanted.map((one) => (one.required ? one.name : `[${one.name}]`)).join(" ");
