@@ -30,7 +30,9 @@ export function activeRange({ entries }: Transcript): { summary?: Compaction; su
 export function history(transcript: Transcript): Message[] {
   const { summary, from } = activeRange(transcript);
   const messages = summary ? [...render(summary, false).messages] : [];
-  for (let at = from; at < transcript.entries.length; at++) messages.push(...renderAt(transcript, at).messages);
+  for (let at = from; at < transcript.entries.length; at++) {
+    for (const message of renderAt(transcript, at).messages) messages.push(message);
+  }
   return messages;
 }
 

@@ -38,7 +38,8 @@ export function systemSections({ agent, place, subagent, instructions, skills, e
       .filter(Boolean)
       .join("\n\n"),
     "the environment": `Directory: ${place.directory} (${place.git ? "git" : "no git"}, ${process.platform})`,
-    "the date": `Date: ${today()}`,
+    // Finding the local time zone would load ICU at start.
+    "the date": `Date: ${new Date().toISOString().slice(0, 10)} (UTC)`,
     "the skills": offered && `Skills:\n${offered}`,
   };
   for (const { source, text } of instructions)
@@ -56,10 +57,4 @@ export function changeNotices(before: Sections, now: Sections): string[] {
     ...changed.map((name) => `This replaces what you were told earlier about ${name}.\n${now[name]}`),
     ...gone.map((name) => `What you were told earlier about ${name} no longer applies.`),
   ];
-}
-
-/** The local date. Formatting by locale would load ICU at start. */
-function today(): string {
-  const now = new Date();
-  return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
 }

@@ -1,7 +1,7 @@
 // The settings in OpenCode's 1.x form, plus skiff's own keys. The 2.x form is converted to this on load.
 import * as v from "valibot";
+import { optional } from "valibot";
 
-const { optional } = v;
 const text = optional(v.string());
 const flag = optional(v.boolean());
 const number = optional(v.number());

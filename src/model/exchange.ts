@@ -1,6 +1,7 @@
 import { codeOf, messageOf } from "../base/errors.ts";
 import { maskDeep } from "../base/secrets.ts";
 import { USER_AGENT } from "../base/version.ts";
+import { borrowedBytes } from "./body.ts";
 import { ModelError, type ModelErrorKind } from "./error.ts";
 import { parseJSON } from "./json.ts";
 
@@ -17,21 +18,6 @@ const MOST_REDIRECTS = 5;
 const MOST_ERROR_BYTES = 1 << 20;
 
 const defaultSilence = (url: URL): number => (LOCAL_HOST.test(url.hostname) ? LOCAL_SILENCE : HOSTED_SILENCE);
-
-let scratch: WeakRef<Buffer> | undefined;
-
-/**
- * The pieces as bytes, valid until the next call. A long session sends its whole history at every step, and a new
- * string or buffer for each would leave tens of megabytes to the collector.
- */
-function borrowedBytes(pieces: string[]): Uint8Array {
-  const size = pieces.reduce((sum, piece) => sum + Buffer.byteLength(piece), 0);
-  let bytes = scratch?.deref();
-  if (!bytes || bytes.length < size) scratch = new WeakRef((bytes = Buffer.allocUnsafeSlow(size * 2)));
-  let at = 0;
-  for (const piece of pieces) at += bytes.write(piece, at);
-  return bytes.subarray(0, at);
-}
 
 /** The HTTP of one attempt: its time limits, its redirects, and the meaning of its failures. */
 export class Exchange {

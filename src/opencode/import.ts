@@ -1,5 +1,6 @@
 // Reads an export, OpenCode's or our own, into entries.
 import * as v from "valibot";
+import { optional, string, number, array, object } from "valibot";
 import { unfinished } from "../agent/calls.ts";
 import type { Failure } from "../agent/failure.ts";
 import type { Entry, Part, Step, TimedBlock } from "../agent/transcript.ts";
@@ -7,7 +8,6 @@ import { Problem } from "../base/errors.ts";
 import type { Media, Usage } from "../model/types.ts";
 import type { NewSession } from "../session/runtime.ts";
 
-const { optional, string, number, array, object } = v;
 const count = v.fallback(number(), 0);
 const record = optional(v.record(string(), v.unknown()), {});
 const span = optional(object({ start: optional(number()), end: optional(number()) }), {});

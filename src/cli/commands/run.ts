@@ -1,6 +1,5 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { pathToFileURL } from "node:url";
 import { type Failure, failureOf, Stop } from "../../agent/failure.ts";
 import type { Part } from "../../agent/transcript.ts";
 import { Problem } from "../../base/errors.ts";
@@ -157,6 +156,6 @@ async function openSession(
 async function attachments(project: Project, files: string[]): Promise<Part[]> {
   if (!files.length) return [];
   const { attach } = await import("../../session/attachments.ts");
-  const urls = files.map((file) => pathToFileURL(resolve(project.config.place.directory, file)).href);
+  const urls = files.map((file) => Bun.pathToFileURL(resolve(project.config.place.directory, file)).href);
   return (await Promise.all(urls.map((url) => attach(project, { url })))).flat();
 }
