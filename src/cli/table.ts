@@ -8,6 +8,10 @@ export interface Entry {
 /** Every command by its words. A command's code loads only when it is called. */
 export const COMMANDS: Record<string, Entry> = {
   // Working
+  "": {
+    summary: "Open the terminal UI",
+    load: async () => (await import("./commands/tui.ts")).default,
+  },
   run: {
     summary: "Run one prompt to its end, with no questions asked",
     load: async () => (await import("./commands/run.ts")).default,

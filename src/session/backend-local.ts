@@ -1,4 +1,5 @@
 // The backend that is this process.
+/* oxlint-disable typescript/require-await -- `async` is what turns a refusal into a rejection */
 import type { Part } from "../agent/transcript.ts";
 import { findPlace } from "../config/place.ts";
 import { KNOWN } from "../model/known.ts";

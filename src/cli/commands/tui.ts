@@ -1,0 +1,41 @@
+import { resolve } from "node:path";
+import { Problem } from "../../base/errors.ts";
+import { statOf } from "../../config/disk.ts";
+import { findPlace } from "../../config/place.ts";
+import { MODES } from "../../policy/builtin.ts";
+import { defineCommand } from "../command.ts";
+import { RESUME_FLAGS } from "../resume.ts";
+
+export const TUI_FLAGS = {
+  model: { short: "m", value: "PROVIDER/MODEL", help: "The model to use" },
+  agent: { value: "NAME", help: "The agent to use" },
+  mode: { value: "MODE", choices: MODES, help: "A permission mode, over the config's rules" },
+  prompt: { value: "TEXT", help: "Send this at once" },
+  ...RESUME_FLAGS,
+} as const;
+
+export default defineCommand({
+  words: "[project]",
+  flags: {
+    ...TUI_FLAGS,
+    auto: {
+      aliases: ["yolo", "dangerously-skip-permissions"],
+      help: "Approve what rules would ask about; a deny still holds",
+    },
+  },
+  async run([project = "."], { auto, ...flags }) {
+    if (!statOf(resolve(project))?.isDirectory())
+      throw new Problem(`"${project}" is neither a command nor a folder. \`skiff --help\` lists the commands.`);
+    const [{ Runtime }, { localBackend }, { startTui }] = await Promise.all([
+      import("../../session/runtime.ts"),
+      import("../../session/backend-local.ts"),
+      import("../../tui/index.ts"),
+    ]);
+    const runtime = new Runtime({ titles: true, planExit: true, auto });
+    try {
+      return await startTui(localBackend(runtime), { ...flags, directory: findPlace(resolve(project)).directory });
+    } finally {
+      await runtime.close();
+    }
+  },
+});

@@ -1,0 +1,72 @@
+// Listing, naming, copying and deleting sessions.
+import { Problem } from "../../base/errors.ts";
+import type { SessionInfo, SessionState } from "../../session/state.ts";
+import type { App } from "../app.ts";
+import { askLine } from "../panels/field.ts";
+import { pick, pickWithKey } from "../panels/picker.ts";
+
+const LISTED = 2000;
+const UNITS = [
+  [86_400_000, "d"],
+  [3_600_000, "h"],
+  [60_000, "m"],
+] as const;
+
+export function ago(time: number): string {
+  const passed = Date.now() - time;
+  const unit = UNITS.find(([length]) => passed >= length);
+  return unit ? `${Math.floor(passed / unit[0])}${unit[1]} ago` : "just now";
+}
+
+export function currentSession({ conversation: { state } }: App): SessionState {
+  if (!state) throw new Problem("Nothing has been sent in this session yet.");
+  return state;
+}
+
+export async function listSessions(app: App, query: string): Promise<void> {
+  const { backend, conversation } = app;
+  const { root } = (await backend.overview(conversation.scope)).place;
+  for (;;) {
+    const sessions = await backend.list({ parentID: null, root, archived: false, limit: LISTED });
+    if (!sessions.length) return app.flash("This project has no sessions");
+    const items = sessions.map((value) => ({
+      label: value.title || "Untitled",
+      aside: ago(value.updated),
+      current: value.id === conversation.state?.info.id,
+      value,
+    }));
+    const keys = { "ctrl+r": "renames", "ctrl+d": "deletes", "ctrl+f": "forks" };
+    const picked = await pickWithKey(app, { title: "Sessions", items, query, keys });
+    if (!picked) return;
+    const { key, value: session } = picked;
+    if (key === "enter") return app.open(session.id);
+    if (key === "ctrl+f") return app.open((await backend.fork({ sessionID: session.id })).id);
+    await (key === "ctrl+r" ? retitle(app, session, "") : remove(app, session));
+  }
+}
+
+async function remove(app: App, { id, title }: SessionInfo): Promise<void> {
+  const items = [
+    { label: "Keep it", value: false },
+    { label: "Delete it for good", value: true },
+  ];
+  if (await pick(app, { title: `Delete "${title}"?`, items })) await app.backend.remove({ sessionID: id });
+}
+
+async function retitle(app: App, session: SessionInfo, given: string): Promise<void> {
+  const title = given || (await askLine(app, { title: "Rename the session", initial: session.title }));
+  if (!title) return;
+  await app.backend.update({ sessionID: session.id, title });
+  app.flash(`Renamed to "${title}"`);
+}
+
+export const rename = (app: App, title: string): Promise<void> => retitle(app, currentSession(app).info, title);
+
+export async function fork(app: App): Promise<void> {
+  await app.open((await app.backend.fork({ sessionID: currentSession(app).info.id })).id);
+}
+
+export async function compact(app: App): Promise<void> {
+  const work = { type: "compact", model: app.conversation.model } as const;
+  await app.backend.submit({ sessionID: currentSession(app).info.id, work });
+}

@@ -1,0 +1,255 @@
+// What the parts of the terminal UI share, and when a frame is drawn. Nothing runs while nothing happens.
+import { messageOf } from "../base/errors.ts";
+import { mask } from "../base/secrets.ts";
+import { plural } from "../base/text.ts";
+import type { Mode } from "../policy/types.ts";
+import type { Backend } from "../session/backend.ts";
+import type { SessionEvent } from "../session/events.ts";
+import { type SessionState, standingEntries } from "../session/state.ts";
+import { Asks } from "./asks.ts";
+import { type Command, COMMANDS } from "./commands.ts";
+import { Completion } from "./completion.ts";
+import { Conversation } from "./conversation.ts";
+import type { Look } from "./draw/calls.ts";
+import { noteLines } from "./draw/entries.ts";
+import { oneLine } from "./draw/text.ts";
+import { bold, dotted, muted, theme } from "./draw/theme.ts";
+import { Draft } from "./editor.ts";
+import { Feed } from "./feed.ts";
+import { handleKey, handlePaste } from "./input.ts";
+import { Keymap } from "./keymap.ts";
+import { liveRegion } from "./layout.ts";
+import { recall } from "./memory.ts";
+import type { Panel } from "./panels/panel.ts";
+import { recallStranded } from "./sending.ts";
+import type { Settings } from "./settings.ts";
+import { SPIN_MS, spinner } from "./status.ts";
+import { Screen } from "./terminal/screen.ts";
+import { Terminal } from "./terminal/terminal.ts";
+
+const FRAME_MS = 25;
+/** Characters of an answer that one frame lays out, so that a burst cannot hold up a key. */
+const FRAME_BUDGET = 8000;
+/** The entries that are printed when a session is opened. The viewer has the rest. */
+const REPLAYED = 80;
+
+export class App {
+  readonly terminal: Terminal;
+  readonly conversation: Conversation;
+  readonly keymap: Keymap<Command>;
+  readonly draft: Draft;
+  readonly completion = new Completion(this);
+  readonly asks = new Asks(this);
+  readonly ended = Promise.withResolvers<number>();
+  /** Stands in for the status line until the next key. */
+  notice = "";
+  thinking: boolean;
+  /** Unset, the list shows while it is being worked through. */
+  showTodos?: boolean;
+  /** Whether the terminal's background is dark, once it has said so. */
+  readonly background = Promise.withResolvers<boolean>();
+  private readonly screen: Screen;
+  private readonly panels: Panel[] = [];
+  private feed?: Feed;
+  private readonly finished: string[] = [];
+  private turn: Promise<unknown> = Promise.resolve();
+  private leader?: Timer;
+  private timer?: Timer;
+  private due = Infinity;
+  private drawn = -Infinity;
+
+  constructor(
+    readonly backend: Backend,
+    readonly settings: Settings,
+    start: { directory: string; agent?: string; mode?: Mode },
+  ) {
+    this.terminal = new Terminal({
+      key: (key) => this.attempt(() => handleKey(this, key)),
+      paste: (text) => this.attempt(() => handlePaste(this, text)),
+      changed: () => this.draw(),
+      leaving: () => this.screen.clear(this.takeFinished()),
+      background: (dark) => this.background.resolve(dark),
+      gone: () => this.exit(129),
+    });
+    this.screen = new Screen(this.terminal);
+    this.conversation = new Conversation(backend, start.directory, start);
+    this.keymap = new Keymap(COMMANDS, settings.keybinds);
+    this.draft = new Draft(this.terminal);
+    const memory = recall();
+    this.thinking = memory.thinking ?? false;
+    for (const prompt of memory.prompts.toReversed()) this.draft.addToHistory(prompt);
+  }
+
+  /** One column is left free, since terminals disagree about a line that fills the last. */
+  get width(): number {
+    return Math.max(this.terminal.columns - 1, 12);
+  }
+
+  get panel(): Panel | undefined {
+    return this.panels.at(-1) ?? this.asks.panel;
+  }
+
+  get leading(): boolean {
+    return this.leader !== undefined;
+  }
+
+  /** An untrusted project may bring its own model, which only the first turn's trust request can unlock. */
+  get hasModel(): boolean {
+    const { choice, overview } = this.conversation;
+    return choice ? !choice.guessed : Boolean(overview?.untrusted.some((part) => /provider/i.test(part)));
+  }
+
+  look(width = this.width): Look {
+    const { conversation } = this;
+    return {
+      width,
+      directory: conversation.directory,
+      expanded: false,
+      thinking: this.thinking,
+      spinner: conversation.ask ? theme.warning("?") : spinner(),
+      expandKey: this.keymap.label("tool_details"),
+      subagent: (id) => conversation.subagents.get(id),
+    };
+  }
+
+  /** Runs work whose failure is told to the user rather than thrown. */
+  attempt(work: () => unknown): void {
+    void Promise.try(work)
+      .catch((error: unknown) => this.say("error", messageOf(error)))
+      .finally(() => this.redraw());
+  }
+
+  /** The same, after all that was started this way before, so that what is typed ahead keeps its order. */
+  inTurn(work: () => Promise<unknown>): void {
+    const mine = this.turn.then(work);
+    this.turn = mine.catch(() => {});
+    this.attempt(() => mine);
+  }
+
+  /** Adds a block to scrollback. */
+  print(lines: string[]): void {
+    this.feed?.advance(this.look(), FRAME_BUDGET);
+    if (this.feed) this.feed.add(lines);
+    else this.finished.push("", ...lines);
+    this.redraw();
+  }
+
+  say(kind: "info" | "warning" | "error", text: string): void {
+    this.print(noteLines(kind, mask(text), this.width));
+  }
+
+  flash(text: string): void {
+    this.notice = text;
+  }
+
+  alert(message: string): void {
+    if (this.settings.attention) this.terminal.alert(message);
+  }
+
+  /** Starts or ends the wait for the key after the leader. */
+  lead(on: boolean): void {
+    clearTimeout(this.leader);
+    const lapse = () => this.attempt(() => this.lead(false));
+    if (on || this.notice.endsWith(" …")) this.flash(on ? `${this.keymap.leaders[0]} …` : "");
+    this.leader = on ? setTimeout(lapse, this.settings.leaderTimeout) : undefined;
+  }
+
+  /** Opens a panel, and resolves with what it closes with. */
+  show<T = void>(make: (close: (result: T) => void) => Panel): Promise<T> {
+    return new Promise((resolve) => {
+      const panel = make((result) => {
+        this.panels.splice(this.panels.indexOf(panel), 1);
+        resolve(result);
+      });
+      this.panels.push(panel);
+      this.redraw();
+    });
+  }
+
+  /** Makes the session if there is none yet, and gives its id. */
+  async begin(): Promise<string> {
+    const state = await this.conversation.begin();
+    this.feed ??= new Feed(state, 0);
+    return state.info.id;
+  }
+
+  /** Switches to that session, or to a new one. A run in the one that is left goes on. */
+  async open(sessionID?: string): Promise<void> {
+    const { conversation } = this;
+    const left = conversation.busy && conversation.state?.info.id !== sessionID;
+    await conversation.open(sessionID);
+    for (const line of this.feed?.finished ?? []) this.finished.push(line);
+    this.feed = undefined;
+    if (left) this.say("info", "The last session goes on working. /sessions returns to it.");
+    const { state } = conversation;
+    const from = state ? Math.max(standingEntries(state).length - REPLAYED, 0) : 0;
+    const earlier = from > 0 && muted(`${plural(from, "earlier message")} in /transcript`);
+    const title = bold(oneLine(state?.info.title || "New session"));
+    this.print([`${theme.border("──")} ${dotted(title, earlier)} ${theme.border("──")}`]);
+    this.feed = state && new Feed(state, from);
+    await conversation.refresh();
+  }
+
+  hear(event: SessionEvent, state: SessionState): void {
+    const { conversation } = this;
+    if (!conversation.hear(event, state)) {
+      if (event.type === "ask.opened" && state.info.place.root === conversation.overview?.place.root)
+        this.attempt(() => this.flash(`"${state.info.title}" waits for you in /sessions`));
+      return;
+    }
+    if (event.type === "warning") this.say("warning", event.message);
+    if (state === conversation.state) {
+      this.feed?.hear(event);
+      if (event.type === "deleted") this.inTurn(() => this.open());
+      if (event.type === "run.ended") {
+        this.alert(event.error ? "has stopped" : "has finished");
+        if (event.error) this.inTurn(() => recallStranded(this));
+      }
+      // Trust, a changed config file or an accepted plan may each change the model.
+      if (event.type === "input.delivered") this.inTurn(() => conversation.refresh());
+    }
+    this.redraw();
+  }
+
+  exit(code: number): void {
+    this.ended.resolve(code);
+  }
+
+  /** Gives up the terminal, with all that is final left in scrollback. */
+  close(): void {
+    clearTimeout(this.timer);
+    const live = this.feed?.advance(this.look()) ?? [];
+    this.feed?.finished.push(...live);
+    this.terminal.leave();
+  }
+
+  /** Asks for a frame soon. */
+  redraw(delay = this.drawn + FRAME_MS - performance.now()): void {
+    const due = performance.now() + Math.max(delay, 0);
+    if (due >= this.due - 1) return;
+    clearTimeout(this.timer);
+    this.due = due;
+    this.timer = setTimeout(() => this.draw(), Math.max(delay, 0));
+  }
+
+  private draw(): void {
+    clearTimeout(this.timer);
+    this.due = Infinity;
+    const { terminal, conversation, width } = this;
+    if (!terminal.active) return;
+    this.asks.update();
+    const { panel } = this;
+    if (panel?.covers) return this.screen.drawCover(panel.render(width, terminal.rows));
+    const streaming = this.feed?.advance(this.look(), FRAME_BUDGET) ?? [];
+    this.screen.draw(this.takeFinished(), liveRegion(this, streaming, width, Math.max(terminal.rows - 1, 3)));
+    const mark = conversation.ask ? "? " : conversation.busy ? "… " : "";
+    terminal.setTitle(`${mark}${conversation.state?.info.title || "skiff"}`);
+    this.drawn = performance.now();
+    if (this.feed?.behind) this.redraw(0);
+    else if (conversation.busy && !conversation.ask) this.redraw(SPIN_MS);
+  }
+
+  private takeFinished(): string[] {
+    return this.finished.splice(0).concat(this.feed?.finished.splice(0) ?? []);
+  }
+}

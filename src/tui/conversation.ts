@@ -1,0 +1,150 @@
+// The session in view, its subagents, and the choices that its next prompt will carry. There is no session until it is needed.
+import { countedTokens, historyTokens } from "../agent/window.ts";
+import { messageOf } from "../base/errors.ts";
+import type { ModelRef } from "../model/types.ts";
+import { MODES, modeRules } from "../policy/builtin.ts";
+import type { Mode } from "../policy/types.ts";
+import type { Backend, Calls, ModelChoice, Overview, Scope } from "../session/backend.ts";
+import type { Ask, SessionEvent } from "../session/events.ts";
+import { lastStep, type SessionState, standingEntries } from "../session/state.ts";
+
+export class Conversation {
+  state?: SessionState;
+  readonly subagents = new Map<string, SessionState>();
+  overview?: Overview;
+  sandbox?: Awaited<ReturnType<Calls["sandbox"]>>;
+  /** The model that the next prompt would get, or else why there is none. */
+  choice?: ModelChoice;
+  noModel?: string;
+  /** How full the context is. */
+  tokens = 0;
+  private wantedAgent?: string;
+  private wantedMode?: Mode;
+  /** By the agent that was in use. The last one also serves agents that have no model of their own. */
+  private readonly picked = new Map<string, ModelRef>();
+  private lastPicked?: ModelRef;
+  private readonly subagentCosts = new Map<string, number>();
+  private refreshes = 0;
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly home: string,
+    wishes: { agent?: string; mode?: Mode },
+  ) {
+    [this.wantedAgent, this.wantedMode] = [wishes.agent, wishes.mode];
+  }
+
+  get directory(): string {
+    return this.state?.info.place.directory ?? this.overview?.place.directory ?? this.home;
+  }
+
+  get scope(): Scope {
+    return { directory: this.directory, sessionID: this.state?.info.id };
+  }
+
+  get busy(): boolean {
+    return this.state?.run !== undefined;
+  }
+
+  get agent(): string {
+    return this.wantedAgent ?? this.overview?.agents[0]?.name ?? "";
+  }
+
+  /** The model that the user has picked, if any. */
+  get model(): ModelRef | undefined {
+    const hasOwn = this.overview?.agents.find(({ name }) => name === this.agent)?.model;
+    return this.picked.get(this.agent) ?? (hasOwn ? undefined : this.lastPicked);
+  }
+
+  /** Undefined means the rules of config. */
+  get mode(): Mode | undefined {
+    const rules = this.state?.info.rules;
+    return rules ? MODES.find((mode) => Bun.deepEquals(modeRules(mode), rules)) : this.wantedMode;
+  }
+
+  get cost(): number {
+    return this.subagentCosts.values().reduce((sum, cost) => sum + cost, this.state?.info.cost ?? 0);
+  }
+
+  /** The oldest question that waits, here or in a subagent. */
+  get ask(): { ask: Ask; state: SessionState } | undefined {
+    const state = [this.state, ...this.subagents.values()].find((one) => one?.asks.length);
+    return state && { ask: state.asks[0]!, state };
+  }
+
+  /** With no id, the next prompt starts a new session, with the same agent, model and mode. */
+  async open(sessionID?: string): Promise<void> {
+    const state = sessionID === undefined ? undefined : await this.backend.follow(sessionID);
+    this.wantedMode = this.mode;
+    if (state?.info.model) this.forgetPicks();
+    else if (this.choice && !this.choice.guessed) this.pick(this.choice.ref);
+    this.wantedAgent = state?.info.agent ?? this.wantedAgent;
+    this.state = state;
+    this.subagents.clear();
+    this.subagentCosts.clear();
+    this.count();
+    if (!state) return;
+    for (const { id, cost } of await this.backend.list({ parentID: sessionID })) this.subagentCosts.set(id, cost);
+    for (const { metadata } of Object.values(lastStep(state)?.running ?? {}))
+      if (typeof metadata?.sessionId === "string")
+        this.subagents.set(metadata.sessionId, await this.backend.follow(metadata.sessionId));
+  }
+
+  /** Makes the session, if there is none yet. */
+  async begin(): Promise<SessionState> {
+    if (this.state) return this.state;
+    const rules = this.wantedMode && modeRules(this.wantedMode);
+    const { id } = await this.backend.create({ directory: this.directory, rules });
+    return (this.state = await this.backend.follow(id));
+  }
+
+  /** Asks again what config, trust and the user's choices add up to. */
+  async refresh(): Promise<void> {
+    const turn = ++this.refreshes;
+    this.overview = await this.backend.overview(this.scope);
+    const wish = { ...this.scope, agent: this.wantedAgent, model: this.model };
+    const found = await this.backend.chooseModel(wish).catch(messageOf);
+    if (turn !== this.refreshes && this.choice) return;
+    [this.choice, this.noModel] = typeof found === "string" ? [undefined, found] : [found, undefined];
+  }
+
+  setAgent(name: string): void {
+    this.wantedAgent = name;
+  }
+
+  pick(model: ModelRef): void {
+    this.picked.set(this.agent, (this.lastPicked = model));
+  }
+
+  async setMode(mode: Mode | undefined): Promise<void> {
+    this.wantedMode = mode;
+    if (this.state) await this.backend.update({ sessionID: this.state.info.id, rules: mode ? modeRules(mode) : [] });
+  }
+
+  /** Returns whether the event is of this conversation. */
+  hear(event: SessionEvent, state: SessionState): boolean {
+    const { id, parentID, cost } = state.info;
+    if (id === this.state?.info.id) {
+      if (/^(step|compaction)\.ended|^revert|^pruned/.test(event.type)) this.count();
+      // An accepted plan goes on with another agent.
+      const last = event.type === "input.delivered" && state.entries.at(-1);
+      if (last && last.type === "prompt" && last.synthetic) this.wantedAgent = last.agent;
+      return true;
+    }
+    if (!parentID || (parentID !== this.state?.info.id && !this.subagents.has(parentID))) return false;
+    this.subagentCosts.set(id, cost);
+    if (event.type === "run.ended") this.subagents.delete(id);
+    else if (state.run) this.subagents.set(id, state);
+    return true;
+  }
+
+  private forgetPicks(): void {
+    this.picked.clear();
+    this.lastPicked = undefined;
+  }
+
+  private count(): void {
+    const transcript = this.state && { ...this.state, entries: standingEntries(this.state) };
+    this.tokens = transcript ? (countedTokens(transcript) ?? historyTokens(transcript)) : 0;
+  }
+}

@@ -1,0 +1,68 @@
+// Unified diffs, numbered and coloured.
+import { clip, plural } from "../../base/text.ts";
+import { highlight } from "./code.ts";
+import { fold, hang, literal, pad } from "./text.ts";
+import { bold, muted, theme } from "./theme.ts";
+
+type Row =
+  { kind: "+" | "-" | " "; number: number; text: string; file: string } | { kind: "file" | "gap"; file: string };
+
+const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
+
+export function parseDiff(patch: string): Row[] {
+  const rows: Row[] = [];
+  let [file, old, fresh, left] = ["", 0, 0, 0];
+  for (const line of patch.split("\n")) {
+    const kind = line[0];
+    if (left > 0 && (kind === "+" || kind === "-" || kind === " ")) {
+      rows.push({ kind, number: kind === "-" ? old : fresh, text: line.slice(1).replace(/\r$/, ""), file });
+      if (kind !== "+") old++;
+      if (kind !== "-") fresh++;
+      left -= kind === " " ? 2 : 1;
+      continue;
+    }
+    if (/^(---|\+\+\+) (?!\/dev\/null)/.test(line)) file = line.slice(4);
+    if (line.startsWith("+++ ")) rows.push({ kind: "file", file });
+    const hunk = HUNK.exec(line);
+    if (!hunk) continue;
+    [old, fresh, left] = [Number(hunk[1]), Number(hunk[3]), Number(hunk[2] ?? 1) + Number(hunk[4] ?? 1)];
+    if (rows.at(-1)?.kind !== "file") rows.push({ kind: "gap", file });
+  }
+  return rows.filter(({ kind }) => kind === "file").length > 1 ? rows : rows.filter(({ kind }) => kind !== "file");
+}
+
+export function changeCounts(additions: number, deletions: number): string {
+  return [additions && theme.diffAdded(`+${additions}`), deletions && theme.diffRemoved(`-${deletions}`)]
+    .filter(Boolean)
+    .join(" ");
+}
+
+export function countsOf(rows: Row[]): string {
+  const count = (kind: string) => rows.filter((row) => row.kind === kind).length;
+  return changeCounts(count("+"), count("-"));
+}
+
+/** With `most`, long lines are cut short, and the rows beyond it are only counted. */
+export function diffLines(all: Row[], width: number, most = Infinity): string[] {
+  const rows = all.length > most + 1 ? all.slice(0, most) : all;
+  const digits = String(rows.reduce((top, row) => ("number" in row ? Math.max(top, row.number) : top), 0)).length;
+  const room = width - digits - 3;
+  const lines = rows.flatMap((row) => {
+    if (!("text" in row)) return row.kind === "file" ? bold(literal(row.file)) : muted("⋮".padStart(digits));
+    const text = literal(most === Infinity ? row.text : clip(row.text, room * 3));
+    const number = theme.diffLineNumber(String(row.number).padStart(digits));
+    if (row.kind === " ") return hang(fold(text, room).map(muted), `${number}   `);
+    const [ink, ground] =
+      row.kind === "+" ? [theme.diffAdded, theme.diffAddedBg] : [theme.diffRemoved, theme.diffRemovedBg];
+    // Only a background can tell the two kinds apart once the text has the colours of its syntax.
+    const pieces =
+      ground(" ") === " "
+        ? fold(text, room).map(ink)
+        : fold(highlight([text], row.file.split(/[./]/).at(-1)!)[0]!, room).map((piece) => pad(piece, room));
+    return hang(
+      pieces.map((piece) => ground(`${ink(row.kind)} ${piece}`)),
+      `${number} `,
+    );
+  });
+  return rows === all ? lines : [...lines, muted(`… ${plural(all.length - most, "more line")}`)];
+}

@@ -1,0 +1,64 @@
+// Text as terminal cells. Whatever comes from a model, a tool or a file goes through `clean`, `oneLine` or `literal`.
+import { clip, printable } from "../../base/text.ts";
+
+/** Marks, in a live line, where the cursor stands. */
+export const CURSOR = "\x1b_cursor\x07";
+
+/** Prose is hard to read in lines longer than this. */
+export const MEASURE = 120;
+
+export const widthOf = (text: string): number => Bun.stringWidth(text);
+
+export const untab = (text: string): string => text.replaceAll("\t", "    ");
+
+export const clean = (text: string): string => untab(printable(text));
+
+export const oneLine = (text: string): string => clean(clip(text, 2000)).replace(/\s*\n\s*/g, " ");
+
+/** For what a person must judge: control characters are shown rather than dropped, so that they can hide nothing. */
+export function literal(text: string): string {
+  return untab(text).replace(/(?!\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 32 ? String.fromCharCode(0x2400 + code) : `\\u${code.toString(16).padStart(4, "0")}`;
+  });
+}
+
+export function fit(line: string, width: number): string {
+  return widthOf(line) <= width ? line : Bun.sliceAnsi(line, 0, Math.max(width, 1), "…");
+}
+
+/** Keeps the end, which is what tells paths apart. */
+export function fitEnd(line: string, width: number): string {
+  return widthOf(line) <= width ? line : Bun.sliceAnsi(line, -Math.max(width, 1), undefined, "…");
+}
+
+export const pad = (line: string, width: number): string => line + " ".repeat(Math.max(width - widthOf(line), 0));
+
+/** Breaks at spaces where it can. A line's own indent is repeated on the rows that continue it. */
+export function wrap(text: string, width: number): string[] {
+  return text.split("\n").flatMap((line) => {
+    if (widthOf(line) <= width) return line;
+    const indent = /^ */.exec(line)![0].slice(0, width / 2);
+    const rows = Bun.wrapAnsi(line, Math.max(width - indent.length, 2), { hard: true }).split("\n");
+    return rows.map((row) => indent + row);
+  });
+}
+
+/** Breaks at the edge, and keeps every space. */
+export function fold(line: string, width: number): string[] {
+  if (widthOf(line) <= width) return [line];
+  return Bun.wrapAnsi(line, Math.max(width, 2), { hard: true, wordWrap: false, trim: false }).split("\n");
+}
+
+/** `first` leads the first line, and `rest` the others. */
+export function hang(lines: string[], first: string, rest = " ".repeat(widthOf(first))): string[] {
+  return lines.map((line, at) => (at ? rest : first) + line);
+}
+
+export const indent = (lines: string[], lead = "  "): string[] => hang(lines, lead, lead);
+
+/** A command's output as it would have been left on a screen, where a progress bar overwrites itself. */
+export function outputLines(output: string): string[] {
+  const lines = output.trimEnd().split(/\r*\n/);
+  return lines.length === 1 && !lines[0] ? [] : lines.map((line) => line.slice(line.lastIndexOf("\r") + 1));
+}

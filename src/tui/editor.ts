@@ -1,0 +1,101 @@
+// The draft: pi-tui's editor, with pasted images, and with tabs kept.
+import { Editor } from "@earendil-works/pi-tui/dist/components/editor.js";
+import type { SelectListTheme } from "@earendil-works/pi-tui/dist/components/select-list.js";
+import { CURSOR_MARKER, FAKE_CURSOR_END, FAKE_CURSOR_START, type TUI } from "@earendil-works/pi-tui/dist/tui.js";
+import { printable } from "../base/text.ts";
+import type { Attachment } from "../session/attachments.ts";
+import { CURSOR } from "./draw/text.ts";
+import { muted, theme } from "./draw/theme.ts";
+
+/** The editor turns tabs into spaces, which would spoil a pasted Makefile. It holds this private character instead. */
+const TAB = "\uf8f0";
+const CHIP = /\[(?:paste|image) #\d+[^\]\n]*\]/g;
+
+const held = (text: string) => printable(text.replace(/\r\n?/g, "\n")).replaceAll("\t", TAB);
+
+/** A line drawn by pi-tui, with the terminal's own cursor in place of a painted one. */
+export function withCursor(line: string): string {
+  return line.replace(FAKE_CURSOR_START, "").replace(FAKE_CURSOR_END, "").replace(CURSOR_MARKER, CURSOR).trimEnd();
+}
+
+export const asPaste = (text: string): string => `\x1b[200~${text}\x1b[201~`;
+
+export class Draft extends Editor {
+  private readonly images = new Map<string, Attachment>();
+
+  constructor(terminal: { rows: number }) {
+    // Completion is ours, and without it the editor asks no more of its host than this.
+    const host = { terminal, requestRender: () => {} } as TUI;
+    super(host, { borderColor: (text) => text, selectList: {} as SelectListTheme });
+    this.focused = true;
+  }
+
+  get empty(): boolean {
+    return this.getText() === "";
+  }
+
+  /** With long pastes written out. */
+  get text(): string {
+    return this.getExpandedText().replaceAll(TAB, "\t");
+  }
+
+  set text(text: string) {
+    this.setText(held(text));
+  }
+
+  get folded(): boolean {
+    return this.getText() !== this.getExpandedText();
+  }
+
+  /** The current line, up to the cursor. */
+  get beforeCursor(): string {
+    const { line, col } = this.getCursor();
+    return this.getLines()[line]!.slice(0, col);
+  }
+
+  /** A long text becomes a chip. */
+  paste(text: string): void {
+    this.handleInput(asPaste(held(text)));
+  }
+
+  /** Puts text that was taken back in front of whatever has been typed since. */
+  restore(text: string): void {
+    this.text = [text, this.text].filter(Boolean).join("\n\n");
+  }
+
+  replaceBeforeCursor(old: string, text: string): void {
+    const kept = this.beforeCursor.length - old.length;
+    for (let left = old.length; left > 0 && this.getCursor().col > kept; left--) this.handleInput("\x7f");
+    this.insertTextAtCursor(held(text));
+  }
+
+  override addToHistory(text: string): void {
+    super.addToHistory(held(text));
+  }
+
+  addImage(image: Attachment): void {
+    const chip = `[image #${this.images.size + 1}]`;
+    this.images.set(chip, image);
+    this.insertTextAtCursor(`${chip} `);
+  }
+
+  /** An image goes with a prompt only if its chip is still there. */
+  imagesIn(text: string): Attachment[] {
+    return [...this.images].flatMap(([chip, image]) => (text.includes(chip) ? image : []));
+  }
+
+  lines(width: number): string[] {
+    const chips = (line: string) => line.replace(CHIP, theme.secondary).replaceAll(TAB, muted("→"));
+    const [above, ...rest] = this.render(width);
+    const below = rest.pop();
+    return [above || [], rest.map((line) => chips(withCursor(line))), below || []].flat();
+  }
+
+  protected override renderTopBorder(_width: number, hidden: number): string {
+    return hidden ? muted(`↑ ${hidden} more`) : "";
+  }
+
+  protected override renderBottomBorder(_width: number, hidden: number): string {
+    return hidden ? muted(`↓ ${hidden} more`) : "";
+  }
+}

@@ -1,0 +1,101 @@
+// The terminal UI: a client of a backend, with no agent logic of its own.
+import { messageOf, Problem } from "../base/errors.ts";
+import { VERSION } from "../base/version.ts";
+import { stdout } from "../cli/output.ts";
+import { onStopSignal } from "../cli/signals.ts";
+import { parseModelRef } from "../model/ref.ts";
+import type { Mode } from "../policy/types.ts";
+import type { Backend } from "../session/backend.ts";
+import { App } from "./app.ts";
+import { fitEnd } from "./draw/text.ts";
+import { bold, dotted, muted, theme } from "./draw/theme.ts";
+import { recall, rememberRecent } from "./memory.ts";
+import { send } from "./sending.ts";
+import { loadSettings } from "./settings.ts";
+import { tilde } from "./status.ts";
+
+export interface TuiOptions {
+  /** On the backend's machine. */
+  directory: string;
+  model?: string;
+  agent?: string;
+  mode?: Mode;
+  /** Sent at once. */
+  prompt?: string;
+  continue?: boolean;
+  session?: string;
+  fork?: boolean;
+  /** What starts this UI, for the line that says how to resume. */
+  command?: string;
+}
+
+/** Resolves with the exit code, once the terminal is as it was. Runs that are under way are the caller's to end. */
+export async function startTui(backend: Backend, options: TuiOptions): Promise<number> {
+  if (!stdout.terminal || !process.stdin.isTTY || process.env.TERM === "dumb")
+    throw new Problem('The terminal UI needs a terminal. In a script or a pipe, use: skiff run "your prompt"');
+  if (options.fork && !options.continue && options.session === undefined)
+    throw new Problem("--fork needs --continue or --session.");
+
+  const app = new App(backend, loadSettings(options.directory), options);
+  const { conversation, ended } = app;
+  const subscriptions = [
+    backend.subscribe((event, state) => app.hear(event, state)),
+    backend.onNotice(({ directory, message }) => directory === conversation.directory && app.say("warning", message)),
+  ];
+  onStopSignal((code) => app.exit(code));
+  process.on("uncaughtException", ended.reject);
+  process.on("unhandledRejection", (reason) => app.say("error", messageOf(reason)));
+
+  const where = muted(fitEnd(tilde(options.directory), app.width - 16));
+  app.print([dotted(`${theme.primary(bold("skiff"))} ${muted(VERSION)}`, where)]);
+  app.terminal.open();
+  app.inTurn(() => start(app, options).catch(ended.reject));
+  try {
+    return await ended.promise;
+  } finally {
+    for (const unsubscribe of subscriptions) unsubscribe();
+    app.close();
+    rememberRecent("prompts", app.draft.text);
+    const id = conversation.state?.info.id;
+    if (id) stdout.line(`\n${muted("Resume with:")} ${options.command ?? "skiff"} -s ${id}`);
+  }
+}
+
+async function start(app: App, options: TuiOptions): Promise<void> {
+  const { backend, conversation, settings } = app;
+  for (const warning of settings.warnings) app.say("warning", warning);
+  const memory = recall();
+  const themeName = memory.themeOver === settings.theme ? (memory.theme ?? settings.theme) : settings.theme;
+  if (themeName && themeName !== "system")
+    await (
+      await import("./actions/choices.ts")
+    )
+      .applyTheme(app, themeName)
+      .catch((error: unknown) => app.say("warning", messageOf(error)));
+
+  const earlier = await earlierSession(backend, options);
+  if (earlier) await app.open(options.fork ? (await backend.fork({ sessionID: earlier })).id : earlier);
+  else conversation.overview = await backend.overview(conversation.scope);
+  if (options.agent) conversation.setAgent(options.agent);
+  if (options.model) conversation.pick(parseModelRef(options.model));
+  if (options.mode) await conversation.setMode(options.mode);
+  await conversation.refresh();
+  if ((options.agent ?? options.model) !== undefined) checkWishes(app, options);
+  for (const warning of conversation.overview!.warnings) app.say("warning", warning);
+  if (options.continue && !earlier) app.say("info", "This project has no session yet, so this is a new one.");
+
+  if (options.prompt?.trim()) send(app, options.prompt);
+  else if (!app.hasModel) await (await import("./actions/connect.ts")).ensureModel(app);
+  app.attempt(async () => (conversation.sandbox = await backend.sandbox(conversation.scope)));
+}
+
+async function earlierSession(backend: Backend, options: TuiOptions): Promise<string | undefined> {
+  if (options.session !== undefined || !options.continue) return options.session;
+  const { place } = await backend.overview({ directory: options.directory });
+  return (await backend.list({ parentID: null, root: place.root, archived: false, limit: 1 }))[0]?.id;
+}
+
+/** A flag that cannot be met ends the launch, rather than letting work start with something else. */
+function checkWishes({ conversation: { noModel }, hasModel }: App, { agent, model }: TuiOptions): void {
+  if (noModel && ((model && !hasModel) || noModel.includes(`agent "${agent}"`))) throw new Problem(noModel);
+}

@@ -1,0 +1,23 @@
+// What takes the draft's place for a while: a list, a question or a viewer.
+import { BAR } from "../draw/entries.ts";
+import { indent, widthOf } from "../draw/text.ts";
+import { bold, dotted, muted, type Paint } from "../draw/theme.ts";
+import type { Key } from "../terminal/keys.ts";
+
+export interface Panel {
+  /** It fills the alternate screen. */
+  covers?: boolean;
+  render(width: number, height: number): string[];
+  key(key: Key): void;
+  paste?(text: string): void;
+}
+
+/** Its lines have two columns less than the panel. */
+export const framed = (paint: Paint, title: string, lines: string[]): string[] =>
+  indent([bold(title), ...lines], paint(BAR));
+
+/** As many of the hints as fit, from the first on. */
+export function hintLine(hints: (string | false | undefined)[], width: number): string {
+  const line = dotted(...hints.map((hint) => hint && muted(hint)));
+  return widthOf(line) > width && hints.length > 1 ? hintLine(hints.slice(0, -1), width) : line;
+}

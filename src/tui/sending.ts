@@ -1,0 +1,80 @@
+// What becomes of the draft: a prompt, a shell command or a slash command. Text that is not sent comes back to it.
+import { Problem } from "../base/errors.ts";
+import type { Delivery, Input } from "../session/events.ts";
+import type { App } from "./app.ts";
+import { COMMANDS } from "./commands.ts";
+import { rememberRecent } from "./memory.ts";
+import { inputText } from "./status.ts";
+
+export function submit(app: App, delivery: Delivery): void {
+  // The first line's indent may be part of pasted code.
+  const text = app.draft.text.replace(/^\s*\n/, "").trimEnd();
+  if (!text) return;
+  app.draft.text = "";
+  app.draft.addToHistory(text);
+  app.completion.close();
+  send(app, text, delivery);
+}
+
+export function send(app: App, text: string, delivery: Delivery = "steer"): void {
+  app.inTurn(async () => {
+    let used = false;
+    try {
+      used = await deliver(app, text, delivery);
+    } finally {
+      if (used) rememberRecent("prompts", text);
+      else app.draft.restore(text);
+    }
+  });
+}
+
+/** Resolves with whether the text was used. */
+async function deliver(app: App, text: string, delivery: Delivery): Promise<boolean> {
+  const { backend, conversation } = app;
+  const [, marks, line] = /^(!!?)\s*(\S[^]*)$/.exec(text) ?? [];
+  if (line) {
+    const work = { type: "shell", command: line, hidden: marks === "!!" } as const;
+    await backend.submit({ sessionID: await app.begin(), work, delivery });
+    return true;
+  }
+  const [, name, argument = ""] = /^\/(\S+)\s*([^]*)$/.exec(text) ?? [];
+  const own = name && COMMANDS.find(({ slash }) => slash?.includes(name));
+  if (own) {
+    app.attempt(() => own.run(app, argument));
+    return true;
+  }
+  const custom = name && (await backend.commands(conversation.scope)).some((command) => command.name === name);
+  // A path may start a prompt too.
+  if (name && !custom && /^[\w-]+$/.test(name))
+    throw new Problem(`There is no command /${name}. Type / for a list, or start with a space to send it as text.`);
+  if (!app.hasModel && !(await (await import("./actions/connect.ts")).ensureModel(app))) return false;
+  const { agent, model } = conversation;
+  const content = custom ? { command: name, text: argument } : { text, mentions: true };
+  const attachments = app.draft.imagesIn(text);
+  await backend.prompt({ sessionID: await app.begin(), ...content, attachments, agent, model, delivery });
+  return true;
+}
+
+const isUsers = (input: Input) => input.type !== "prompt" || !input.synthetic;
+
+async function takeBack({ backend, draft }: App, sessionID: string, input: Input): Promise<void> {
+  await backend.reconsider({ sessionID, inputID: input.id });
+  draft.restore(inputText(input));
+}
+
+export async function recallInput(app: App): Promise<void> {
+  const { state } = app.conversation;
+  const input = state?.inbox.findLast(isUsers);
+  if (state && input) await takeBack(app, state.info.id, input);
+}
+
+/** What a run leaves in the inbox when it is stopped or fails would otherwise go out unasked with the next prompt. */
+export async function recallStranded(app: App): Promise<void> {
+  const { state } = app.conversation;
+  if (!state || state.run) return;
+  for (const input of state.inbox.filter(isUsers).reverse()) await takeBack(app, state.info.id, input);
+}
+
+export async function interrupt({ backend, conversation: { state } }: App): Promise<void> {
+  if (state) await backend.interrupt({ sessionID: state.info.id });
+}

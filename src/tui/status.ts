@@ -1,0 +1,112 @@
+// What surrounds the draft: above it the work under way, and below it the status line.
+import { cacheShare } from "../agent/transcript.ts";
+import { home, isWithin } from "../base/paths.ts";
+import { count, dollars, percent } from "../cli/figures.ts";
+import { formatModelRef } from "../model/ref.ts";
+import type { Input } from "../session/events.ts";
+import type { SessionState } from "../session/state.ts";
+import type { App } from "./app.ts";
+import type { Conversation } from "./conversation.ts";
+import { todoLines } from "./draw/calls.ts";
+import { agentPaint, typedText } from "./draw/entries.ts";
+import { fit, fitEnd, indent, oneLine, pad, widthOf, wrap } from "./draw/text.ts";
+import { bold, dotted, muted, theme } from "./draw/theme.ts";
+
+export const SPIN_MS = 120;
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const [TODO_ROWS, QUEUE_ROWS] = [5, 3];
+
+export const spinner = (): string => theme.primary(SPINNER[Math.floor(Date.now() / SPIN_MS) % SPINNER.length]!);
+
+export const tilde = (path: string): string => oneLine(isWithin(home, path) ? `~${path.slice(home.length)}` : path);
+
+export function inputText(input: Input): string {
+  if (input.type === "prompt") return typedText(input);
+  return input.type === "shell" ? `${input.hidden ? "!!" : "!"}${input.command}` : "/compact";
+}
+
+export function activityLines(app: App, width: number): string[] {
+  const { state } = app.conversation;
+  if (!state) return [];
+  const open = state.todos.some(({ status }) => status === "pending" || status === "in_progress");
+  const todos = (app.showTodos ?? (state.run && open)) ? todoWindow(state, width, app.terminal.rows) : [];
+  return [...working(app, state, width), ...indent(todos), ...queued(app, state.inbox, width)];
+}
+
+function working({ keymap }: App, { run, retry, entries }: SessionState, width: number): string[] {
+  if (!run) return [];
+  const seconds = (ms: number) => Math.max(Math.round(ms / 1000), 0);
+  const stop = keymap.label("session_interrupt");
+  const hint = stop && muted(`${stop} stops`);
+  if (retry) {
+    const cause = `${retry.error.message}${retry.error.status ? ` (HTTP ${retry.error.status})` : ""}`;
+    const next = retry.model
+      ? `Switching to ${oneLine(formatModelRef(retry.model))}`
+      : `Retry ${retry.attempt} in ${seconds(retry.at - Date.now())}s`;
+    const reason = wrap(oneLine(cause), width - 2).slice(0, 2);
+    return [`${spinner()} ${dotted(theme.warning(next), hint)}`, ...indent(reason.map(muted))];
+  }
+  const last = entries.at(-1);
+  const thinks = last?.type === "step" && !last.finish && last.blocks.at(-1)?.type === "reasoning";
+  const doing = last?.type === "compaction" && !last.ended ? "Summarizing" : thinks ? "Thinking" : "Working";
+  const spent = seconds(Date.now() - run.started);
+  const clock = spent < 60 ? `${spent}s` : `${Math.floor(spent / 60)}m ${spent % 60}s`;
+  return [`${spinner()} ${dotted(doing, muted(clock), hint)}`];
+}
+
+/** The items around the one in hand. */
+function todoWindow({ todos }: SessionState, width: number, rows: number): string[] {
+  const most = rows < 24 ? 2 : TODO_ROWS;
+  const next = todos.findIndex(({ status }) => status === "in_progress" || status === "pending");
+  const from = Math.max(Math.min(next - (most > 2 ? 1 : 0), todos.length - most), 0);
+  const lines = todos.slice(from, from + most).map((todo) => fit(todoLines(todo, Infinity)[0]!, width - 2));
+  const rest = todos.length - from - most;
+  return rest > 0 && most > 2 ? [...lines, muted(`  and ${rest} more`)] : lines;
+}
+
+function queued({ keymap }: App, inbox: Input[], width: number): string[] {
+  const waiting = inbox.filter((input) => input.type !== "prompt" || !input.synthetic);
+  const lines = waiting.slice(-QUEUE_ROWS).map((input) => {
+    const label = input.delivery === "steer" ? "next step:" : "queued:";
+    return fit(`  ${muted(label)} ${oneLine(inputText(input))}`, width);
+  });
+  const key = keymap.label("input_recall");
+  const earlier = waiting.length > QUEUE_ROWS && muted(`${waiting.length - QUEUE_ROWS} more`);
+  return lines.length ? [...lines, `  ${dotted(earlier, key && muted(`${key} takes the last back`))}`] : [];
+}
+
+/** The flags that approve everything also lift the sandbox, though not for planning. */
+export function sandboxed({ sandbox, overview, mode, agent }: Conversation): boolean {
+  return sandbox?.active === true && (agent === "plan" || !(overview?.auto || mode === "full"));
+}
+
+/** Items leave, the least important first, until the rest fit. */
+export function statusLine(conversation: Conversation, width: number): string {
+  const { agent, mode, choice, tokens, state, overview, sandbox, cost } = conversation;
+  if (!overview) return "";
+  const limit = choice?.info.limit.context;
+  const full = limit ? tokens / limit : 0;
+  const used = limit ? `${count(tokens)} (${percent(full)})` : `${count(tokens)} tokens`;
+  const usage = state?.info.usage;
+  const ref = choice && !choice.guessed ? choice.ref : undefined;
+  const model = ref && oneLine(width < 70 ? ref.modelID : formatModelRef(ref));
+  const free = overview.auto ? "auto" : mode === "full" && "full access";
+  const items = [
+    { rank: 0, text: agentPaint(agent)(bold(oneLine(agent))) },
+    { rank: 1, text: free ? theme.warning(free) : mode && (mode === "default" ? "asks first" : "accepts edits") },
+    { rank: 2, text: model ? fit(model, Math.max(width - 24, 12)) : theme.warning("no model") },
+    { rank: 5, text: ref?.variant && oneLine(ref.variant) },
+    { rank: 8, text: muted(fitEnd(tilde(conversation.directory), 32)) },
+    { rank: 3, right: true, text: tokens > 0 && (full > 0.8 ? theme.warning(used) : muted(used)) },
+    { rank: 7, right: true, text: usage?.cacheRead ? muted(`${percent(cacheShare(usage))} cached`) : "" },
+    { rank: 4, right: true, text: cost > 0 && muted(dollars(cost)) },
+    { rank: 6, right: true, text: sandbox && muted(sandboxed(conversation) ? "sandbox" : "no sandbox") },
+  ];
+  for (let rank = items.length; ; rank--) {
+    const side = (right?: boolean) =>
+      dotted(...items.filter((item) => item.rank <= rank && item.right === right).map(({ text }) => text));
+    const [left, right] = [side(), side(true)];
+    if (!rank || widthOf(left) + widthOf(right) + 2 <= width)
+      return (pad(left, width - widthOf(right)) + right).trimEnd();
+  }
+}
