@@ -125,7 +125,8 @@ export const sessionRoutes = [
     body: v.object({ agent: name }),
     async handle(context) {
       const session = sessionOf(context);
-      session.update({ agent: agentIn((await session.project()).config, context.body.agent).name });
+      const agent = agentIn((await session.project()).config, context.body.agent).name;
+      if (agent !== session.state.info.agent) session.update({ agent });
     },
   }),
   route({
@@ -136,7 +137,8 @@ export const sessionRoutes = [
     async handle(context) {
       const [session, model] = [sessionOf(context), coreModelRef(context.body.model)];
       if (model.variant) await checkVariant(await session.project(), model);
-      session.update({ model });
+      // Clients name the model before every prompt, and only a change is to show in the history.
+      if (!Bun.deepEquals(model, session.state.info.model)) session.update({ model });
     },
   }),
   route({

@@ -144,8 +144,8 @@ export const workspaceRoutes = [
   route({
     method: "GET",
     path: "/api/vcs/diff",
-    summary: "The work tree against the last commit (working), or against where the branch began (branch)",
-    query: v.object({ mode: v.picklist(["working", "branch"]), base: text, context: count }),
+    summary: "Changes since the last commit (working) or since the branch began (branch; committed ones only)",
+    query: v.object({ mode: v.picklist(["working", "branch", "committed"]), base: text, context: count }),
     handle: (context) =>
       ofPlace(context, async (place) => {
         const { mode, base: named, context: lines = 3 } = context.query;
@@ -153,7 +153,7 @@ export const workspaceRoutes = [
         const base = await branchPoint(place, named);
         if (named && !base)
           throw new Refusal(400, `"${named}" shares no history with HEAD. Name a branch or a commit.`);
-        return base ? workingChanges(place, { base, context: lines }) : [];
+        return base ? workingChanges(place, { base, context: lines, committed: mode === "committed" }) : [];
       }),
   }),
   route({
