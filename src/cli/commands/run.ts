@@ -15,6 +15,7 @@ import type { Session } from "../../session/session.ts";
 import { defineCommand, type Values } from "../command.ts";
 import { failureText } from "../describe.ts";
 import { stderr } from "../output.ts";
+import { ATTACH_FLAGS } from "../remote-flags.ts";
 import { RESUME_FLAGS, sessionToResume } from "../resume.ts";
 import type { Automation } from "../run/automation.ts";
 import { AGENT_FLAGS, AUTOMATION_FLAGS, wantsAutomation } from "../run/flags.ts";
@@ -24,9 +25,10 @@ import { note, noteConfig, printNotes } from "../run/notes.ts";
 import { textPrinter } from "../run/text.ts";
 import { onStopSignal } from "../signals.ts";
 
-const isFile = (word: string, { dir }: Record<string, unknown>) =>
-  word.length < 256 &&
-  statSync(resolve(typeof dir === "string" ? dir : "", word), { throwIfNoEntry: false })?.isFile() === true;
+function isFile(word: string, { dir, attach, server }: Record<string, unknown>): boolean {
+  const folder = typeof dir === "string" && !attach && !server ? dir : "";
+  return word.length < 256 && statSync(resolve(folder, word), { throwIfNoEntry: false })?.isFile() === true;
+}
 
 const FLAGS = {
   ...AGENT_FLAGS,
@@ -38,10 +40,11 @@ const FLAGS = {
   format: { value: "FORMAT", choices: ["default", "json"], help: "json prints an event a line" },
   thinking: { help: "Show the model's reasoning" },
   ...AUTOMATION_FLAGS,
+  ...ATTACH_FLAGS,
   share: { help: "Not available: sharing is a hosted service of OpenCode" },
 } as const;
 
-type Flags = Values<typeof FLAGS>;
+export type Flags = Values<typeof FLAGS>;
 
 export default defineCommand({
   words: "[message…]",
@@ -52,12 +55,17 @@ export default defineCommand({
       throw new Problem(
         "--share is not available: sharing is a hosted service of OpenCode. `skiff export` writes a session out.",
       );
+    const url = flags.attach ?? flags.server;
+    const remote = url === undefined ? undefined : await import("../remote-run.ts");
+    if (remote) remote.refuseLocalFlags(flags);
+    else if (flags.username ?? flags.password) throw new Problem("--username and --password need --attach URL.");
     const automation = wantsAutomation(flags)
       ? await (await import("../run/automation.ts")).Automation.load(flags)
       : undefined;
     const text = message(words, await readStdin(words.length > 0 || Boolean(flags.command)), Boolean(flags.command));
     if (!text.trim() && !flags.command)
       throw new Problem('There is no prompt. Give one as in: skiff run "fix the failing test"');
+    if (remote) return remote.runAttached(url!, text, flags, (ending) => report(ending, flags));
 
     const rules = flags.mode ? modeRules(flags.mode) : [];
     const runtime = new Runtime({ unattended: true, auto: flags.auto, rules, ...automation?.options });
@@ -76,21 +84,27 @@ export default defineCommand({
     });
     try {
       const ending = await Promise.race([runOnce(runtime, text, flags, automation), expired.promise]);
-      const { sessionID, failure, providerID } = ending;
-      if (failure && flags.format === "json") printJsonError(sessionID, failure, providerID);
-      if (failure) stderr.line(`${stderr.paint("red", "Error:")} ${failureText(failure)}`);
-      automation?.finish(sessionID, failure);
-      return signalled ?? (failure ? 1 : 0);
+      const code = report(ending, flags);
+      automation?.finish(ending.sessionID, ending.failure);
+      return signalled ?? code;
     } finally {
       await runtime.close();
     }
   },
 });
 
-interface Ending {
+export interface Ending {
   sessionID: string;
   failure?: Failure;
   providerID?: string;
+}
+
+/** Prints any failure, and gives the exit code. */
+function report({ sessionID, failure, providerID }: Ending, { format }: Flags): number {
+  if (!failure) return 0;
+  if (format === "json") printJsonError(sessionID, failure, providerID);
+  stderr.line(`${stderr.paint("red", "Error:")} ${failureText(failure)}`);
+  return 1;
 }
 
 async function runOnce(runtime: Runtime, text: string, flags: Flags, automation?: Automation): Promise<Ending> {

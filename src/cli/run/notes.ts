@@ -8,7 +8,9 @@ import { stderr } from "../output.ts";
 
 export const note = (text: string): void => stderr.line(`${stderr.paint("yellow", "!")} ${printable(text)}`);
 
-export function noteConfig({ warnings, trust, place }: Config): void {
+type Noted = Pick<Config, "warnings" | "place"> & { trust: Pick<Config["trust"], "skipped"> };
+
+export function noteConfig({ warnings, trust, place }: Noted): void {
   warnings.forEach(note);
   if (!trust.skipped.length) return;
   const items = trust.skipped.map((item) => `  - ${item}`).join("\n");

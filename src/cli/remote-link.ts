@@ -1,0 +1,99 @@
+// Requests to a skiff server, with errors that say what is wrong with the address, the password or the version.
+import { messageOf, Problem } from "../base/errors.ts";
+import { keepSecret } from "../base/secrets.ts";
+import { clip } from "../base/text.ts";
+import { USER_AGENT, VERSION } from "../base/version.ts";
+import { isLoopback } from "../server/access.ts";
+import { decoded } from "../server/input.ts";
+import type { Hello } from "../server/remote.ts";
+
+const HELLO_MS = 10_000;
+const KINDS: Record<number, Problem["kind"]> = { 404: "not-found", 409: "busy" };
+
+export interface Login {
+  username?: string;
+  password?: string;
+}
+
+/** No answer came, which may pass. */
+export class Unreachable extends Problem {}
+
+export class Link {
+  /** Without the password. */
+  readonly address: string;
+  private readonly options: BunFetchRequestInit;
+
+  constructor(given: string, login: Login) {
+    const url = URL.parse(given.includes("://") ? given : `http://${given}`);
+    if (!url || !/^https?:$/.test(url.protocol))
+      throw new Problem("That is not a server's address. Give one such as http://127.0.0.1:4096.");
+    const { OPENCODE_SERVER_USERNAME, OPENCODE_SERVER_PASSWORD, OPENCODE_PASSWORD } = process.env;
+    const username = login.username || decoded(url.username) || OPENCODE_SERVER_USERNAME || "opencode";
+    const password = login.password || decoded(url.password) || OPENCODE_PASSWORD || OPENCODE_SERVER_PASSWORD;
+    keepSecret(password);
+    this.address = url.origin + url.pathname.replace(/\/+$/, "");
+    this.options = {
+      headers: {
+        "user-agent": USER_AGENT,
+        ...(password && { authorization: `Basic ${Buffer.from(`${username}:${password}`).toBase64()}` }),
+      },
+      redirect: "manual",
+      // A proxy would be shown the password, and has another loopback.
+      ...(isLoopback(url.hostname) && { proxy: false }),
+    };
+  }
+
+  /** `directory` is a path on the server, by default its own. */
+  async hello(directory = ""): Promise<Hello> {
+    const path = `hello?directory=${encodeURIComponent(directory)}`;
+    const hello = await this.json<Partial<Hello>>(path, { signal: AbortSignal.timeout(HELLO_MS) });
+    this.checkVersion(hello.version);
+    return hello as Hello;
+  }
+
+  /** Both ends apply the same events to the same state, which only the same version is sure to do. */
+  checkVersion(version: unknown): void {
+    if (typeof version !== "string") throw this.notSkiff();
+    if (version !== VERSION)
+      throw new Problem(
+        `The server at ${this.address} is skiff ${clip(version, 40)}, and this is ${VERSION}. Use the same version on both.`,
+      );
+  }
+
+  async json<T>(path: string, init?: RequestInit): Promise<T> {
+    const response = await this.request(path, init);
+    const body = await this.read(response);
+    if (!body) throw this.notSkiff();
+    return body as T;
+  }
+
+  async request(path: string, init?: RequestInit): Promise<Response> {
+    const response = await fetch(`${this.address}/skiff/${path}`, { ...this.options, ...init }).catch(this.lost);
+    const { ok, status } = response;
+    if (ok) return response;
+    if (status === 401)
+      throw new Problem(
+        `The server at ${this.address} did not accept the password. Give it with --password or OPENCODE_SERVER_PASSWORD.`,
+      );
+    if (status > 501) return this.lost(`HTTP ${status}`);
+    const body = await this.read(response);
+    const isOurs = typeof body?.message === "string" && Object.keys(body).length === 1;
+    throw isOurs ? new Problem(String(body.message), KINDS[status]) : this.notSkiff();
+  }
+
+  private async read(response: Response): Promise<Record<string, unknown> | undefined> {
+    if (!response.headers.get("content-type")?.startsWith("application/json")) return void response.body?.cancel();
+    return (await response.json().catch(this.lost)) as Record<string, unknown>;
+  }
+
+  private readonly lost = (cause: unknown): never => {
+    const why = messageOf(cause).replace(/[.?].*/s, "");
+    throw new Unreachable(
+      `Cannot reach ${this.address} (${why}). Check the address, and that \`skiff serve\` runs there.`,
+    );
+  };
+
+  private notSkiff(): Problem {
+    return new Problem(`The server at ${this.address} is not skiff. Only \`skiff serve\` can be attached to.`);
+  }
+}
