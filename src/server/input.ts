@@ -71,7 +71,8 @@ export function decoded(text: string): string {
 /** The real path of the directory that a request names, in a query parameter or else in the header. */
 export function locate(base: string, parameter: string | null, header: string | null): string {
   const named = parameter || decoded(header ?? "");
-  if (named.includes("\0")) throw new Refusal(400, "A directory's name cannot hold NUL.", { source: "Query" });
   // Some hosts encode it twice. A folder that really has such a name comes first.
-  return findPlace(resolve(base, existsSync(resolve(base, named)) ? named : decoded(named))).directory;
+  const path = resolve(base, existsSync(resolve(base, named)) ? named : decoded(named));
+  if (path.includes("\0")) throw new Refusal(400, "A directory's name cannot hold NUL.", { source: "Query" });
+  return findPlace(path).directory;
 }

@@ -14,6 +14,8 @@ import { absorbInbox, entryBehind } from "./history.ts";
 
 const { optional, string } = v;
 
+const READING_MS = 400;
+
 /** The last admission of each session, so that prompts enter the inbox in the order they came, and before a later abort. */
 const admitting = new WeakMap<Session, Promise<unknown>>();
 
@@ -66,15 +68,22 @@ async function answer(session: Session, wish: Wish): Promise<WireMessage> {
   return stepMessage(state.info, { ...step, error: step.error ?? (mark?.type === "idle" ? mark.error : undefined) });
 }
 
+/** OpenCode's `run --attach` prints from the event stream, yet exits as soon as its prompt returns. So it gets time to read. */
+async function afterEvents({ headers }: Request, reply: Promise<WireMessage>): Promise<WireMessage> {
+  await reply;
+  if (headers.get("user-agent")?.startsWith("opencode/")) await Bun.sleep(READING_MS);
+  return reply;
+}
+
 export const turnRoutes = [
   route({
     method: "POST",
     path: "/session/{sessionID}/message",
     summary: "Send a prompt, and wait for the last reply",
     body: PromptBody,
-    handle({ runtime, params, body }) {
+    handle({ runtime, request, params, body }) {
       const session = runtime.session(params.sessionID);
-      return showNote(session, body) ?? answer(session, body);
+      return showNote(session, body) ?? afterEvents(request, answer(session, body));
     },
   }),
   route({
@@ -98,12 +107,14 @@ export const turnRoutes = [
       model: optional(string()),
       parts: optional(v.array(FilePart), []),
     }),
-    handle: ({ runtime, params, body: { command, arguments: args, model, ...rest } }) =>
-      answer(runtime.session(params.sessionID), {
+    handle({ runtime, request, params, body: { command, arguments: args, model, ...rest } }) {
+      const wish = {
         ...rest,
         model: model ? parseModelRef(model) : undefined,
         command: { name: command, arguments: args },
-      }),
+      };
+      return afterEvents(request, answer(runtime.session(params.sessionID), wish));
+    },
   }),
   route({
     method: "POST",
