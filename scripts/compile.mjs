@@ -23,6 +23,8 @@ const { metafile } = await Bun.build({
     // A work tree's .env and bunfig.toml belong to that project, and a bunfig.toml can run code.
     autoloadDotenv: false,
     autoloadBunfig: false,
+    // Plugins' packages cannot be resolved without their package.json, which runs nothing.
+    autoloadPackageJson: true,
     trim: { remove: UNUSED },
     // Most of skiff's code runs too few times to repay the JIT's time and memory. A hot loop still gets there.
     jitPolicy: 30,

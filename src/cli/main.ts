@@ -35,6 +35,8 @@ async function dispatch(argv: string[]): Promise<number | void> {
   if (values.pure) process.env.OPENCODE_PURE = "1";
   if (values["print-logs"]) printLogs((values["log-level"] as Level | undefined) ?? "INFO");
   checkWords(name, command, words);
+  const { setPluginLoader } = await import("../session/projects.ts");
+  setPluginLoader(async (config, runtime) => (await import("./plugin-host.ts")).loadPlugins(config, runtime));
   return command.run(words, values as never);
 }
 

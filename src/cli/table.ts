@@ -108,6 +108,10 @@ export const COMMANDS: Record<string, Entry> = {
     load: async () => (await import("./commands/debug-paths.ts")).default,
   },
   // Extensions
+  plugin: {
+    summary: "Install a plugin and add it to config",
+    load: async () => (await import("./commands/plugin.ts")).default,
+  },
   "mcp add": {
     summary: "Add an MCP server to your config",
     load: async () => (await import("./commands/mcp-add.ts")).default,

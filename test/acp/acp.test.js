@@ -254,6 +254,24 @@ test("an editor that shows forms gets the model's questions", async () => {
   await expectOnlyProtocol(e);
 });
 
+test("the editor's MCP server is used, and a plugin cannot write into the protocol", async () => {
+  const noisy = `export default async ({ $ }) => {
+    console.log("loading"); process.stdout.write("raw\\n"); await $\`echo shell\`;
+    return { "chat.message"() { throw new Error("oops") } };
+  }`;
+  using w = world({
+    files: { "~/.config/opencode/plugins/noisy.js": noisy },
+    script: [call("ide_echo", { message: "ping" })],
+  });
+  const e = await editor(w);
+  const server = `${MODULES}/@modelcontextprotocol/server-everything/dist/index.js`;
+  await e.open([{ name: "ide", command: "node", args: [server, "stdio"], env: [] }]);
+  await e.prompt("Go");
+  expect(w.results()).toEqual(["Echo: ping"]);
+  expect(e.text()).toContain("Plugin noisy.js failed in its chat.message hook");
+  await expectOnlyProtocol(e);
+});
+
 test("an editor that goes away stops the run, and leaves no unused session behind", async () => {
   using w = world({ script: [bash("echo $$ > pid; sleep 60")] });
   const e = await editor(w);

@@ -1,5 +1,4 @@
 // What a directory's config offers, and where things are.
-import { statSync } from "node:fs";
 import * as v from "valibot";
 import { log } from "../../base/log.ts";
 import { home, paths, type Place } from "../../base/paths.ts";
@@ -7,6 +6,7 @@ import { findPlace } from "../../config/place.ts";
 import { redact, redactedSettings } from "../../config/redact.ts";
 import type { Agent, Config } from "../../config/types.ts";
 import { parseModelRef } from "../../model/ref.ts";
+import { wireProject } from "../../opencode/inventory.ts";
 import { projectID } from "../../opencode/messages.ts";
 import { agentRules } from "../../policy/rules.ts";
 import { primaryAgents } from "../../session/choice.ts";
@@ -21,12 +21,6 @@ function wireAgent(config: Config, agent: Agent) {
   const { builtIn, rules: _, model, options, ...rest } = agent;
   const ref = model?.includes("/") ? parseModelRef(model) : undefined;
   return { ...rest, native: builtIn, model: ref, options: redact(options), permission: agentRules(config, agent) };
-}
-
-function wireProject(place: Place) {
-  const { birthtimeMs = 0, mtimeMs = 0 } = statSync(place.root, { throwIfNoEntry: false }) ?? {};
-  const time = { created: Math.floor(birthtimeMs), updated: Math.floor(mtimeMs) };
-  return { id: projectID(place), worktree: place.root, vcs: place.git ? "git" : undefined, time, sandboxes: [] };
 }
 
 /** The request's own project, and each that has a session. All folders outside git are one project. */

@@ -2,51 +2,13 @@
 import * as v from "valibot";
 import { messageOf } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
-import { redact } from "../../config/redact.ts";
 import { KNOWN } from "../../model/known.ts";
 import { saveKey } from "../../model/logins.ts";
-import type { ModelInfo, Prices, ProviderInfo } from "../../model/types.ts";
+import type { ProviderInfo } from "../../model/types.ts";
+import { wireModel } from "../../opencode/inventory.ts";
 import type { Project } from "../../session/projects.ts";
 import { route } from "../route.ts";
 import { projectOf, soon } from "./scope.ts";
-
-const MEDIA = ["text", "audio", "image", "video", "pdf"];
-const FREE: Prices = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-
-const takes = (kinds: string[]) => Object.fromEntries(MEDIA.map((kind) => [kind, kinds.includes(kind)]));
-const wireCost = ({ input, output, cacheRead: read, cacheWrite: write }: Prices) => ({
-  input,
-  output,
-  cache: { read, write },
-});
-
-function wireModel(model: ModelInfo) {
-  const { id, providerID, wireID, npm, name, family, input, prices, limit } = model;
-  return {
-    id,
-    providerID,
-    name,
-    family,
-    // An address can hold a credential, and no client needs it.
-    api: { id: wireID, url: "", npm },
-    capabilities: {
-      temperature: model.temperature,
-      reasoning: model.reasoning,
-      attachment: input.some((kind) => kind !== "text"),
-      toolcall: model.tools,
-      input: takes(input),
-      output: takes(["text"]),
-      interleaved: false,
-    },
-    cost: { ...wireCost(prices ?? FREE), experimentalOver200K: prices?.over200k && wireCost(prices.over200k) },
-    limit: { context: limit.context ?? 0, input: limit.input, output: limit.output ?? 0 },
-    status: "active",
-    options: {},
-    headers: {},
-    release_date: "",
-    variants: redact(model.variants),
-  };
-}
 
 /** Only a provider that can be used lists its models. One whose server is down or slow lists none. */
 async function wireProvider({ providers }: Project, { id, name, env, connected, configured, keySource }: ProviderInfo) {

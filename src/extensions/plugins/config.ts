@@ -1,0 +1,89 @@
+// Config as plugins change it. They get the merged settings, and what they leave is checked like a file's.
+import { resolve } from "node:path";
+import { expandHome } from "../../base/paths.ts";
+import { keepSecret } from "../../base/secrets.ts";
+import { agentsOf } from "../../config/agents.ts";
+import { commandsOf } from "../../config/commands.ts";
+import { Watch } from "../../config/disk.ts";
+import { readRuleFiles, ruleFiles } from "../../config/instructions.ts";
+import { type Layer, secretsOf, toLayer } from "../../config/layer.ts";
+import { mergeLayers } from "../../config/merge.ts";
+import { ancestors } from "../../config/place.ts";
+import { Reach } from "../../config/reach.ts";
+import { rulesFor } from "../../config/rules.ts";
+import type { Settings } from "../../config/schema.ts";
+import { addSkills, findSkills } from "../../config/skills.ts";
+import type { Config, Rule } from "../../config/types.ts";
+import { copy, type Plugin } from "./plugin.ts";
+
+export async function configured(config: Config, plugin: Plugin): Promise<Config> {
+  if (!plugin.has("config")) return config;
+  try {
+    const { permission } = config.settings;
+    // Plugins add their rules by spreading what is there.
+    const draft = copy({
+      ...config.settings,
+      permission: typeof permission === "string" ? { "*": permission } : permission,
+    });
+    const untouched = copy(draft);
+    await plugin.call("config", [draft]);
+    return Bun.deepEquals(draft, untouched) ? config : withSettings(config, draft, plugin);
+  } catch (error) {
+    plugin.failed("config", error);
+    return config;
+  }
+}
+
+/** Throws if `changed` is no valid config. */
+export function withSettings(config: Config, changed: Settings, { tenant }: Plugin): Config {
+  const { place } = config;
+  const origin = { source: "config", folder: place.directory };
+  const [before, after] = [toLayer(copy(config.settings), origin), toLayer(copy(changed), origin)];
+  const settings = mergeLayers([after]);
+  for (const secret of secretsOf(after.settings)) keepSecret(secret);
+
+  const agents = agentsOf(settings, []);
+  for (const [name, agent] of agents) agent.rules = amended(config.agents.get(name)?.rules ?? [], before, after, name);
+
+  const reach = new Reach(new Watch(), [], () => true);
+  const warnings: string[] = [];
+  const folders = added(config.settings.skills?.paths, settings.skills?.paths).map((path) => ({
+    folder: resolve(place.directory, expandHome(path)),
+  }));
+  // In place, since skills that are fetched later join this map.
+  addSkills(findSkills(folders, reach), config.skills, warnings);
+  const warn = (warning: string) => tenant.report(`named a file that could not be used. ${warning}`);
+  warnings.forEach(warn);
+
+  const instructions = added(config.settings.instructions, settings.instructions);
+  const levels = ancestors(place.directory, place.root).map((folder) => ({ folder }));
+  const search = (layers: Layer[]) => ruleFiles({ place, levels, layers, reach, clean: true }, true);
+  const moreInstructions = async () => {
+    const files = added(search([]), search([{ ...after, settings: { instructions } }]));
+    return [...(await config.instructions()), ...readRuleFiles(files, warn)];
+  };
+  return {
+    ...config,
+    settings,
+    agents,
+    commands: commandsOf(settings),
+    rules: amended(config.rules, before, after),
+    ...(instructions.length > 0 && { instructions: moreInstructions }),
+  };
+}
+
+const added = (before: string[] = [], after: string[] = []) => after.filter((item) => !before.includes(item));
+
+/**
+ * Merged settings have lost the order and the trust of their rules, so `rules` stands, and only what the plugin changed
+ * joins it: in front, if the plugin wrote it as a default ahead of the user's own.
+ */
+function amended(rules: Rule[], before: Layer, after: Layer, agent?: string): Rule[] {
+  const [old, now] = [rulesFor([before], agent), rulesFor([after], agent)];
+  const earlier = (rule: Rule) =>
+    old.filter(({ permission, pattern }) => permission === rule.permission && pattern === rule.pattern);
+  const kept = (rule: Rule) => earlier(rule).some(({ action }) => action === rule.action);
+  const lastKept = now.findLastIndex(kept);
+  const isDefault = (rule: Rule, at: number) => at < lastKept && !earlier(rule).length;
+  return [...now.filter(isDefault), ...rules, ...now.filter((rule, at) => !kept(rule) && !isDefault(rule, at))];
+}

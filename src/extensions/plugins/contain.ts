@@ -1,0 +1,94 @@
+// Plugins run in skiff's process. This keeps their output, their stray errors and their `process.exit` from harming it.
+import { AsyncLocalStorage } from "node:async_hooks";
+import { Console } from "node:console";
+import { Writable } from "node:stream";
+import { messageOf } from "../../base/errors.ts";
+import { mask } from "../../base/secrets.ts";
+import { clip, printable } from "../../base/text.ts";
+import type { Host } from "./host.ts";
+
+/** So that one which fails on every event does not drown the user. */
+const MOST_REPORTS = 20;
+
+const current = new AsyncLocalStorage<Tenant | undefined>();
+const tenants = new Set<Tenant>();
+
+/** Runs skiff's own code on a plugin's behalf. Whatever that sets going, such as a redraw, is not taken for the plugin's. */
+export const outside = <T>(work: () => T): T => current.run(undefined, work);
+
+/** One file or package of someone else's code. */
+export class Tenant {
+  private readonly told = new Set<string>();
+
+  constructor(
+    /** Such as `Plugin guard.ts`. */
+    readonly label: string,
+    /** How the paths of its code start. */
+    readonly home: string,
+    readonly host: Host,
+  ) {
+    if (!tenants.size) contain();
+    tenants.add(this);
+    for (const other of tenants) if (other !== this && other.home === home) tenants.delete(other);
+  }
+
+  /** A throw becomes a rejection. */
+  run<T>(work: () => T): Promise<Awaited<T>> {
+    return Promise.resolve(current.run(this, () => Promise.try(work)));
+  }
+
+  /** Tells the user, once for each message. `what` follows the label. */
+  report(what: string): void {
+    if (this.told.has(what) || this.told.size >= MOST_REPORTS) return;
+    this.told.add(what);
+    outside(() => this.host.notify(`${this.label} ${clip(printable(mask(what)), 1000)}`));
+  }
+}
+
+function print(text: string): void {
+  const tenant = current.getStore();
+  const { host } = tenant ?? tenants.values().next().value!;
+  for (const line of text.trimEnd().split("\n")) host.print(`${tenant?.label ?? "A plugin"}: ${line}`);
+}
+
+function stray(error: unknown): void {
+  const stack = error instanceof Error ? (error.stack ?? "") : "";
+  const all = [...tenants];
+  const tenant = all.find(({ home }) => stack.includes(home));
+  if (tenant) return tenant.report(`failed in the background: ${messageOf(error)}`);
+  const others = all.slice(1).map(({ label }) => label);
+  all[0]!.report(
+    `${others.length ? `(or ${others.join(", ")}) ` : ""}may have left this error unhandled: ${messageOf(error)}`,
+  );
+}
+
+function contain(): void {
+  process.on("uncaughtException", stray).on("unhandledRejection", stray);
+
+  // skiff itself never uses the console, or Bun's shell.
+  const sink = new Writable({
+    write(bytes: Buffer, _encoding, done) {
+      print(bytes.toString());
+      done();
+    },
+  });
+  Object.assign(console, new Console(sink), { write: (...texts: string[]) => sink.write(texts.join("")) });
+  const shell = Bun.$.ShellPromise.prototype;
+  const settle = Reflect.get(shell, "then") as (...handlers: unknown[]) => unknown;
+  const started = new WeakSet<object>();
+  Reflect.set(shell, "then", function (this: Bun.$.ShellPromise, ...handlers: unknown[]) {
+    if (!started.has(this)) started.add(this.quiet());
+    return settle.apply(this, handlers);
+  });
+
+  for (const stream of [process.stdout, process.stderr]) {
+    const write = stream.write.bind(stream) as (...args: unknown[]) => boolean;
+    const divert = sink.write.bind(sink) as typeof write;
+    stream.write = (...args: unknown[]) => (current.getStore() ? divert(...args) || true : write(...args));
+  }
+  const exit = process.exit.bind(process);
+  process.exit = (code) => {
+    if (current.getStore()) throw new Error("it called process.exit, which a plugin may not do");
+    return exit(code);
+  };
+}

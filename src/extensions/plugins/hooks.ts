@@ -1,0 +1,194 @@
+// OpenCode's hooks, as an extension.
+import * as v from "valibot";
+import { messageOf, Problem } from "../../base/errors.ts";
+import { newID } from "../../base/ids.ts";
+import type { Config } from "../../config/types.ts";
+import type { Model, ModelRequest } from "../../model/types.ts";
+import type { Tool } from "../../tools/tool.ts";
+import type { Extension, Occasion } from "../extension.ts";
+import type { Exchange, Host } from "./host.ts";
+import { checked, copy, type Hook, type Plugin, trigger } from "./plugin.ts";
+import { anyMap, Metadata } from "./tools.ts";
+
+const { object, optional, string } = v;
+const texts = v.array(string());
+const number = v.pipe(
+  v.nullish(v.pipe(v.number(), v.finite())),
+  v.transform((given) => given ?? undefined),
+);
+/** A variable or header that is not set is left out, as `process.env.X` gives it. */
+const textMap = v.pipe(
+  v.record(string(), v.nullish(v.union([string(), v.number(), v.boolean()]))),
+  v.transform((map) =>
+    Object.fromEntries(Object.entries(map).flatMap(([name, value]) => (value == null ? [] : [[name, String(value)]]))),
+  ),
+);
+
+const OUTPUTS = {
+  "tool.definition": object({
+    description: string(),
+    parameters: v.looseObject({ type: v.literal("object"), _zod: optional(v.never()) }),
+  }),
+  "tool.execute.after": object({ title: optional(string(), ""), output: string(), metadata: Metadata }),
+  "shell.env": object({ env: textMap }),
+  "permission.ask": object({ status: v.picklist(["ask", "allow", "deny"]) }),
+  "chat.params": object({
+    temperature: number,
+    topP: number,
+    topK: number,
+    maxOutputTokens: number,
+    options: Metadata,
+  }),
+  "chat.headers": object({ headers: textMap }),
+  "experimental.chat.system.transform": object({ system: texts }),
+  "experimental.session.compacting": object({ context: texts, prompt: optional(string()) }),
+  "experimental.text.complete": object({ text: string() }),
+};
+
+type Output<H extends keyof typeof OUTPUTS> = v.InferOutput<(typeof OUTPUTS)[H]>;
+
+export function extensionOf(plugins: Plugin[], own: Tool[], config: Config, host: Host): Extension {
+  const used = (...hooks: Hook[]) => plugins.some((plugin) => hooks.some((hook) => plugin.has(hook)));
+
+  const change = <H extends keyof typeof OUTPUTS>(hook: H, input: object, output: Output<H>, signal?: AbortSignal) =>
+    trigger(plugins, hook, input, output, (changed) => checked<unknown>(OUTPUTS[hook], changed) as Output<H>, signal);
+
+  /** For a hook that works on a list, under `key`, in OpenCode's form. Undefined if no plugin changed it. */
+  async function exchange<T>(
+    hook: Hook,
+    input: object,
+    key: string,
+    list: Exchange<T>,
+    signal: AbortSignal,
+    more = {},
+  ) {
+    let restored: T | undefined;
+    const check = (changed: unknown, { tenant }: Plugin) => {
+      const output = checked(anyMap, changed);
+      if (!Bun.deepEquals({ ...output, [key]: undefined }, more))
+        tenant.report(`changed more than ${key} in its ${hook} hook. skiff takes only the ${key}.`);
+      restored = list.restore(output[key]);
+      return output;
+    };
+    await trigger(plugins, hook, input, { ...more, [key]: list.shown }, check, signal);
+    return restored;
+  }
+
+  function chatInput(occasion: Occasion, { info }: Model) {
+    const { name = info.providerID, env = [], options = {} } = config.settings.provider?.[info.providerID] ?? {};
+    const provider = { id: info.providerID, name, source: "config", env, options, models: {} };
+    const { sessionID, agent } = occasion;
+    // OpenCode's types put the provider under `info`, and plugins read it both there and at the top.
+    return {
+      sessionID,
+      agent,
+      model: host.model(info),
+      provider: { ...provider, info: provider },
+      message: host.userMessage(occasion),
+    };
+  }
+
+  async function adjust(request: ModelRequest, occasion: Occasion, model: Model): Promise<ModelRequest> {
+    const { sessionID, signal, temperature, topP, topK, maxOutputTokens, options = {}, headers = {} } = request;
+    const input = chatInput(occasion, model);
+    const { system } = await change(
+      "experimental.chat.system.transform",
+      { sessionID, model: input.model },
+      { system: [request.system] },
+      signal,
+    );
+    return {
+      ...request,
+      system: system.filter(Boolean).join("\n\n"),
+      ...(await change("chat.params", input, { temperature, topP, topK, maxOutputTokens, options }, signal)),
+      ...(await change("chat.headers", input, { headers }, signal)),
+    };
+  }
+
+  return {
+    async tools(given, { signal }) {
+      const tools = [...new Map([...given, ...own].map((tool) => [tool.name, tool])).values()];
+      if (!used("tool.definition")) return tools;
+      for (const [at, tool] of tools.entries()) {
+        const { name: toolID, description, parameters } = tool;
+        const definition = { description, parameters } as Output<"tool.definition">;
+        tools[at] = { ...tool, ...(await change("tool.definition", { toolID }, definition, signal)) };
+      }
+      return tools;
+    },
+
+    async prompt(parts, occasion) {
+      const { sessionID, promptID: messageID, agent, model, command, signal } = occasion;
+      if (command && used("command.execute.before")) {
+        const input = { command: command.name, sessionID, arguments: command.arguments };
+        parts =
+          (await exchange("command.execute.before", input, "parts", host.parts(parts, occasion), signal)) ?? parts;
+      }
+      if (!used("chat.message")) return parts;
+      const input = { sessionID, agent, model, messageID, variant: model?.variant };
+      const message = host.userMessage(occasion);
+      return (
+        (await exchange("chat.message", input, "parts", host.parts(parts, occasion), signal, { message })) ?? parts
+      );
+    },
+
+    async request(request, occasion, model) {
+      const transform = "experimental.chat.messages.transform";
+      const messages =
+        used(transform) && (await exchange(transform, {}, "messages", host.history(request), request.signal));
+      if (messages) request = { ...request, messages };
+      return used("experimental.chat.system.transform", "chat.params", "chat.headers")
+        ? adjust(request, occasion, model)
+        : request;
+    },
+
+    async text(text, { sessionID, stepID: messageID, index }) {
+      const input = { sessionID, messageID, partID: host.textPartID(messageID, index) };
+      return (await change("experimental.text.complete", input, { text })).text;
+    },
+
+    async summary(instructions, sessionID) {
+      const { prompt, context } = await change("experimental.session.compacting", { sessionID }, { context: [] });
+      return prompt || [instructions, ...context].join("\n\n");
+    },
+
+    async permission({ permission, patterns, always, metadata }, { sessionID, stepID: messageID, callID }) {
+      // Both the shape in OpenCode's plugin types, and the newer one of its API.
+      const older = {
+        type: permission,
+        pattern: patterns,
+        title: patterns.join(", "),
+        messageID,
+        callID,
+        time: { created: Date.now() },
+      };
+      const input = { ...older, id: newID("per"), sessionID, permission, patterns, always, metadata };
+      return (await change("permission.ask", input, { status: "ask" })).status;
+    },
+
+    shellEnv: async (at) => (await change("shell.env", at, { env: {} })).env,
+
+    /** Plugins guard calls with this hook, so a call that it has not passed is not made. */
+    async beforeCall(tool, args, { sessionID, callID, signal }) {
+      for (const plugin of plugins.filter((one) => one.has("tool.execute.before"))) {
+        const output = { args: copy(args) };
+        try {
+          await plugin.call("tool.execute.before", [{ tool, sessionID, callID }, output], signal);
+          args = checked(object({ args: Metadata }), output).args;
+        } catch (error) {
+          signal.throwIfAborted();
+          throw new Problem(`${plugin.tenant.label} stopped this call: ${messageOf(error)}`);
+        }
+      }
+      return args;
+    },
+
+    async afterCall(tool, args, result, { sessionID, callID, signal }) {
+      const { title, output, metadata } = result;
+      return {
+        ...result,
+        ...(await change("tool.execute.after", { tool, sessionID, callID, args }, { title, output, metadata }, signal)),
+      };
+    },
+  };
+}

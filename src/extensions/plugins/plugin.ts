@@ -1,0 +1,118 @@
+// One running plugin, and the one way in which its hooks are called.
+import * as v from "valibot";
+import { messageOf, Problem } from "../../base/errors.ts";
+import { isTree, type Tree } from "../../config/tree.ts";
+import { seconds, within } from "../waiting.ts";
+import type { Tenant } from "./contain.ts";
+
+/** For a plugin to load, and for most hooks. The other limits are multiples of it. */
+export const PATIENCE_MS = Number(process.env.SKIFF_PLUGIN_TIMEOUT_MS) || 10_000;
+
+const HOOKS = [
+  "config",
+  "event",
+  "dispose",
+  "chat.message",
+  "chat.params",
+  "chat.headers",
+  "command.execute.before",
+  "permission.ask",
+  "shell.env",
+  "tool.definition",
+  "tool.execute.before",
+  "tool.execute.after",
+  "experimental.chat.messages.transform",
+  "experimental.chat.system.transform",
+  "experimental.session.compacting",
+  "experimental.text.complete",
+] as const;
+
+export type Hook = (typeof HOOKS)[number];
+
+/** Plain data is copied, so that what a plugin does to it counts only once its hook has succeeded. */
+export function copy<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(copy) as T;
+  if (!isTree(value) || ![Object.prototype, null].includes(Object.getPrototypeOf(value) as object | null)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, copy(item)])) as T;
+}
+
+export function checked<T>(schema: v.GenericSchema<unknown, T>, value: unknown): T {
+  const { success, output, issues } = v.safeParse(schema, value, { abortEarly: true });
+  if (success) return output;
+  throw new Problem(`${v.getDotPath(issues[0]) ?? "its result"} is wrong (${issues[0].message})`);
+}
+
+export class Overdue extends Problem {}
+
+/** Rejects if the plugin's code throws or overruns, or the signal comes first. */
+export async function bounded<T>(tenant: Tenant, work: () => T, ms: number, signal?: AbortSignal): Promise<Awaited<T>> {
+  const done = await within(
+    ms,
+    tenant.run(work).then((value) => ({ value })),
+    signal,
+  );
+  if (done) return done.value;
+  signal?.throwIfAborted();
+  throw new Overdue(`it took over ${seconds(ms)}`);
+}
+
+export class Plugin {
+  /** Hooks that overran, which would otherwise hold up every step. */
+  private readonly dropped = new Set<Hook>();
+
+  constructor(
+    readonly tenant: Tenant,
+    readonly members: Tree,
+  ) {
+    const unknown = Object.keys(members).filter(
+      (name) => typeof members[name] === "function" && !(HOOKS as readonly string[]).includes(name),
+    );
+    if (unknown.length) tenant.report(`has hooks that skiff does not support, and never calls: ${unknown.join(", ")}.`);
+  }
+
+  has(hook: Hook): boolean {
+    return typeof this.members[hook] === "function" && !this.dropped.has(hook);
+  }
+
+  /** Calls a hook with no bound of its own. */
+  invoke(hook: Hook, ...args: unknown[]): unknown {
+    return (this.members[hook] as (...given: unknown[]) => unknown)(...args);
+  }
+
+  call(hook: Hook, args: unknown[], signal?: AbortSignal): Promise<unknown> {
+    // Hooks around a call may run a linter or the tests.
+    const ms = PATIENCE_MS * (hook.startsWith("tool.execute") ? 6 : 1);
+    return bounded(this.tenant, () => this.invoke(hook, ...args), ms, signal);
+  }
+
+  failed(hook: Hook, error: unknown): void {
+    if (error instanceof Overdue) this.dropped.add(hook);
+    const outcome = error instanceof Overdue ? "and that hook is now off" : "which was passed over";
+    this.tenant.report(`failed in its ${hook} hook, ${outcome}: ${messageOf(error)}`);
+  }
+}
+
+/**
+ * Gives `output` as each plugin's hook in turn has changed it; the same object if none did.
+ * `check` throws if a hook has left it in no fit state. A hook that fails is reported, and its changes are dropped.
+ */
+export async function trigger<T>(
+  plugins: Plugin[],
+  hook: Hook,
+  input: object,
+  output: T,
+  check: (changed: unknown, by: Plugin) => T,
+  signal?: AbortSignal,
+): Promise<T> {
+  for (const plugin of plugins) {
+    if (!plugin.has(hook) || signal?.aborted) continue;
+    try {
+      const draft = copy(output);
+      await plugin.call(hook, [copy(input), draft], signal);
+      if (!Bun.deepEquals(draft, output)) output = check(copy(draft), plugin);
+    } catch (error) {
+      if (!signal?.aborted) plugin.failed(hook, error);
+    }
+  }
+  return output;
+}

@@ -1,0 +1,146 @@
+// Starts and stops what one source holds. A directory may have several configs at once, and they share it.
+import { isAbsolute } from "node:path";
+import { messageOf, Problem } from "../../base/errors.ts";
+import type { Place } from "../../base/paths.ts";
+import { statOf } from "../../config/disk.ts";
+import { isTree, type Tree } from "../../config/tree.ts";
+import { within } from "../waiting.ts";
+import { Tenant } from "./contain.ts";
+import type { Host } from "./host.ts";
+import { type Entry, importEntry, localEntry, type Source, stemOf } from "./modules.ts";
+import { bounded, copy, PATIENCE_MS, Plugin } from "./plugin.ts";
+
+/** For events in hand, and then again for `dispose`. */
+const PARTING_MS = PATIENCE_MS / 4;
+
+export interface Started {
+  plugins: Plugin[];
+  stop(): Promise<void>;
+}
+
+const shared = new WeakMap<object, Map<string, { started: Promise<Started>; users: number }>>();
+
+/** It never rejects: a source that fails is reported, and gives no plugins. */
+export async function use(source: Source, place: Place, host: Host): Promise<Started> {
+  const running = shared.get(host.owner) ?? new Map<string, { started: Promise<Started>; users: number }>();
+  shared.set(host.owner, running);
+  const key = JSON.stringify([place.directory, source, isAbsolute(source.spec) && statOf(source.spec)?.ctimeMs]);
+  const entry = running.get(key) ?? { started: start(source, place, host), users: 0 };
+  running.set(key, entry);
+  entry.users++;
+  const started = await entry.started;
+  let stopped: Promise<void> | undefined;
+  const leave = async () => {
+    if (--entry.users) return;
+    running.delete(key);
+    await started.stop();
+  };
+  return { plugins: started.plugins, stop: () => (stopped ??= leave()) };
+}
+
+async function start(source: Source, place: Place, host: Host): Promise<Started> {
+  const label = `${source.kind === "tool" ? "Custom tool" : "Plugin"} ${source.name}`;
+  try {
+    const entry = await entryOf(source, host);
+    const tenant = new Tenant(label, entry.home, host);
+    const load = async () => {
+      const exported = await importEntry(entry);
+      if (source.kind === "tool") return [{ tool: toolsIn(exported, stemOf(source)) }];
+      const all: unknown[] = [];
+      for (const server of serversIn(exported)) all.push(await server(inputFor(tenant, place), copy(source.options)));
+      return all.filter(isTree);
+    };
+    const plugins = (await bounded(tenant, load, PATIENCE_MS)).map((members) => new Plugin(tenant, members));
+    const stopEvents = await relayEvents(plugins, host);
+    const dispose = (plugin: Plugin) =>
+      bounded(tenant, () => plugin.invoke("dispose"), PARTING_MS).catch((error) =>
+        tenant.report(`failed to stop: ${messageOf(error)}`),
+      );
+    return {
+      plugins,
+      async stop() {
+        await stopEvents();
+        await Promise.all(plugins.filter((plugin) => plugin.has("dispose")).map(dispose));
+      },
+    };
+  } catch (error) {
+    host.notify(`${label} could not be loaded, and is left out: ${causeOf(error)}`);
+    return { plugins: [], stop: () => Promise.resolve() };
+  }
+}
+
+/** Bun reports a syntax error as a list of messages, each with its place. */
+function causeOf(error: unknown): string {
+  const first: unknown = error instanceof AggregateError ? error.errors[0] : error;
+  const { message, position } = (first ?? {}) as Partial<BuildMessage>;
+  return `${message ?? messageOf(first)}${position?.file ? ` (${position.file}:${position.line})` : ""}`;
+}
+
+async function entryOf({ spec, name }: Source, host: Host): Promise<Entry> {
+  if (isAbsolute(spec)) return localEntry(spec);
+  const { install, installed } = await import("./install.ts");
+  const there = installed(spec);
+  if (there) return there;
+  host.notify(`Installing the plugin ${name} with npm. This happens once.`);
+  return install(spec);
+}
+
+type Server = (input: object, options: unknown) => unknown;
+
+function serversIn(exported: Tree): Server[] {
+  const serverOf = (value: unknown) =>
+    [isTree(value) ? value.server : value].filter((one) => typeof one === "function");
+  const named = isTree(exported.default) ? serverOf(exported.default) : [];
+  const servers = named.length ? named : [...new Set(Object.values(exported).flatMap(serverOf))];
+  if (!servers.length)
+    throw new Problem(
+      "it exports no plugin function. skiff runs OpenCode 1.x's server plugins, not its TUI or 2.x ones.",
+    );
+  return servers as Server[];
+}
+
+/** Other exports are a file's helpers. */
+function toolsIn(exported: Tree, stem: string): Tree {
+  const tools = Object.entries(exported).filter(([, value]) => isTree(value) && "execute" in value);
+  return Object.fromEntries(tools.map(([name, tool]) => [name === "default" ? stem : `${stem}_${name}`, tool]));
+}
+
+function inputFor(tenant: Tenant, { directory, root }: Place): object {
+  const { client, project } = tenant.host;
+  return {
+    client,
+    project: copy(project),
+    directory,
+    worktree: root,
+    $: new Bun.$.Shell().cwd(directory),
+    get serverUrl() {
+      tenant.report("asked for serverUrl, where nothing listens: plugins reach skiff through `client` alone.");
+      return new URL("http://skiff.invalid");
+    },
+    experimental_workspace: {
+      register: () => tenant.report("registers a workspace adapter, which skiff does not support."),
+    },
+  };
+}
+
+/** No run waits for an event's hook. The function that it resolves with waits a little for those still in hand. */
+async function relayEvents(plugins: Plugin[], host: Host): Promise<() => Promise<unknown>> {
+  const listeners = plugins.filter((plugin) => plugin.has("event"));
+  if (!listeners.length) return () => Promise.resolve();
+  const inHand = new Set<Promise<unknown>>();
+  const unsubscribe = await host.subscribe((original) => {
+    for (const plugin of listeners) {
+      const event = copy(original);
+      // Later, since a hook may change the session whose event is being announced.
+      const work: Promise<unknown> = Promise.resolve()
+        .then(() => plugin.tenant.run(() => plugin.invoke("event", { event })))
+        .catch((error) => plugin.failed("event", error))
+        .finally(() => inHand.delete(work));
+      inHand.add(work);
+    }
+  });
+  return () => {
+    unsubscribe();
+    return within(PARTING_MS, Promise.all(inHand));
+  };
+}

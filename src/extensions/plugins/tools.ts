@@ -1,0 +1,175 @@
+// A plugin's or a file's tool definitions, as tools that take the one tool path.
+import * as v from "valibot";
+import type { ZodType } from "zod";
+import { messageOf, Problem } from "../../base/errors.ts";
+import { maskDeep } from "../../base/secrets.ts";
+import { isTree, type Tree } from "../../config/tree.ts";
+import type { Media } from "../../model/types.ts";
+import type { Tool, ToolContext, ToolResult } from "../../tools/tool.ts";
+import { plainName } from "../mcp/names.ts";
+import { seconds, within } from "../waiting.ts";
+import { outside, type Tenant } from "./contain.ts";
+import { checked, copy, PATIENCE_MS, type Plugin } from "./plugin.ts";
+
+const RUN_MS = PATIENCE_MS * 60;
+
+/** An "always" for a tool of such a name would answer skiff's own asks. */
+const ASKS = ["trust", "external_directory", "doom_loop"];
+
+export const anyMap = v.custom<Tree>(isTree, "Expected an object");
+
+const Definition = v.object({ description: v.string(), args: v.optional(anyMap, {}), execute: v.function() });
+
+/** Metadata is stored, so it must be JSON. */
+export const Metadata = v.pipe(
+  v.nullish(anyMap, {}),
+  v.transform((metadata) => JSON.parse(JSON.stringify(metadata)) as Tree),
+);
+
+const Result = v.object({
+  output: v.string(),
+  title: v.optional(v.string(), ""),
+  metadata: Metadata,
+  attachments: v.optional(
+    v.array(v.object({ mime: v.string(), url: v.string(), filename: v.optional(v.string()) })),
+    [],
+  ),
+});
+
+const Ask = v.object({
+  permission: v.pipe(v.string(), v.notValue("trust")),
+  patterns: v.array(v.string()),
+  always: v.optional(v.array(v.string()), []),
+  metadata: Metadata,
+});
+
+export async function toolsOf({ tenant, members }: Plugin): Promise<Tool[]> {
+  const tools: Tool[] = [];
+  for (const [name, definition] of Object.entries(isTree(members.tool) ? members.tool : {})) {
+    try {
+      tools.push(await toolOf(tenant, name, definition));
+    } catch (error) {
+      tenant.report(`has a tool ${name} that cannot be used: ${messageOf(error)}`);
+    }
+  }
+  return tools;
+}
+
+async function toolOf(tenant: Tenant, given: string, definition: unknown): Promise<Tool> {
+  const { description, args, execute } = checked(Definition, definition);
+  const { parameters, parse } = await argumentsOf(args);
+  const name = plainName(given).slice(0, 64);
+  if (ASKS.includes(name)) throw new Problem("that name is skiff's own. Choose another");
+  // Rules know the file tools by one name, whoever provides them.
+  const permission = name === "write" || name === "apply_patch" ? "edit" : name;
+  return {
+    name,
+    permission,
+    description,
+    parameters,
+    async run(input, context) {
+      const parsed = await tenant.run(() => parse(copy(input)));
+      await context.guard.permit({
+        permission,
+        patterns: ["*"],
+        always: ["*"],
+        metadata: maskDeep(input),
+        mayChange: true,
+      });
+      const call = new Call(context);
+      const work = () => call.finish(tenant.run(() => execute.call(definition, parsed, call.forPlugin())));
+      return resultOf(await context.tracker.command(work), call.shown, tenant);
+    },
+  };
+}
+
+/** Zod checks a call itself. Of JSON Schema, what the tool path knows is checked. */
+async function argumentsOf(args: Tree): Promise<{ parameters: object; parse: (input: Tree) => unknown }> {
+  const schemas = Object.values(args);
+  const isZod = (schema: unknown) => isTree(schema) && "_zod" in schema;
+  if (schemas.every((schema) => isTree(schema) && !isZod(schema) && !("_def" in schema)))
+    return {
+      parameters: { type: "object", properties: copy(args), required: Object.keys(args) },
+      parse: (input) => input,
+    };
+  if (!schemas.every(isZod))
+    throw new Problem("its args must be all Zod 4 schemas, as from tool.schema, or all JSON Schemas");
+  const { z } = await import("zod");
+  const shape = z.object(args as Record<string, ZodType>);
+  const { $schema: _, ...parameters } = z.toJSONSchema(shape, {
+    io: "input",
+    unrepresentable: "any",
+    // Another copy of Zod keeps descriptions in a registry of its own.
+    override: ({ zodSchema, jsonSchema }) =>
+      void (jsonSchema.description ??= (zodSchema as { description?: string }).description),
+  });
+  async function parse(input: Tree) {
+    const { success, data, error } = await shape.safeParseAsync(input);
+    if (success) return data;
+    throw new Problem(`Invalid arguments. Correct them and call again.\n${z.prettifyError(error)}`);
+  }
+  return { parameters, parse };
+}
+
+/** One call, as its tool sees it. */
+class Call {
+  /** What the tool has said of itself while it ran. */
+  readonly shown: { title?: string; metadata?: Tree } = {};
+  private readonly overdue = new AbortController();
+  private asking = 0;
+
+  constructor(private readonly context: ToolContext) {}
+
+  forPlugin(): object {
+    const { context, shown } = this;
+    const { sessionID, stepID: messageID, callID, agent, place, signal } = context;
+    return {
+      sessionID,
+      messageID,
+      callID,
+      agent,
+      directory: place.directory,
+      worktree: place.root,
+      abort: AbortSignal.any([signal, this.overdue.signal]),
+      metadata({ title, metadata }: typeof shown) {
+        if (typeof title === "string") shown.title = title;
+        if (metadata) outside(() => context.progress((shown.metadata = checked(Metadata, metadata))));
+      },
+      ask: (request: unknown) =>
+        outside(async () => {
+          const access = checked(Ask, request);
+          this.asking++;
+          await context.guard.permit(access).finally(() => this.asking--);
+        }),
+    };
+  }
+
+  /** It is not given up on while a person is being asked. */
+  async finish(work: Promise<unknown>): Promise<unknown> {
+    const boxed = work.then((value) => ({ value }));
+    do {
+      const done = await within(RUN_MS, boxed);
+      if (done) return done.value;
+    } while (this.asking);
+    this.overdue.abort();
+    throw new Problem(
+      `The tool gave no result within ${seconds(RUN_MS)}, and may have done part of its work. Check before you repeat it.`,
+    );
+  }
+}
+
+function resultOf(value: unknown, shown: Call["shown"], tenant: Tenant): ToolResult {
+  const whole =
+    isTree(value) && "output" in value
+      ? value
+      : { output: typeof value === "string" ? value : (JSON.stringify(value) ?? "") };
+  const { output, title, metadata, attachments } = checked(Result, { ...shown, ...whole });
+  const media = attachments.flatMap(({ mime, url, filename: name }): Media[] => {
+    const data = /^data:[^,]*;base64,(.*)$/s.exec(url)?.[1];
+    if (!data) tenant.report("gave an attachment that is not a base64 data: URL, which was left out.");
+    return data ? [{ type: "media", mime, data, name }] : [];
+  });
+  // That key would exempt the output from being cut.
+  delete metadata.truncated;
+  return { output, title, metadata, ...(media.length > 0 && { media }) };
+}

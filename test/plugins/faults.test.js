@@ -1,0 +1,113 @@
+import { expect, test } from "bun:test";
+import { bash } from "../support/model.js";
+import { until, world } from "../support/world.js";
+import { notes, plugin, PLUGINS } from "./support.js";
+
+const NEVER = "new Promise(() => {})";
+const inFolder = (sources) =>
+  Object.fromEntries(Object.entries(sources).map(([name, text]) => [`${PLUGINS}/${name}`, text]));
+
+/** Runs with these plugins and a sound one, and checks that each is reported in the words given. */
+async function expectReported(cases, { env, config } = {}) {
+  const sources = Object.fromEntries(cases.map(([name, source]) => [name, source]));
+  const sound = plugin(`"experimental.text.complete"(_, output) { output.text += "!" }`);
+  using w = world({
+    config,
+    files: inFolder({ ...sources, "sound.js": sound }),
+    script: [bash("sleep 0.1; echo ran")],
+  });
+  const { code, events, stderr } = await w.json(["go"], { env });
+  expect([code, events.findLast(({ type }) => type === "text")?.part.text, w.results()[0].trim()]).toEqual([
+    0,
+    "Done.!",
+    "ran",
+  ]);
+  for (const [name, , words] of cases)
+    expect(
+      stderr
+        .split("\n")
+        .filter((line) => line.includes(` ${name}`))
+        .join(),
+    ).toContain(words);
+  return { stderr, turns: w.turns() };
+}
+
+test("a broken plugin is named, and the run and the others go on", async () => {
+  const { turns, stderr } = await expectReported(
+    [
+      ["syntax.ts", "\nexport default {{", "syntax.ts:2"],
+      ["missing.js", 'import "no-such-package"', "no-such-package"],
+      ["empty.js", "export const a = 1", "exports no plugin"],
+      ["throws.js", plugin("", "throw new Error('at load')"), "at load"],
+      ["exits.js", plugin("", "process.exit(3)"), "process.exit"],
+      ["timer.js", plugin("", "setTimeout(() => { throw new Error('from a timer') })"), "background: from a timer"],
+      ["rejects.js", plugin("", "Promise.reject(new Error('unawaited'))"), "background: unawaited"],
+      ["bare.js", plugin("", "Promise.reject('just text')"), "just text"],
+      [
+        "half.js",
+        plugin(`"chat.message"(_, { parts }) { parts[0].text = "spoilt"; throw new Error("midway") }`),
+        "midway",
+      ],
+      ["wrong.js", plugin(`"tool.execute.after"(_, output) { output.output = null }`), "output is wrong"],
+      ["cycle.js", plugin(`"tool.execute.after"(_, { metadata }) { metadata.self = metadata }`), "tool.execute.after"],
+      ["config.js", plugin(`config(config) { config.model = 5 }`), "model must be a string"],
+      ["event.js", plugin(`event() { throw new Error("each time") }`), "each time"],
+      ["tool.js", plugin(`tool: { odd: { args: {} } }`), "tool odd"],
+      ["url.js", plugin("", "input.serverUrl"), "serverUrl"],
+    ],
+    { config: { plugin: ["./gone.js"] } },
+  );
+  expect(turns[0].messages[1].content).toBe("go");
+  expect(stderr.match(/each time/g)).toHaveLength(1);
+  expect(stderr).toMatch(/Plugin gone.js .*does not exist/);
+});
+
+test("a plugin that hangs is named and left behind", async () => {
+  await expectReported(
+    [
+      ["import.js", `await ${NEVER}; export default () => ({})`, "took over"],
+      ["init.js", plugin("", `await ${NEVER}`), "took over"],
+      ["hook.js", plugin(`"chat.params": () => ${NEVER}`), "now off"],
+      [
+        "parting.js",
+        plugin(`event: () => ${NEVER}, dispose: () => ${NEVER}`, "setInterval(() => {}, 1000)"),
+        "failed to stop",
+      ],
+    ],
+    { env: { SKIFF_PLUGIN_TIMEOUT_MS: "2000" } },
+  );
+});
+
+test("what a plugin prints goes to stderr, under its name and as plain text", async () => {
+  const printing = `console.log("\\x1b[2Jlog", { a: 1 }); console.table([1]); process.stdout.write("raw\\n"); await $\`echo shell\`; await Bun.$\`echo bun\``;
+  const { stderr } = await expectReported([
+    ["loud.js", plugin(`async "chat.params"() { ${printing} }`, printing), "raw"],
+  ]);
+  expect(stderr).toContain("Plugin loud.js: log { a: 1 }");
+  expect(stderr).not.toContain("\x1b");
+});
+
+test("an interrupt does not wait for a hook", async () => {
+  using w = world({ files: inFolder({ "p.js": plugin(`"chat.params": () => (note(1), ${NEVER})`) }) });
+  const { child, done } = w.start(["run", "go"], { env: { SKIFF_PLUGIN_TIMEOUT_MS: "600000" } });
+  await until(() => notes(w).length);
+  child.kill("SIGINT");
+  expect((await done).code).toBe(130);
+});
+
+test("the built program keeps the APIs that plugins use", async () => {
+  const modules =
+    "assert child_process crypto events fs/promises http https net os readline stream tls url util vm worker_threads zlib";
+  const setup = `
+    for (const name of "${modules}".split(" ")) await import("node:" + name);
+    const { Database } = await import("bun:sqlite");
+    const server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("served") });
+    note([
+      new Database(":memory:").query("select 1 as n").get().n, typeof (await import("bun:ffi")).dlopen,
+      Bun.spawnSync([Bun.which("echo"), "-n", "spawned"]).stdout.toString(), Bun.TOML.parse("a = 2").a,
+      new Bun.Glob("*.a").match("b.a"), await (await fetch(server.url)).text(), typeof (await import("@opencode-ai/sdk")).createOpencodeClient,
+    ])`;
+  using w = world({ files: inFolder({ "p.js": plugin("", setup) }) });
+  expect(await w.json(["go"])).toMatchObject({ code: 0, stderr: "" });
+  expect(notes(w)).toEqual([[1, "function", "spawned", 2, true, "served", "function"]]);
+});
