@@ -6,6 +6,7 @@ import { loadConfig } from "../../config/load.ts";
 import type { Settings } from "../../config/schema.ts";
 import { claimsV1 } from "../../server/claim.ts";
 import { listen } from "../../server/listen.ts";
+import { collectAfterRuns } from "../../server/memory.ts";
 import { Runtime } from "../../session/runtime.ts";
 import { defineCommand } from "../command.ts";
 import { stdout } from "../output.ts";
@@ -33,8 +34,10 @@ export default defineCommand({
     const made = given || claimsV1 ? undefined : randomPassword();
     for (const password of [newer, older, made]) keepSecret(password);
 
+    const runtime = new Runtime({ titles: true });
+    collectAfterRuns(runtime);
     const server = await listen(
-      new Runtime({ titles: true }),
+      runtime,
       { hostname: hostname.replace(/^\[(.*)\]$/, "$1"), port: Number(port) },
       { username: user || "opencode", password: given || made, origins: cors.map(originOf) },
     );

@@ -15,6 +15,8 @@ export interface WireEvent {
 export interface PlacedEvent {
   directory: string;
   payload: WireEvent;
+  /** The payload as a stream sent it. A host opens a stream for each of its turns, and they share this. */
+  framed?: string;
 }
 
 interface Hub {

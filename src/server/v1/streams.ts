@@ -8,14 +8,6 @@ import { type PlacedEvent, publish, subscribeEvents, wireEvent, type WireEvent }
 
 const HEARTBEAT_MS = 10_000;
 
-/** A host opens a stream for each of its turns, and they share the text of each event. */
-let latest: { payload: WireEvent; text: string } | undefined;
-
-function localFrame(payload: WireEvent): string {
-  if (latest?.payload !== payload) latest = { payload, text: frame(payload) };
-  return latest.text;
-}
-
 /** `own` frames the stream's own events, and `placed` those of a directory, if it wants them. */
 function stream(
   context: Context,
@@ -85,8 +77,8 @@ export const streamRoutes = [
     summary: "The events of one directory",
     handle(context) {
       const wanted = context.located();
-      return stream(context, frame, ({ directory, payload }) =>
-        directory === wanted ? localFrame(payload) : undefined,
+      return stream(context, frame, (event) =>
+        event.directory === wanted ? (event.framed ??= frame(event.payload)) : undefined,
       );
     },
   }),
