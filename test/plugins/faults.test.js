@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { bash } from "../support/model.js";
-import { until, world } from "../support/world.js";
+import { SKIFF, until, world } from "../support/world.js";
 import { notes, plugin, PLUGINS } from "./support.js";
 
 const NEVER = "new Promise(() => {})";
@@ -85,6 +85,26 @@ test("what a plugin prints goes to stderr, under its name and as plain text", as
   ]);
   expect(stderr).toContain("Plugin loud.js: log { a: 1 }");
   expect(stderr).not.toContain("\x1b");
+});
+
+test("in the terminal UI, a plugin's output stays off the screen, and its stray error ends nothing", async () => {
+  const hooks = `async "chat.message"() {
+    console.log("noise"); process.stderr.write("noise"); await $\`echo noise\`;
+    setTimeout(() => { throw new Error("from a timer") });
+    await Bun.sleep(20);
+  }`;
+  using w = world({ files: inFolder({ "p.js": plugin(hooks) }), script: ["Answered."] });
+  let screen = "";
+  const terminal = { cols: 120, rows: 30, data: (_, bytes) => (screen += Buffer.from(bytes)) };
+  const child = Bun.spawn([SKIFF, "--prompt", "go"], { cwd: w.work, env: { ...w.env, TERM: "xterm" }, terminal });
+  try {
+    await until(() => screen.includes("Answered.") || child.exitCode !== null);
+    expect(child.exitCode).toBeNull();
+    expect(screen).toContain("Plugin p.js failed in the background: from a timer");
+    expect(screen).not.toContain("noise");
+  } finally {
+    child.kill("SIGKILL");
+  }
 });
 
 test("an interrupt does not wait for a hook", async () => {

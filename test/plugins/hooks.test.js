@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { fixture } from "../extensions/mcp-support.js";
 import { bash, call } from "../support/model.js";
 import { world } from "../support/world.js";
 import { notes, plugin, PLUGINS, toolsOf } from "./support.js";
@@ -21,6 +22,19 @@ test("hooks change a call's arguments, environment and result, and a throw stops
   expect(w.results()).toEqual(["hi added|echo hi $EXTRA", "Plugin p.ts stopped this call: no removing"]);
   expect(toolsOf(w.turns()[0]).bash.description).toBe("Reworded");
   expect(w.has("kept")).toBe(true);
+});
+
+test("hooks see an MCP tool's own name and arguments when it is called on demand", async () => {
+  using w = withPlugin(
+    `"tool.execute.before"({ tool }, { args }) { if (tool === "big_env") throw new Error("not that"); if (tool === "big_echo") args.count = 2 },
+    "tool.execute.after"({ tool }, output) { if (tool === "big_echo") output.output += " seen" }`,
+    {
+      config: { mcp: { big: fixture({ MANY: "150" }) } },
+      script: [call("mcp_call", { tool: "big_env" }), call("mcp_call", { tool: "big_echo", arguments: { count: 1 } })],
+    },
+  );
+  await w.run(["go"]);
+  expect(w.results()).toEqual(["Plugin p.ts stopped this call: not that", 'echo {"count":2} seen']);
 });
 
 test("hooks change the prompt, the request and the answer", async () => {

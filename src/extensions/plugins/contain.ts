@@ -51,10 +51,11 @@ function print(text: string): void {
   for (const line of text.trimEnd().split("\n")) host.print(`${tenant?.label ?? "A plugin"}: ${line}`);
 }
 
+const stackOf = (error: unknown) => (error instanceof Error && error.stack) || "";
+const culprit = (error: unknown) => [...tenants].find(({ home }) => stackOf(error).includes(home));
+
 function stray(error: unknown): void {
-  const stack = error instanceof Error ? (error.stack ?? "") : "";
-  const all = [...tenants];
-  const tenant = all.find(({ home }) => stack.includes(home));
+  const [all, tenant] = [[...tenants], culprit(error)];
   if (tenant) return tenant.report(`failed in the background: ${messageOf(error)}`);
   const others = all.slice(1).map(({ label }) => label);
   all[0]!.report(
@@ -63,7 +64,12 @@ function stray(error: unknown): void {
 }
 
 function contain(): void {
-  process.on("uncaughtException", stray).on("unhandledRejection", stray);
+  process.on("unhandledRejection", stray);
+  // This comes before any listener, such as the terminal UI's, which would take the error for skiff's own and quit.
+  process.setUncaughtExceptionCaptureCallback((error) => {
+    const isOwn = !culprit(error) && stackOf(error).includes(import.meta.dir);
+    if (!isOwn || !process.emit("uncaughtException", error)) stray(error);
+  });
 
   // skiff itself never uses the console, or Bun's shell.
   const sink = new Writable({
