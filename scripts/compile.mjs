@@ -31,3 +31,4 @@ const { metafile } = await Bun.build({
   },
 });
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(metafile));
+await import("./sdk.mjs");

@@ -16,11 +16,14 @@ const NAMES: Partial<Record<Failure["kind"], string>> = {
 };
 
 /** A failure under OpenCode 1.x's names. `data.kind` is skiff's own, finer class. */
-export function wireError({ kind, message, status, headers, body, url }: Failure, providerID = ""): WireError {
+export function wireError(
+  { kind, message, status, headers, body, url, retryAfterMs }: Failure,
+  providerID = "",
+): WireError {
   const name = NAMES[kind];
   if (name) return { name, data: { message, kind, responseBody: body } };
   if (kind === "auth" && !status) return { name: "ProviderAuthError", data: { message, kind, providerID } };
   if (!status && !url && !isRetryable(kind)) return { name: "UnknownError", data: { message, kind } };
   const response = { statusCode: status, responseHeaders: headers, responseBody: body, metadata: url && { url } };
-  return { name: "APIError", data: { message, kind, isRetryable: isRetryable(kind), ...response } };
+  return { name: "APIError", data: { message, kind, retryAfterMs, isRetryable: isRetryable(kind), ...response } };
 }

@@ -1,0 +1,126 @@
+// One prompt in one fresh process.
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { aborted, failureKind, SkiffError } from "./errors.ts";
+import { eventOf, type Part } from "./parts.ts";
+import { start } from "./process.ts";
+import type { AgentEvent, Answer, JsonSchema, Launch, Spent } from "./types.ts";
+
+export interface AttemptOptions<S extends JsonSchema | undefined = undefined> extends Launch {
+  prompt: string;
+  /** Where it works. Its tools are denied every path outside, also through a link. */
+  directory: string;
+  /** `provider/model` */
+  model?: string;
+  /** One of the model's variants, such as `high`. */
+  effort?: string;
+  agent?: string;
+  /** The only tools that may run, such as `["read", "grep", "bash(git status)"]`. */
+  tools?: readonly string[];
+  schema?: S;
+  /** Leaves the user's own settings, plugins, skills and rule files out. True unless given. */
+  clean?: boolean;
+  /** Any model of another provider or family is refused. A family is a name's first word, such as `claude` or `gpt`. */
+  identity?: { provider?: string; family?: string };
+  /** `steps` counts model requests, and `cost` dollars. Subagents are included. */
+  limits?: { steps?: number; cost?: number; seconds?: number };
+  /** A folder to record the model's requests and responses in. */
+  trace?: string;
+  signal?: AbortSignal;
+  /** If it throws, the attempt is stopped and rejects with that. */
+  onEvent?: (event: AgentEvent) => void;
+}
+
+export interface AttemptResult<S = undefined> extends Answer<S> {
+  /** These three name the model that gave the answer, which after a fallback is not the one asked for. */
+  provider: string;
+  model: string;
+  family: string;
+  requests: number;
+  toolCalls: number;
+}
+
+interface Summary extends Spent, Pick<AttemptResult, "text" | "requests" | "toolCalls"> {
+  type: "summary";
+  value?: unknown;
+  failure?: { kind: string; message: string; status?: number; resetAt?: number; limit?: string };
+  servedBy: Pick<AttemptResult, "provider" | "model" | "family">;
+}
+
+/** Resolves only with a whole answer, and otherwise rejects with a `SkiffError`. */
+export async function attempt<const S extends JsonSchema | undefined = undefined>(
+  options: AttemptOptions<S>,
+): Promise<AttemptResult<S>> {
+  if (!options.prompt || !options.directory)
+    throw new SkiffError("invalid-config", "An attempt needs a prompt and a directory.");
+  if (options.signal?.aborted) throw aborted();
+  const scratch = options.schema && mkdtempSync(join(tmpdir(), "skiff-attempt-"));
+  try {
+    const schemaFile = scratch && join(scratch, "schema.json");
+    if (schemaFile) writeFileSync(schemaFile, JSON.stringify(options.schema));
+    const { sessionID, usage, cost, failure, text, value, servedBy, requests, toolCalls } = await run(
+      options,
+      schemaFile,
+    );
+    const spent = { sessionID, usage, cost };
+    if (!failure) return { text, value: value as Answer<S>["value"], ...servedBy, requests, toolCalls, ...spent };
+    const kind = failure.limit === "time" ? "timeout" : failureKind(failure.kind);
+    throw new SkiffError(kind, failure.message, { ...failure, spent });
+  } finally {
+    if (scratch) rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+async function run(options: AttemptOptions<JsonSchema | undefined>, schemaFile?: string): Promise<Summary> {
+  const { signal, onEvent, identity, limits } = options;
+  const flags = {
+    dir: options.directory,
+    model: options.model,
+    variant: options.effort,
+    agent: options.agent,
+    tools: options.tools?.join(","),
+    schema: schemaFile,
+    clean: options.clean ?? true,
+    "expect-provider": identity?.provider,
+    "expect-family": identity?.family,
+    "max-steps": limits?.steps,
+    "max-cost": limits?.cost,
+    timeout: limits?.seconds,
+    trace: options.trace,
+  };
+  const given = Object.entries(flags).flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
+  let summary: Summary | undefined;
+  const faults: unknown[] = [];
+  const { child, ended, stop } = start(
+    options,
+    ["run", "--format=json", "--summary", "--thinking", "--confine", ...given],
+    (line) => {
+      const printed = parseLine(line);
+      if (printed?.type === "summary") summary = printed as Summary;
+      const event = printed && "part" in printed && eventOf(printed.part);
+      try {
+        if (event && !faults.length) onEvent?.(event);
+      } catch (error) {
+        faults.push(error);
+        stop();
+      }
+    },
+  );
+  child.stdin.end(options.prompt);
+  signal?.addEventListener("abort", stop);
+  const early = await ended;
+  signal?.removeEventListener("abort", stop);
+  if (faults.length) throw faults[0];
+  if (!summary) throw signal?.aborted ? aborted() : early;
+  return summary;
+}
+
+/** A plugin may print lines of its own. */
+function parseLine(line: string): Summary | { type: string; part: Part } | undefined {
+  try {
+    return line.startsWith("{") ? (JSON.parse(line) as Summary) : undefined;
+  } catch {
+    return undefined;
+  }
+}

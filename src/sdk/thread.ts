@@ -1,0 +1,98 @@
+// A conversation that lasts across turns, servers and restarts of the host.
+import { resolve } from "node:path";
+import { aborted, SkiffError } from "./errors.ts";
+import { isMode, type Mode, rulesOf } from "./modes.ts";
+import type { Server } from "./server.ts";
+import { type Callbacks, Turn } from "./turn.ts";
+import type { Answer, JsonSchema, Launch } from "./types.ts";
+
+/** Plain JSON with no secrets. The history itself is in skiff's store. */
+export interface ThreadState {
+  directory: string;
+  /** Set at the first turn. */
+  sessionID?: string;
+  /** `provider/model` */
+  model?: string;
+  effort?: string;
+  agent?: string;
+  /** `default` unless given. */
+  mode?: Mode;
+  /** Plan mode changes nothing in the project, whatever `mode` says. */
+  plan?: boolean;
+}
+
+export type ThreadOptions = ThreadState & Launch & Callbacks;
+
+export interface TurnOptions<S extends JsonSchema | undefined = undefined> extends Callbacks {
+  schema?: S;
+  signal?: AbortSignal;
+}
+
+/** Runs a turn on the server for a configuration. */
+type Lender = <T>(launch: Launch, turn: (server: Server) => Promise<T>) => Promise<T>;
+
+export class Thread {
+  private options: ThreadOptions;
+  private last: Promise<unknown> = Promise.resolve();
+
+  /** Use `pool.thread`. */
+  constructor(
+    options: ThreadOptions,
+    private readonly lend: Lender,
+  ) {
+    if (!options.directory) throw new SkiffError("invalid-config", "A thread needs a directory.");
+    this.options = { ...options, directory: resolve(options.directory) };
+  }
+
+  /** Save this, and give it to `pool.thread` to go on later. */
+  get state(): ThreadState {
+    const { directory, sessionID, model, effort, agent, mode, plan } = this.options;
+    return { directory, sessionID, model, effort, agent, mode, plan };
+  }
+
+  /** Applies from the next `send`. */
+  update(changes: Partial<Omit<ThreadOptions, "directory" | "sessionID">>): void {
+    this.options = { ...this.options, ...changes };
+  }
+
+  /** Resolves only with a whole answer, and otherwise rejects with a `SkiffError`. Turns run in the order they were sent. */
+  send<const S extends JsonSchema | undefined = undefined>(
+    prompt: string,
+    given: TurnOptions<S> = {},
+  ): Promise<Answer<S>> {
+    const options = { ...this.options, ...given };
+    const answer = this.last.then(() => this.lend(options, (server) => this.take(server, prompt, options)));
+    this.last = answer.catch(() => {});
+    return answer as Promise<Answer<S>>;
+  }
+
+  private async take(
+    server: Server,
+    prompt: string,
+    options: ThreadOptions & TurnOptions<JsonSchema | undefined>,
+  ): Promise<Answer<JsonSchema>> {
+    const { directory, model, effort, agent, mode = "default", plan, schema, signal } = options;
+    const [, providerID, modelID] = /^([^/]+)\/(.+)$/.exec(model ?? "") ?? [];
+    if (model !== undefined && !modelID)
+      throw new SkiffError("invalid-config", `"${model}" is not a model name. Write provider/model.`);
+    if (!isMode(mode)) throw new SkiffError("invalid-config", "The mode must be default, accept-edits or full.");
+    if (signal?.aborted) throw aborted();
+
+    const [known, permission] = [this.options.sessionID, rulesOf(mode)];
+    type Session = { id: string; directory: string };
+    // A title spares the model request that would make one.
+    const title = [...prompt.trim().slice(0, 160).split("\n")[0]!].slice(0, 80).join("");
+    const session = await (known
+      ? server.call<Session>("PATCH", `/session/${encodeURIComponent(known)}`, { permission })
+      : server.call<Session>("POST", `/session?directory=${encodeURIComponent(directory)}`, { permission, title }));
+    this.options.sessionID = session.id;
+
+    return new Turn(server, session, options).run({
+      parts: [{ type: "text", text: prompt }],
+      model: modelID && { providerID, modelID },
+      variant: effort,
+      agent: plan ? "plan" : agent,
+      format: schema && { type: "json_schema", schema },
+    });
+  }
+}
