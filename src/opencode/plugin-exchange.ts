@@ -37,7 +37,7 @@ const Parts = v.array(
   }),
 );
 const Messages = v.array(
-  object({ info: object({ id: optional(string()), role: v.picklist(["user", "assistant"]) }), parts: Parts }),
+  object({ info: object({ id: optional(string()), role: v.picklist(["user", "assistant"]) }), parts: v.unknown() }),
 );
 
 type Given = v.InferOutput<typeof Parts>[number];
@@ -101,9 +101,10 @@ export function exchangeHistory(state: SessionState, request: ModelRequest, mode
   return {
     shown: originals.map(({ wire }) => wire),
     restore(changed) {
-      const messages = checked(Messages, changed).flatMap(({ info, parts }): Message[] => {
+      const messages = checked(Messages, changed).flatMap(({ info, parts: given }): Message[] => {
         const original = byID.get(info.id ?? "");
-        if (original && Bun.deepEquals(parts, checked(Parts, original.wire.parts))) return original.messages;
+        if (original && Bun.deepEquals(given, original.wire.parts)) return original.messages;
+        const parts = checked(Parts, given);
         const isReply = info.role === "assistant" && original?.entry.type !== "compaction";
         return isReply ? reply(parts, model, original) : said(parts, original);
       });

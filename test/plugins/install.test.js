@@ -85,6 +85,13 @@ test("a failed install is reported, the run goes on, and config is left alone", 
   expect([w.has("skiff.json"), readdirSync(w.path("~/.cache/skiff/plugins"))]).toEqual([false, []]);
 });
 
+test("a package that a local plugin imports is never fetched behind the user's back", async () => {
+  using w = world({ files: { "~/.config/opencode/plugins/p.js": 'import "word"; export default () => ({})' } });
+  using server = registry(w, [WORD]);
+  const { stderr } = await w.run(["go"], { env: { BUN_CONFIG_REGISTRY: server.url.href } });
+  expect(stderr).toMatch(/Plugin p.js could not be loaded.*word/);
+});
+
 test("skiff plugin adds one to the project, which can use it at once, and --force updates it", async () => {
   using w = world({ files: { "skiff.json": '{\n  // mine\n  "username": "ada"\n}\n' } });
   const packages = [greeter("1.0.0"), WORD];
