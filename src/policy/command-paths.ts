@@ -1,12 +1,24 @@
 // Judges the files that a shell line names.
 import { readdirSync } from "node:fs";
-import { dirname, isAbsolute, join, relative } from "node:path";
+import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import { home, isWithin } from "../base/paths.ts";
 import type { Rule } from "../config/types.ts";
+import { linkTarget, realPath } from "../workspace/files.ts";
 import { CACHES } from "./caches.ts";
 import { folderOf, formsOf, isIncidental, isOwn, judgeOutside, statOf } from "./files.ts";
 import { steersGit, type Zone, zoneOf } from "./places.ts";
-import { denial, ignoring, isCatchAll, isDefault, isGranted, judge, pathSubject, rulings } from "./rules.ts";
+import {
+  denial,
+  ignoring,
+  isCatchAll,
+  isDefault,
+  isGranted,
+  judge,
+  pathSubject,
+  rulings,
+  stricter,
+  type Subject,
+} from "./rules.ts";
 import type { Touch } from "./shell/analyze.ts";
 import { locate } from "./shell/directory.ts";
 import type { Use } from "./shell/operands.ts";
@@ -67,9 +79,12 @@ function entriesOf(folder: string): string[] {
   }
 }
 
+const isWrite = (use: Use) => ["edit", "change", "remove", "land"].includes(use);
+
 /** Most arguments are not files. One counts if it is there, or if it is plainly a path to something new. */
 function isFileArgument(written: string, path: string, use: Use): boolean {
-  if (use === "edit" || use === "change" || statOf(path)) return true;
+  if (use === "land") return !!statOf(dirname(path))?.isDirectory();
+  if (isWrite(use) || statOf(path)) return true;
   const isPath = written.startsWith("../") || (isAbsolute(written) && dirname(path) !== "/");
   return isPath && !!statOf(dirname(path));
 }
@@ -126,7 +141,8 @@ function judgeUnknownEdit(
 }
 
 function judgePath(policy: Policy, touch: Touch, path: string, needs: Needs): void {
-  const forms = formsOf(path);
+  const onlyLink = touch.use === "remove" && !/\/\.?$/.test(touch.arg.value) && linkTarget(path) !== undefined;
+  const forms = onlyLink ? [path, join(realPath(dirname(path)), basename(path))] : formsOf(path);
   const leadsInside = zoneOf(policy.config, forms.at(-1)!) === "project";
   for (const form of forms) {
     const zone = zoneOf(policy.config, form);
@@ -136,7 +152,7 @@ function judgePath(policy: Policy, touch: Touch, path: string, needs: Needs): vo
 }
 
 function judgeReach(policy: Policy, use: Use, path: string, zone: Zone, needs: Needs): void {
-  const writes = use === "edit" || use === "change";
+  const writes = isWrite(use);
   if (zone === "project" || zone === "plans" || (zone === "reference" && !writes) || DEVICE.test(path)) return;
   const rule = judgeOutside(policy, path);
   if (zone === "scratch" && rule.pattern === "*") return;
@@ -149,7 +165,7 @@ function judgeReach(policy: Policy, use: Use, path: string, zone: Zone, needs: N
   if (asks) needs.outside.add(folder);
   if (!writes && (use !== "mention" || installed)) return;
   // Making or removing a folder writes to the one above it, which a rule for the folder itself does not open.
-  if (asks) needs.writable.add(nearestExisting(use === "change" ? dirname(path) : folder));
+  if (asks) needs.writable.add(nearestExisting(writes && use !== "edit" ? dirname(path) : folder));
   else needs.writable.add(folder);
 }
 
@@ -158,24 +174,29 @@ const nearestExisting = (path: string): string => (statOf(path) ? path : nearest
 function judgeContent(policy: Policy, { use, source }: Touch, path: string, zone: Zone, needs: Needs): void {
   const { root } = policy.config.place;
   const subject = { ...pathSubject(root, path), plan: zone === "plans" };
+  const stats = statOf(path);
+  // `secrets/*` speaks of the folder too, when a command takes all that is in it.
+  const contents: Subject = { ...subject, ...pathSubject(root, join(path, "*")) };
   const isBroad = ({ pattern }: Rule) => pattern === "*";
-  if (use === "edit" || use === "change") {
+  if (isWrite(use)) {
     if (zone === "scratch") return;
     // Rules for all edits speak of content. They leave `mkdir` and `rm` to the rules for commands.
-    const rule = judge(policy, "edit", use === "edit" ? subject : ignoring(subject, isBroad));
+    let rule = judge(policy, "edit", use === "edit" ? subject : ignoring(subject, isBroad));
+    if (use === "remove" && stats?.isDirectory())
+      rule = stricter(rule, judge(policy, "edit", ignoring(contents, isBroad)));
     if (rule.action === "deny") throw denial(rule, `Changing ${path}`);
     needs.edits = true;
     const guarded = use === "edit" && steersGit(path);
     if ((guarded || rule.action === "ask") && askAbout(policy, source, `> ${relative(root, path)}`, needs))
       needs.needsPerson ||= guarded;
-  } else if (use !== "list" && statOf(path)?.isFile()) {
-    const applies = use === "print" && zone === "project";
+  } else if (use !== "list" && (stats?.isFile() || (stats?.isDirectory() && use !== "mention"))) {
+    const applies = use === "print" && zone === "project" && stats.isFile();
     const ignored = (rule: Rule) => isBroad(rule) && (!applies || isCatchAll(rule) || rule.action === "ask");
     // A broad allow stays in force: it is how full mode lifts the ask for `.env`.
     const rule = judge(
       policy,
       "read",
-      ignoring(subject, (each) => each.action !== "allow" && ignored(each)),
+      ignoring(stats.isFile() ? subject : contents, (each) => each.action !== "allow" && ignored(each)),
     );
     if (rule.action === "deny") throw denial(rule, `Reading ${path}`);
     if (rule.action === "ask" && (use === "print" || !isDefault(rule)))

@@ -19,7 +19,7 @@ import {
   type Subject,
   textSubject,
 } from "./rules.ts";
-import { folderNamed, layoutFor } from "./sandbox-layout.ts";
+import { folderNamed, layoutFor, watchForRedirects } from "./sandbox-layout.ts";
 import { findSandbox } from "./sandbox.ts";
 import { analyze, type Line } from "./shell/analyze.ts";
 import { exactly, type Step } from "./shell/spelling.ts";
@@ -140,9 +140,14 @@ export async function permitCommand(
     : everywhere.action === "deny"
       ? "The user's rules deny that. Do not work around this."
       : "If the task needs it, call bash again with unsandboxed: true, which asks the user.";
+  const removeRedirects = watchForRedirects(policy.config.place.root);
   return {
     wrap: (argv) => wrap(layout, argv),
-    explain: (output, exit) => explain(output, exit, layout.network, way),
+    explain(output, exit) {
+      const removed = removeRedirects();
+      if (!removed.length) return explain(output, exit, layout.network, way);
+      return `The sandbox removed ${removed.join(", ")}, which would replace git's hooks and config. ${way}`;
+    },
     readOnly: readOnly || planning,
   };
 }

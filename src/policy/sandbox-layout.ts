@@ -1,8 +1,8 @@
 // What a sandboxed command may write and read.
-import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, unlinkSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { expandHome, home, isWithin, paths } from "../base/paths.ts";
-import { realPath } from "../workspace/files.ts";
+import { linkTarget, realPath } from "../workspace/files.ts";
 import { CACHES } from "./caches.ts";
 import { judgeOutside, statOf } from "./files.ts";
 import { placesOf, SECRET_FOLDERS } from "./places.ts";
@@ -47,13 +47,15 @@ const modulesIn = (folder: string): string[] =>
   );
 
 /** Where a work tree's git data is, and the files there that decide what git runs. */
-function gitPlaces(root: string, writable: boolean): { data?: string; guarded: string[] } {
+function gitPlaces(root: string, writable: boolean): { data?: string; guarded: string[]; repositories: string[] } {
   const link = join(root, ".git");
+  // A `.git` folder is guarded whatever is in it, or one command could make it look like none for the next.
+  const isFolder = statOf(link)?.isDirectory() && linkTarget(link) === undefined;
   const own = pointedAt(link) ?? link;
-  const data = pointedAt(join(own, "commondir")) ?? own;
+  const data = (!isFolder && pointedAt(join(own, "commondir"))) || own;
   // A `.git` file may come from anywhere, so what it names has to be a repository, and a worktree has to name it back.
-  const genuine = existsSync(join(data, "objects")) && existsSync(join(data, "HEAD"));
-  if (!genuine || (data !== own && pointedAt(join(own, "gitdir")) !== link)) return { guarded: [] };
+  const genuine = isFolder || (existsSync(join(data, "objects")) && existsSync(join(data, "HEAD")));
+  if (!genuine || (data !== own && pointedAt(join(own, "gitdir")) !== link)) return { guarded: [], repositories: [] };
   const repositories = [data, ...modulesIn(join(data, "modules"))];
   // Only what exists can be made read-only.
   for (const repository of repositories)
@@ -63,7 +65,18 @@ function gitPlaces(root: string, writable: boolean): { data?: string; guarded: s
     ...(own === data ? [] : ["commondir", "gitdir", "config.worktree"].map((name) => join(own, name))),
     ...(own === link ? [] : [link]),
   ];
-  return { data, guarded };
+  return { data, guarded, repositories };
+}
+
+/**
+ * A `commondir` file has git take hooks and config from another folder, and no mount can keep a file from being made.
+ * Returns a function that removes those made since this call, and names them.
+ */
+export function watchForRedirects(root: string): () => string[] {
+  const absent = gitPlaces(root, false)
+    .repositories.map((folder) => join(folder, "commondir"))
+    .filter((path) => !existsSync(path));
+  return () => absent.filter((path) => orNothing(() => (unlinkSync(path), true)));
 }
 
 /** The one folder that a pattern such as `~/notes/*` stands for, if it is of that form. */

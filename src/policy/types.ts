@@ -47,7 +47,7 @@ export class Refusal extends Error {
 export interface Launch {
   /** The argv to spawn for `argv`: inside the sandbox, or unchanged. */
   wrap(argv: string[]): string[];
-  /** A note for the model, if this outcome looks like the sandbox's doing. */
+  /** Must be called when the command has ended. Returns a note for the model, if the sandbox stood in its way. */
   explain(output: string, exit: number | null): string | undefined;
   /** The command is known to change no file in the project. */
   readOnly: boolean;

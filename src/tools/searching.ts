@@ -2,10 +2,11 @@
 import { closeSync, openSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Problem } from "../base/errors.ts";
+import { isWithin } from "../base/paths.ts";
 import { plural } from "../base/text.ts";
 import { utf16Of } from "../workspace/encoding.ts";
 import { excerpt } from "../workspace/excerpt.ts";
-import { inspect } from "../workspace/files.ts";
+import { inspect, realPath } from "../workspace/files.ts";
 import { chunkAt } from "../workspace/lines.ts";
 import { globMatcher, type Hit, listFiles, LONGEST_HIT, searchLines } from "../workspace/search.ts";
 import { fromRoot, locate, notFound } from "./locate.ts";
@@ -26,6 +27,10 @@ export async function findFiles(input: { pattern: string; path?: string }, conte
   const start = locate({ ...place, directory: folder }, lead);
   const pattern = input.pattern.slice(lead.length) || "**";
   await guard.permitReach(start);
+  // Names are part of what a `deny` of all reads keeps from the model.
+  const real = realPath(start);
+  if (!isWithin(place.directory, real) && guard.decide("read", join(real, "*")) === "deny")
+    await guard.permitPaths("read", [join(real, "*")]);
   const stats = inspect(start);
   if (!stats && !lead) throw notFound(start);
   if (stats?.isFile()) throw new Problem(`${start} is a file. Give glob a folder, or use read.`);

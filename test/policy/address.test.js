@@ -1,8 +1,9 @@
 // Nothing here connects anywhere or looks a name up.
-import { expect, test } from "bun:test";
+import { expect, spyOn, test } from "bun:test";
 import { classify, classifyAll } from "../../src/policy/address.ts";
+import { createGuard } from "../../src/policy/guard.ts";
 import { modeRules } from "../../src/policy/rules.ts";
-import { outcome, policyOf } from "./support.js";
+import { asksOf, outcome, policyOf } from "./support.js";
 
 test.each([
   ["loopback", "127.0.0.1 127.9 2130706433 0x7f.1 0177.0.0.1 127.0.0.1. 0 ①②⑦.0.0.1 localhost LOCALHOST. a.localhost"],
@@ -39,4 +40,29 @@ test("a local address is asked about unless a rule names it", async () => {
     expect(await fetching(allowing(pattern), local)).toBe("free");
   const denying = { permission: { webfetch: { "http://203.0.113.9/*": "deny" } } };
   expect(await fetching(denying, local, "http://me@0xcb007109:80/x")).toBe("denied");
+});
+
+test("a name is judged by all that it resolves to, and is not looked up before an ask is answered", async () => {
+  using lookup = spyOn(Bun.dns, "lookup");
+  const url = new URL("http://docs.test/a");
+  const judged = async (found, permission) => {
+    lookup.mockImplementation(async () => found.map((address) => ({ address })));
+    let pinned;
+    const asks = await asksOf(policyOf({ permission }), async (guard) => (pinned = await guard.permitUrl(url, {})));
+    expect(pinned).toEqual(found);
+    return asks.map(({ metadata }) => metadata.address);
+  };
+  expect(await judged(["203.0.113.9"])).toEqual([]);
+  expect(await judged(["203.0.113.9", "::1"])).toEqual(["loopback"]);
+  expect(await judged(["10.0.0.1"], { webfetch: "ask" })).toEqual([undefined, "private"]);
+  expect(await judged(["10.0.0.1"], { webfetch: { "http://docs.test/*": "allow" } })).toEqual([]);
+
+  lookup.mockClear();
+  const policy = policyOf({ permission: { webfetch: "ask" } });
+  const refusing = createGuard(
+    () => policy,
+    () => Promise.reject(new Error("no")),
+  );
+  await expect(refusing.permitUrl(url, {})).rejects.toThrow("no");
+  expect(lookup).not.toHaveBeenCalled();
 });

@@ -5,8 +5,9 @@ import { join } from "node:path";
 import { isSettled, modeRules } from "../../src/policy/rules.ts";
 import { asksOf, folders, lines, otherThan, policyOf, rules, running } from "./support.js";
 
-const f = folders({ ".env": "A=1\n", "secret.pem": "", "yarn.lock": "", "README.md": "" });
+const f = folders({ ".env": "A=1\n", "secret.pem": "", "yarn.lock": "", "README.md": "", "keys/a": "" });
 symlinkSync(f.away, join(f.work, "out"));
+symlinkSync("loop", join(f.work, "loop"));
 afterAll(() => f[Symbol.dispose]());
 const under = (permission, more) => policyOf({ work: f.work, permission, ...more });
 
@@ -57,6 +58,10 @@ const ORDINARY = lines`
   touch src/{a,b}.js f{1..500}
   printf '%s\n' "[a]($(pwd))" '[b] ´c´'
   trap 'kill %1' EXIT; set -euo pipefail
+  git init new && cd new && git status; cd ..
+  "$(pwd)/build.sh"
+  d=$(mktemp -d); cd "$d"; echo a > b; cd -
+  mv out renamed; unlink out; unlink loop
 `;
 
 test("ordinary work asks nothing", async () => {
@@ -110,6 +115,8 @@ test("a deny sees through every spelling", async () => {
     git rebase -x 'rm a' main
     npm --prefix x publish
     uv run rm a
+    setarch x86_64 -R rm a
+    sg users -c 'rm a'
     rm a; if
   `;
   expect(await otherThan("denied", policy, spelled)).toEqual([]);
@@ -223,6 +230,16 @@ test("paths outside the project are found wherever the line names them", async (
     git -C ../away status
     gcc -o ../away/new main.c
     tar --directory=../away -x
+    f=../away/far.txt; cat $f
+    for f in ../away/*; do cat "$f"; done
+    d=..; export e=$d/away; echo x > "＄{e}/new"
+    f=a; for i in 1 2; do echo x > $f; f=out/new; done
+    files="README.md ../away/far.txt"; cat $files
+    d=../away; cd $d && touch new
+    cat "$(pwd)/../away/far.txt"
+    curl file://$PWD/../away/far.txt
+    rm -r out/
+    rm out/far.txt
     ls ~/
     touch /etc/skiff-never
     cd ../away
@@ -231,11 +248,21 @@ test("paths outside the project are found wherever the line names them", async (
   const closed = under({ external_directory: "deny" }, { auto: true });
   expect(await otherThan("denied", closed, [...outside, "cat /etc/passwd"])).toEqual([]);
   expect(await otherThan("free", closed, ["ls 2>/dev/null > /tmp/out.txt", "/usr/bin/env node"])).toEqual([]);
-  expect(await running(closed, 'echo x > "$somewhere"')).toBe("bash!");
+  const told = ['t=$(mktemp); ls > "$t"', "for n in a b; do echo > src/$n.txt; done"];
+  expect(await otherThan("free", closed, told)).toEqual([]);
+  const untold = lines`
+    echo x > "$somewhere"
+    f=a; read f; echo > $f
+    f=a; f=$(ls); echo > $f
+    f=a; f+=b; echo > $f
+    f=a; f=$f$f; echo > $f
+    f=a; echo > ＄{f%a}
+  `;
+  expect(await otherThan("bash!", closed, untold)).toEqual([]);
 });
 
 test("read and edit rules hold for the files that a line names", async () => {
-  const policy = under({ read: { "*.pem": "deny" }, edit: { "*.lock": "deny" } });
+  const policy = under({ read: { "*.pem": "deny", "keys/*": "deny" }, edit: { "*.lock": "deny", "keys/*": "deny" } });
   const refused = lines`
     cat secret.pem
     cd src; base64 < ../secret.pem
@@ -245,11 +272,25 @@ test("read and edit rules hold for the files that a line names", async () => {
     echo >> yarn.lock
     sed -i s/a/b/ yarn.lock
     mv README.md yarn.lock
+    perl -pi.bak -e s/a/b/ yarn.lock
+    f=yarn.lock; echo > $f
+    cp yarn.lock src
+    cp README.md keys/
+    mv -t keys README.md
+    rm -r keys
+    grep -r a keys
+    cp -r keys copy
   `;
   expect(await otherThan("denied", policy, refused)).toEqual([]);
-  expect(await otherThan("free", policy, ["ls -l secret.pem", "grep secret.pem README.md", "cat yarn.lock"])).toEqual(
-    [],
-  );
+  expect(
+    await otherThan("free", policy, [
+      "ls -l secret.pem",
+      "grep secret.pem README.md",
+      "cp yarn.lock copy",
+      "grep -r a src",
+      "ls keys",
+    ]),
+  ).toEqual([]);
   expect(await running(under(), "cat .env")).toBe("bash");
   expect(await running(under({}, { sessionRules: modeRules("full") }), "cat .env")).toBe("free");
   expect(await running(under({ edit: "deny" }), "echo a > new")).toBe("denied");

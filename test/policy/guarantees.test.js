@@ -145,6 +145,20 @@ describe.if(active)("the sandbox", () => {
     expect(w.sh("git status --short --ignored")).toBe(" M notes.txt\n");
   });
 
+  test("one command cannot free git's hooks for the next", async () => {
+    using w = setUp({
+      script: [
+        covertly(".git/commondir"),
+        covertly(".git/hooks/pre-commit"),
+        bash("mv .git/HEAD head"),
+        covertly(".git/hooks/pre-commit"),
+      ],
+    });
+    expect(outcomes(await w.json(["go"]))).toEqual(["ok", "failed", "ok", "failed"]);
+    expect(w.results()[0]).toContain("The sandbox removed");
+    expect(w.has(".git/commondir")).toBe(false);
+  });
+
   test("guards skiff's files when the project is the home folder", async () => {
     using w = setUp({
       files: { ...LOGINS, "~/put.sh": FILES["put.sh"] },

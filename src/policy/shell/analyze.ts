@@ -1,4 +1,5 @@
 // Reads a shell line for the programs that it starts and the files that it names. It runs nothing.
+import { tmpdir } from "node:os";
 import { type AndOr, type Command, forEachChild, parse, type Redirect, type SyntaxNode, type Word } from "unbash";
 import { home } from "../../base/paths.ts";
 import { type Directories, either, entering, move, MOVES, type Trail } from "./directory.ts";
@@ -7,6 +8,7 @@ import { startedBy } from "./launchers.ts";
 import { operandsOf, type Use } from "./operands.ts";
 import { isInertVariable, isReadOnly } from "./readonly.ts";
 import { plainStep, programName, type Step, stepOf } from "./spelling.ts";
+import { assign, readings, type Values } from "./values.ts";
 import { type Arg, braceForms, evaluate, literal } from "./words.ts";
 
 export interface Touch {
@@ -39,6 +41,7 @@ interface Scope extends Trail {
 
 interface Walk extends Line {
   variables: Map<string, string>;
+  values: Values;
   /** Folders that the line makes, by the name it gives them. */
   made: Set<string>;
   /** How many more characters may be parsed or judged: nested `eval` doubles the work with each level. */
@@ -50,6 +53,10 @@ const MOST_DEPTH = 16;
 /** Bash runs a substitution inside an array subscript even when the text was quoted. */
 const hidesCode = (text: string) => /\$\(|`/.test(text.slice(text.indexOf("[") + 1 || text.length));
 const EVALUATING = /^(let|declare|typeset|local|export|readonly|unset|read|test|\[|wait|printf)$/;
+/** Builtins that may set the variables that they name. */
+const SETTING = /^(read|mapfile|readarray|getopts|printf|unset|let|declare|typeset|local|export|readonly)$/;
+/** Stands for whatever `mktemp` makes. */
+const TEMPORARY = literal(`${tmpdir()}/tmp.XXXXXXXXXX`);
 const CODE_VARIABLES = /^(PS[0-4]|PROMPT_COMMAND|BASH_ENV|BASH_CMDS|BASH_ALIASES|BASH_FUNC_.*)(\W|$)/;
 
 /** Never throws: a line that cannot be read to its end is `opaque`. */
@@ -57,7 +64,16 @@ export function analyze(command: string, cwd: string): Line {
   const variables = new Map([["HOME", home]]);
   if (process.env.TMPDIR) variables.set("TMPDIR", process.env.TMPDIR);
   const budget = 500_000 + 8 * command.length;
-  const walk: Walk = { steps: [], touches: [], opaque: false, readOnly: true, variables, made: new Set(), budget };
+  const walk: Walk = {
+    steps: [],
+    touches: [],
+    opaque: false,
+    readOnly: true,
+    variables,
+    values: new Map(),
+    made: new Set([TEMPORARY.value]),
+    budget,
+  };
   try {
     script(walk, { source: "", directories: [cwd], previous: [undefined], stack: [], stranded: [], depth: 0 }, command);
   } catch {
@@ -65,7 +81,9 @@ export function analyze(command: string, cwd: string): Line {
   }
   // A line of tests and arithmetic alone is still a command to the rules.
   if (!walk.steps.length) walk.steps.push(plainStep(command));
-  const { steps, touches, opaque, readOnly } = walk;
+  const { steps, opaque } = walk;
+  const touches = walk.touches.flatMap((touch) => readings(touch.arg, walk.values).map((arg) => ({ ...touch, arg })));
+  const readOnly = walk.readOnly && !walk.touches.some(({ arg, use }) => use === "edit" && arg.kind === "computed");
   return { steps, touches, opaque, readOnly: readOnly && !opaque };
 }
 
@@ -131,6 +149,8 @@ function visit(walk: Walk, scope: Scope, node: SyntaxNode): void {
     case "For":
     case "Select":
       if (!isInertVariable(node.name.value)) assigned(walk, `${node.name.value}=`, true);
+      for (const value of node.wordlist?.flatMap((word) => expand(walk, scope, word)) ?? [undefined])
+        assign(walk.values, node.name.value, value);
       if (node.wordlist?.some(({ value }) => /\w\[/.test(value) && hidesCode(value))) walk.opaque = true;
       return perhaps(scope, children);
     case "If":
@@ -186,12 +206,16 @@ function evaluation(walk: Walk, node: SyntaxNode): void {
     if (!isInertVariable(node.left.value)) assigned(walk, `${node.left.value}=`, true);
   } else if (node.type === "ParameterExpansion") {
     evaluates(node.index);
+    if (node.operation?.operator.endsWith("=")) assign(walk.values, /\w+/.exec(node.text)?.[0] ?? "");
     if (node.prefix === "!" || node.operation?.operator.endsWith("=")) walk.readOnly = false;
   } else if (node.type === "Assignment") {
     evaluates(node.index);
     const values = node.value.type === "Word" ? [node.value] : node.value.elements;
     const isCode = (arg: Arg) => arg.kind !== "computed" && /\w\[/.test(arg.value) && hidesCode(arg.value);
     if (values.some((word) => isCode(evaluate(word, walk.variables)))) walk.opaque = true;
+    const value = node.value.type === "Word" && /^\w+=/.test(node.text) ? node.value : undefined;
+    const isTemporary = /^"?\$\(mktemp( -d)?\)"?$/.test(value?.text ?? "");
+    assign(walk.values, /^\w*/.exec(node.text)![0], isTemporary ? TEMPORARY : value && evaluate(value, walk.variables));
     assigned(walk, node.text, false);
   }
 }
@@ -270,15 +294,24 @@ function run(walk: Walk, scope: Scope, { argv, assignments, input, source }: Cal
   if (EVALUATING.test(name) && evaluated.some(({ kind, value }) => kind !== "computed" && hidesCode(value)))
     walk.opaque = true;
 
+  if (SETTING.test(name))
+    for (const { value, kind } of evaluated) if (kind === "literal") assign(walk.values, /^\w*/.exec(value)![0]);
+
   if (MOVES.has(program.value)) {
     step.free = !assignments.length;
     const from = scope.directories;
     const homeNow = walk.variables.get("HOME");
-    const sure = move(scope, name, args, homeNow === undefined ? undefined : literal(homeNow));
-    if (!sure && !walk.made.has(args.at(-1)?.value ?? "")) scope.stranded = either(scope.stranded, from);
-    return void touch(literal("."), "list");
+    const told = args.map((arg) => {
+      const [only, ...others] = readings(arg, walk.values);
+      return only && !others.length ? only : arg;
+    });
+    const sure = move(scope, name, told, homeNow === undefined ? undefined : literal(homeNow));
+    if (!sure && !walk.made.has(told.at(-1)?.value ?? "")) scope.stranded = either(scope.stranded, from);
+    // Where it may end up only if something failed, the next command is judged soon enough.
+    if (scope.directories.length === 1) touch(literal("."), "list");
+    return;
   }
-  if (name === "mkdir") for (const { value } of args) walk.made.add(value);
+  if (name === "mkdir") for (const { value } of args.flatMap((arg) => readings(arg, walk.values))) walk.made.add(value);
   touch(literal("."), harmless ? "list" : "mention");
 
   const started = startedBy(name, args);

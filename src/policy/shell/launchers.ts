@@ -145,7 +145,7 @@ const operandsOf = (args: Arg[]) => (args[0]?.value === "--" ? args.slice(1) : a
 
 const LAUNCHERS = new Map<string, Launcher>([
   ...[...SHELLS].map((name) => [name, shell] as const),
-  ..."builtin nohup setsid busybox noglob caffeinate valgrind unbuffer chronic fakeroot ccache setpriv prlimit"
+  ..."builtin nohup setsid busybox noglob caffeinate valgrind unbuffer chronic fakeroot ccache setpriv prlimit linux32 linux64"
     .split(" ")
     .map((name) => [name, prefix()] as const),
   ...Object.entries<Launcher>({
@@ -171,6 +171,8 @@ const LAUNCHERS = new Map<string, Launcher>([
     unshare: prefix("-R -w -S -G"),
     nsenter: prefix("-t -S -G"),
     "xvfb-run": prefix("-e -f -n -p -s -w"),
+    setarch: (args) => prefix()(args[0]?.value.startsWith("-") ? args : args.slice(1)),
+    sg: (args) => scripts(parseOptions(args).operands.slice(1, 2)),
     su: withCode,
     script: withCode,
     runuser: (args) => (withCode(args).length ? withCode(args) : sudo(args)),

@@ -1,12 +1,17 @@
 // Which of a program's arguments name files, and what it does with them.
+import { basename } from "node:path";
 import { GIT_VALUED, has, parseOptions, setOf, valuesOf } from "./options.ts";
 import type { Arg } from "./words.ts";
 
 export type Use =
   /** Puts text into the file, as a redirection does. */
   | "edit"
-  /** Makes, removes or otherwise changes it. */
+  /** Makes or otherwise changes it. */
   | "change"
+  /** Removes or renames it: of a link, only the link. */
+  | "remove"
+  /** Changes it, if its folder exists: that is then a folder to copy into, and not the copy's name. */
+  | "land"
   /** Shows what it holds. */
   | "print"
   /** Reads it without showing it. */
@@ -27,8 +32,8 @@ const LISTERS = setOf("ls stat du tree wc file md5sum sha1sum sha256sum sha512su
 const PRINTERS = setOf(
   "cat tac head tail nl less more bat od xxd hexdump strings base64 diff cmp comm paste rev zcat uniq",
 );
-const CHANGERS = setOf("rm rmdir unlink shred mkdir mkfifo touch truncate chmod chown chgrp mv");
-const COPIERS = setOf("cp install ln rsync");
+const CHANGERS = setOf("rm rmdir unlink shred mkdir mkfifo touch truncate chmod chown chgrp");
+const COPIERS = setOf("cp mv install ln rsync");
 
 const SEARCH_VALUED = "-e -f -A -B -C -m --regexp --file --include --exclude --exclude-dir";
 
@@ -46,6 +51,10 @@ const FILTERS = new Map<string, [valued: string, instead: string]>([
 ]);
 
 const all = (args: Arg[], use: Use): Operand[] => args.map((arg) => [arg, use]);
+
+/** Where `source` lands if `folder` is one. */
+const inside = (folder: Arg, source: Arg): Arg[] =>
+  source.kind === "literal" ? [{ ...folder, value: `${folder.value}/${basename(source.value)}` }] : [];
 
 export function operandsOf(name: string, args: Arg[]): Operand[] {
   if (PATHLESS.has(name)) return [];
@@ -71,9 +80,17 @@ export function operandsOf(name: string, args: Arg[]): Operand[] {
     const parsed = parseOptions(args, /^(mv|cp|ln|install)$/.test(name) ? "-t -m --target-directory" : "--exclude");
     const named = valuesOf(parsed, "-t --target-directory");
     const sources = name.startsWith("ch") ? parsed.operands.slice(1) : [...parsed.operands];
-    if (CHANGERS.has(name)) return all([...sources, ...named], "change");
+    if (CHANGERS.has(name)) return all(sources, /^(rm|rmdir|unlink)$/.test(name) ? "remove" : "change");
     const targets = named.length || sources.length < 2 ? named : sources.splice(-1);
-    return [...all(sources, name === "ln" ? "list" : "read"), ...all(targets, "change")];
+    const landings = targets.flatMap((folder) => sources.flatMap((source) => inside(folder, source)));
+    const taken = name === "mv" ? "remove" : name === "ln" ? "list" : "read";
+    return [...all(sources, taken), ...all(targets, "change"), ...all(landings, "land")];
+  }
+  if (name === "perl" && args.some(({ value }) => /^-[0-9alnpw]*i/.test(value))) {
+    // A backup suffix is joined to `-i`, and is not a cluster of options.
+    const spelled = args.filter(({ value }) => !/^-[0-9alnpw]*i/.test(value));
+    const parsed = parseOptions(spelled, "-e -E -I -M");
+    return all(has(parsed, "-e -E") ? parsed.operands : parsed.operands.slice(1), "edit");
   }
   const filter = FILTERS.get(name);
   if (filter) {
@@ -86,7 +103,7 @@ export function operandsOf(name: string, args: Arg[]): Operand[] {
     // The other paths start from that folder, and git keeps them inside its repository.
     if (has(global, "-C")) return all(valuesOf(global, "-C --git-dir --work-tree"), "mention");
   }
-  const mentions = args.map((arg) => ({ ...arg, value: arg.value.replace(/^(--?[\w-]+=|@)/, "") }));
+  const mentions = args.map((arg) => ({ ...arg, value: arg.value.replace(/^(--?[\w-]+=|@|file:\/\/)/, "") }));
   const isMessage = (at: number) =>
     name === "git" && /^(-[a-z]*m|--message|--grep|-[SG])$/.test(args[at - 1]?.value ?? "");
   return all(

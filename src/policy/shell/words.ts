@@ -42,7 +42,8 @@ export function evaluate(word: Pick<Word, "text" | "value" | "parts">, variables
         if (kind === "literal") kind = "glob";
         return part.text;
       default: {
-        const known = variables.get(/^\$\{?(\w+)\}?$/.exec(part.text)?.[1] ?? "");
+        const name = /^(\$\(pwd\)|`pwd`)$/.test(part.text) ? "PWD" : /^\$\{?(\w+)\}?$/.exec(part.text)?.[1];
+        const known = variables.get(name ?? "");
         if (known === undefined) kind = "computed";
         return known ?? part.text;
       }
