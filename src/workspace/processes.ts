@@ -1,6 +1,6 @@
 // Starts every program that skiff runs, and sees to it that none outlives skiff.
 import type { FileSink, Spawn, Subprocess } from "bun";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { childEnv } from "../base/env.ts";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { log } from "../base/log.ts";
@@ -19,6 +19,8 @@ interface Entry {
   child: Leader;
   owner: object | undefined;
   reaped: boolean;
+  /** Its own session, and those that its descendants have been seen to start. */
+  sessions: Set<number>;
 }
 
 const entries = new Map<number, Entry>();
@@ -35,12 +37,11 @@ export function start<
 >(argv: string[], options: Spawn.SpawnOptions<In, Out, Err> = {}, owner?: object): Subprocess<In, Out, Err> {
   watchdog ??= startWatchdog();
   const child = Bun.spawn(argv, { ...options, env: options.env ?? childEnv(), detached: true });
-  const entry = { child, owner, reaped: false };
+  const entry = { child, owner, reaped: false, sessions: new Set([child.pid]) };
   entries.set(child.pid, entry);
   watch(child.pid, true);
   void child.exited.then(() => {
     entry.reaped = true;
-    if (!exists(-child.pid)) watch(child.pid, false);
     sweeper ??= setTimeout(sweep, SWEEP_MS).unref();
   });
   return child;
@@ -81,11 +82,11 @@ function signal(chosen: Entry[], ...names: NodeJS.Signals[]): boolean {
 /** The process groups in which these programs, or their descendants, still run. Finished entries are dropped. */
 function liveGroups(chosen: Entry[]): number[] {
   const known = chosen.filter((entry) => entries.get(entry.child.pid) === entry);
-  const sessions = known.length && process.platform === "linux" ? groupsBySession() : undefined;
-  return known.flatMap(({ child: { pid }, reaped }) => {
+  const running = known.length ? listProcesses() : undefined;
+  return known.flatMap(({ child: { pid }, reaped, sessions }) => {
     // A number is not given out again while its group or session has members, so a new holder means ours are gone.
     const reused = reaped && exists(pid);
-    const groups = reused ? [] : sessions ? [...(sessions.get(pid) ?? [])] : exists(-pid) ? [pid] : [];
+    const groups = reused ? [] : running ? groupsOf(sessions, running) : exists(-pid) ? [pid] : [];
     if (reaped && !groups.length) {
       entries.delete(pid);
       watch(pid, false);
@@ -94,26 +95,46 @@ function liveGroups(chosen: Entry[]): number[] {
   });
 }
 
-/** `timeout` and job control move their children to new groups, which only the session still ties to the command. */
-function groupsBySession(): Map<number, Set<number>> | undefined {
-  const sessions = new Map<number, Set<number>>();
-  let names: string[];
-  try {
-    names = readdirSync("/proc").filter(Number);
-  } catch {
-    return undefined;
+interface Running {
+  pid: number;
+  parent: number;
+  group: number;
+  session: number;
+}
+
+/**
+ * `timeout` and job control move their children to new groups, which only the session still ties to the command.
+ * A child with a session of its own is tied to it only while its parent lives, so that session joins `sessions`.
+ */
+function groupsOf(sessions: Set<number>, running: Running[]): number[] {
+  const members: Running[] = [];
+  // A set that grows while it is read is read to its new end.
+  for (const session of sessions) {
+    const inside = running.filter((one) => one.session === session);
+    const pids = new Set(inside.map(({ pid }) => pid));
+    for (const one of running) if (pids.has(one.parent)) sessions.add(one.session);
+    if (!inside.length) sessions.delete(session);
+    members.push(...inside);
   }
-  for (const name of names) {
-    try {
-      const stat = readFileSync(`/proc/${name}/stat`, "latin1");
-      const [state, , group, session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 4);
-      if (state === "Z" || !entries.has(Number(session))) continue;
-      sessions.set(Number(session), (sessions.get(Number(session)) ?? new Set<number>()).add(Number(group)));
-    } catch {
-      // It ended after the listing.
-    }
-  }
-  return sessions;
+  return [...new Set(members.map(({ group }) => group))];
+}
+
+/** Undefined on a system without Linux's /proc. */
+function listProcesses(): Running[] | undefined {
+  if (!existsSync("/proc/self/stat")) return undefined;
+  return readdirSync("/proc")
+    .filter(Number)
+    .flatMap((name) => {
+      try {
+        const stat = readFileSync(`/proc/${name}/stat`, "latin1");
+        const [state, parent, group, session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 4);
+        if (state === "Z") return [];
+        return { pid: Number(name), parent: Number(parent), group: Number(group), session: Number(session) };
+      } catch {
+        // It ended after the listing.
+        return [];
+      }
+    });
 }
 
 /** Forgets finished programs, long before their numbers can come round again. */
@@ -132,12 +153,24 @@ function exists(id: number): boolean {
   }
 }
 
-/** Its input closes when skiff dies, even by SIGKILL. It then ends the groups that it was last told of. */
-const WATCHDOG = `groups=" "
+/**
+ * Its input closes when skiff dies, even by SIGKILL. It then ends the programs that it was last told of, and what
+ * /proc shows to be in their sessions or descended from those. The second pass meets children listed before a parent.
+ */
+const WATCHDOG = `ids=" "
 while read -r change id; do
-  if [ "$change" = + ]; then groups="$groups$id "; else groups="\${groups%% $id *} \${groups#* $id }"; fi
+  if [ "$change" = + ]; then ids="$ids$id "; else ids="\${ids%% $id *} \${ids#* $id }"; fi
 done
-[ "$groups" = " " ] && exit
+[ "$ids" = " " ] && exit
+groups=$ids
+for pass in 1 2; do
+  for file in /proc/[0-9]*/stat; do
+    read -r stat <"$file" || continue
+    set -- "\${stat%% *}" \${stat##*) }
+    case $groups in *" $4 "*) case $ids in *" $1 "*) continue;; esac;; esac
+    case $ids in *" $3 "* | *" $5 "*) ids="$ids$1 $5 " groups="$groups$4 ";; esac
+  done
+done
 for id in $groups; do kill -s TERM -- "-$id"; done
 sleep ${GRACE_MS / 1000}
 for id in $groups; do kill -s KILL -- "-$id"; done`;

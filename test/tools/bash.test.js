@@ -70,3 +70,17 @@ test.each(["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])("no command outlives a %s 
   expect((await done).code).not.toBe(0);
   await until(() => !alive(w));
 });
+
+test.if(process.platform === "linux").each(["SIGINT", "SIGKILL"])(
+  "nor, after a %s, does a child that left its group or session",
+  async (signal) => {
+    const child = (name) => `sh -c 'echo $$ > ${name}.new; mv ${name}.new ${name}; exec sleep 60'`;
+    using w = world({ script: [bash(`timeout 60 ${child("a")} &`), bash(`setsid -w ${child("b")}; :`)] });
+    const started = w.start(["run", "go"]);
+    await until(() => w.has("a") && w.has("b"));
+    const living = () => ["a", "b"].filter((name) => w.sh(`grep -s '^State:.[^Z]' /proc/$(cat ${name})/status; :`));
+    expect(living()).toEqual(["a", "b"]);
+    started.child.kill(signal);
+    await until(() => living().length === 0);
+  },
+);
