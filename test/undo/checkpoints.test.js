@@ -124,6 +124,17 @@ describe("the user's work", () => {
     expect([w.read("a.txt"), w.has("z.txt")]).toEqual(["one\nagent\nuser\n", false]);
   });
 
+  test.each(["mv a.txt z; echo more >> z", "{ echo top; cat a.txt; } > z; rm a.txt"])(
+    "is not deleted when it was changed on the way and its old place is taken: %s",
+    async (line) => {
+      using w = project(FILES);
+      const changes = await w.turn(`${line}; echo unrelated > new`);
+      w.put("a.txt", "another");
+      expect(Object.keys(w.reasons(await undoChanges(changes))).sort()).toEqual(["a.txt", "z"]);
+      expect([w.read("z").includes("one\n"), w.has("new")]).toEqual([true, false]);
+    },
+  );
+
   test("is not deleted for having been moved into view, or no longer being ignored", async () => {
     using w = project({ ...FILES, "x.log": "mine", "y.log": "mine too", "../outside": "also mine" });
     await Bun.sleep(50);

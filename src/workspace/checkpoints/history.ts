@@ -1,6 +1,6 @@
 // What a list of changes comes to for each path.
 import type { FileChange } from "../types.ts";
-import { hashOf } from "./store.ts";
+import { hashOf, load } from "./store.ts";
 import { parseVersion } from "./version.ts";
 
 export interface History extends FileChange {
@@ -24,18 +24,44 @@ export function histories(changes: FileChange[]): History[] {
   ).sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
-export interface Origin {
+const EMPTY = hashOf(new Uint8Array());
+
+function contentOf(name: string | null): string | undefined {
+  const version = name === null ? undefined : parseVersion(name);
+  return version?.kind === "file" && version.hash !== EMPTY ? version.hash : undefined;
+}
+
+function linesOf(name: string | null): Set<string> {
+  const hash = contentOf(name);
+  const lines = (hash && load(hash)?.toString("latin1").split("\n")) || [];
+  return new Set(lines.map((line) => line.trim()).filter(Boolean));
+}
+
+/**
+ * Returns a lookup of the deleted file, among `all`, that a new one is a changed copy of. Much as for git's renames,
+ * it has to have at least half of that file's text.
+ */
+export function likenessFinder(all: History[]): (history: History) => History | undefined {
+  const weight = (lines: string[]) => lines.reduce((sum, line) => sum + line.length, 0);
+  const deleted = all.flatMap((history) =>
+    history.steps.filter(({ after }) => after === null).map(({ before }) => ({ history, lines: [...linesOf(before)] })),
+  );
+  return ({ before, after }) => {
+    const has = deleted.length && before === null ? linesOf(after) : new Set();
+    if (!has.size) return undefined;
+    return deleted.find(
+      ({ lines }) => lines.length && 2 * weight(lines.filter((line) => has.has(line))) >= weight(lines),
+    )?.history;
+  };
+}
+
+interface Origin {
   history: History;
   step: number;
 }
 
 /** Returns a lookup of the other paths that gave up a content which this one took on: where it was moved from. */
 export function originFinder(all: History[]): (history: History) => Origin[] {
-  const empty = hashOf(new Uint8Array());
-  const contentOf = (name: string | null) => {
-    const version = name === null ? undefined : parseVersion(name);
-    return version?.kind === "file" && version.hash !== empty ? version.hash : undefined;
-  };
   const givers = Map.groupBy(
     all.flatMap((history) => history.steps.map((_, step) => ({ history, step }))),
     ({ history, step }) => contentOf(history.steps[step]!.before),

@@ -4,7 +4,7 @@ import { dirname, relative } from "node:path";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { realPath, writeAtomic } from "../files.ts";
 import type { FileChange, FileDiff, Restored } from "../types.ts";
-import { histories, type History, originFinder } from "./history.ts";
+import { histories, type History, likenessFinder, originFinder } from "./history.ts";
 import { load, save, tidyStore } from "./store.ts";
 import { parseVersion, statOf, versionAt } from "./version.ts";
 
@@ -67,6 +67,15 @@ function findObstacles(all: History[]): Map<History, string> {
     ),
   );
   if (!stuck.size && all.every(({ unbrokenFrom }) => unbrokenFrom === 0)) return obstacles;
+  const likenessOf = likenessFinder([...stuck]);
+  const keep = (history: History, origin: History) => {
+    obstacles.set(history, `its content came from ${origin.path}, and cannot go back there`);
+    stuck.add(history);
+  };
+  for (const history of all) {
+    const origin = !stuck.has(history) && likenessOf(history);
+    if (origin) keep(history, origin);
+  }
   for (let count = -1; count < obstacles.size;) {
     count = obstacles.size;
     for (const history of all) {
@@ -74,9 +83,7 @@ function findObstacles(all: History[]): Map<History, string> {
       const origin = originsOf(history).find(
         (from) => stuck.has(from.history) || from.step < from.history.unbrokenFrom,
       );
-      if (!origin) continue;
-      obstacles.set(history, `its content came from ${origin.history.path}, and cannot go back there`);
-      stuck.add(history);
+      if (origin) keep(history, origin.history);
     }
   }
   return obstacles;
