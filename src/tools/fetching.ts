@@ -34,7 +34,8 @@ export async function fetchUrl(input: Input, context: ToolContext): Promise<Tool
   const isText = /^utf-16/i.test(charset ?? "") || !isBinary(body);
   let text = isText ? decoderFor(charset).decode(body) : "";
   if (format !== "html" && /^(text\/html|application\/xhtml)/i.test(type)) {
-    text = (await import("./html.ts")).convertHtml(text, format, url);
+    const { convertHtml } = await import("./html.ts");
+    text = await convertHtml(text, format, url);
   }
   if (!response.ok) {
     throw new Problem(

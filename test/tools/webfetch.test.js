@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { convertHtml } from "../../src/tools/html.ts";
 import { call, together } from "../support/model.js";
 import { world } from "../support/world.js";
 
@@ -77,4 +78,14 @@ test("a proxy is used unless the host is exempt", async () => {
   using w = world({ script: [together(get(`http://localhost:${web.port}/`), get(`${web.url}/`))] });
   await w.run(["--auto", "go"], { env: { HTTP_PROXY: proxy.url, NO_PROXY: "127.0.0.1" } });
   expect(w.results()).toEqual(["proxied", "direct"]);
+});
+
+test("a long page converts as its parts do", async () => {
+  const base = new URL("http://docs.test/");
+  const part = "<h2>T</h2><ol><li>a<li><p>b</ol><blockquote><p>c<p>d</blockquote><svg><a/></svg><pre><b>e</b>\nf</pre>";
+  const many = (text, between) => Array(700).fill(text).join(between);
+  const convert = (html) => convertHtml(html, "markdown", base);
+  expect(await convert(`<div>${many(part, "")}</div>`)).toBe(many(await convert(part), "\n\n"));
+  expect(await convert(`<table>${many("<tr><td>a<td>b", "")}</table>`)).toBe(many("| a | b |", "\n"));
+  expect(await convert(`<ul>${many("<li>a", "")}</ul>`)).toBe(many(await convert("<ul><li>a</ul>"), "\n"));
 });
