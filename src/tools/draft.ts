@@ -1,10 +1,11 @@
 // Changes to files, held in memory until all of them are known to be good and then written together.
-import { existsSync, readFileSync, rmdirSync, rmSync, symlinkSync, unlinkSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, rmdirSync, rmSync, symlinkSync, unlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { messageOf, Problem } from "../base/errors.ts";
 import { MASK, mask } from "../base/secrets.ts";
 import { decode, occurrences, shown, type TextFile } from "../workspace/encoding.ts";
 import { explained, inspectForWrite, linkTarget, realPath, writeAtomic } from "../workspace/files.ts";
+import { chunkAt } from "../workspace/lines.ts";
 import { changedSinceSeen } from "./seen.ts";
 import type { ToolContext } from "./tool.ts";
 
@@ -82,7 +83,7 @@ export class Draft {
   /** A file that is no longer what the draft was made from. */
   outdated(): string | undefined {
     const entries = [...this.entries.values()];
-    return entries.find(({ path, real, before }) => realPath(path) !== real || !equal(load(real).bytes, before))?.path;
+    return entries.find(({ path, real, before }) => realPath(path) !== real || !holds(real, before))?.path;
   }
 
   /** Makes every change, or throws having made none. */
@@ -152,6 +153,22 @@ function load(real: string): { bytes: Buffer | null; mode: number | undefined } 
     return { bytes: stats ? readFileSync(real) : null, mode: stats?.mode };
   } catch (error) {
     throw explained(error, "read", real);
+  }
+}
+
+/** Compares a piece at a time, so that a large file is not in memory once more. */
+function holds(real: string, bytes: Buffer | null): boolean {
+  const size = inspectForWrite(real)?.size;
+  if (!bytes || size !== bytes.length) return !bytes && size === undefined;
+  const fd = openSync(real, "r");
+  try {
+    for (let at = 0; at < size;) {
+      const chunk = chunkAt(fd, at);
+      if (!chunk.length || !chunk.equals(bytes.subarray(at, (at += chunk.length)))) return false;
+    }
+    return true;
+  } finally {
+    closeSync(fd);
   }
 }
 

@@ -86,7 +86,7 @@ function edited(path: string, old: TextFile | null, edit: Edit): { file: TextFil
 
   if (result.kind === "missing") throw new Problem(`oldString is not in ${path}. ${adviceOnMiss(old, quoted)}`);
   if (result.kind === "ambiguous") {
-    const lines = new Set(result.starts.map((start) => occurrences(text.slice(0, start), "\n") + 1));
+    const lines = new Set(result.starts.map((start) => occurrences(text, "\n", start) + 1));
     throw new Problem(
       `oldString is in ${path} more than once, first at line ${[...lines].join(", ")}. Quote more around it, or set replaceAll.`,
     );

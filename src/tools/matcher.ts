@@ -1,9 +1,9 @@
 // Finds the text that the model quoted and replaces it. Whitespace may be forgiven; content never is.
-import { toLF } from "../workspace/encoding.ts";
+import { occurrences, toLF } from "../workspace/encoding.ts";
 import { isBlank, reindent } from "./indent.ts";
 
 /** `text` is to stand from `start` up to `end`. */
-export interface Splice {
+interface Splice {
   start: number;
   end: number;
   text: string;
@@ -19,6 +19,10 @@ export type Replaced =
 const SAMPLE = 6;
 
 export function replaceText(text: string, old: string, fresh: string, all: boolean): Replaced {
+  // Within a line, endings play no part, and a million matches need no list.
+  const count = all && !/[\r\n]/.test(old + fresh) ? occurrences(text, old) : 0;
+  if (count > 0)
+    return { kind: "done", text: text.replaceAll(old, fresh.replaceAll("$", "$$$$")), count, loose: false };
   const exact = exactSplices(text, old, fresh, all);
   const splices = exact.length > 0 ? exact : looseSplices(text, toLF(old), toLF(fresh), all);
   if (splices.length === 0) return { kind: "missing" };
@@ -27,7 +31,7 @@ export function replaceText(text: string, old: string, fresh: string, all: boole
 }
 
 /** `splices` are in order and do not overlap. */
-export function spliced(text: string, splices: Splice[]): string {
+function spliced(text: string, splices: Splice[]): string {
   let [result, at] = ["", 0];
   for (const splice of splices) {
     result += text.slice(at, splice.start) + splice.text;
@@ -138,6 +142,8 @@ function looseSplices(text: string, old: string, fresh: string, all: boolean): S
   const [opens, closes] = [quoted[0] === "", quoted.at(-1) === ""];
   const whole = quoted.slice(opens ? 1 : 0, closes ? -1 : undefined);
 
+  // Most misses show in the first few words, before a large text has been taken apart.
+  if (!old.split(/\s+/, 32).every((word) => text.includes(word))) return [];
   const lines = text.split("\n");
   const matchesAt = looseTest(lines, whole);
   const endingAt = lineEndings(text);

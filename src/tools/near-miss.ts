@@ -2,7 +2,7 @@
 import { MASK, mask } from "../base/secrets.ts";
 import { type TextFile, toLF } from "../workspace/encoding.ts";
 import { excerpt } from "../workspace/excerpt.ts";
-import { withoutCR } from "./matcher.ts";
+import { Lines } from "../workspace/line-index.ts";
 
 const MOST_LINES = 30;
 const LONGEST_LINE = 400;
@@ -11,26 +11,26 @@ const LONGEST_LINE = 400;
 export function adviceOnMiss({ text, encoding }: TextFile, quoted: string): string {
   if (quoted.includes(MASK) && mask(text) !== text)
     return `${MASK} stands for a key in the file. Quote only text around it.`;
-  const [lines, wanted] = [text.split("\n"), toLF(quoted).replace(/\n$/, "").split("\n")];
+  const [lines, wanted] = [new Lines(text), toLF(quoted).replace(/\n$/, "").split("\n")];
   const start = byLines(lines, wanted) ?? byWords(lines, wanted);
   if (start === undefined) return "Nothing like it is there. Read the file again.";
 
-  const differs = wanted.findIndex((line, index) => line.trim() !== lines[start + index]?.trim());
+  const differs = wanted.findIndex((line, index) => line.trim() !== lines.at(start + index)?.trim());
   const from = Math.max(0, start + (wanted.length > MOST_LINES ? Math.max(0, differs - 5) : 0));
   const rows = lines.slice(from, from + Math.min(wanted.length, MOST_LINES)).map((real, index) => {
-    const line = encoding.show(withoutCR(real));
+    const line = encoding.show(real.replace(/\r?\n$/, ""));
     return `${from + index + 1}: ${excerpt(line, LONGEST_LINE, focusOf(line, wanted[from + index - start] ?? ""))}`;
   });
   return `The closest lines are below. Quote them as they are, without the numbers.\n${rows.join("\n")}`;
 }
 
 /** Where the quotation would start for most of its text to fall on equal lines. */
-function byLines(lines: string[], wanted: string[]): number | undefined {
+function byLines(lines: Lines, wanted: string[]): number | undefined {
   const places = new Map(wanted.map((line, index) => [line.trim(), index]));
   const votes = new Map<number, number>();
   let [best, most]: [number | undefined, number] = [undefined, 3];
-  for (const [index, line] of lines.entries()) {
-    const content = line.trim();
+  for (let index = 0; index < lines.length; index++) {
+    const content = lines.at(index)!.trim();
     const place = places.get(content);
     if (place === undefined) continue;
     const count = (votes.get(index - place) ?? 0) + content.length;
@@ -41,11 +41,12 @@ function byLines(lines: string[], wanted: string[]): number | undefined {
 }
 
 /** The same by the words of its longest line, at least half of which must be there. */
-function byWords(lines: string[], wanted: string[]): number | undefined {
+function byWords(lines: Lines, wanted: string[]): number | undefined {
   const longest = wanted.reduce((a, b) => (b.trim().length > a.trim().length ? b : a));
   const words = [...new Set(longest.match(/\w+/g))].slice(0, 12);
   let [best, most]: [number | undefined, number] = [undefined, Math.max(0, words.join("").length / 2 - 0.1)];
-  for (const [index, line] of lines.entries()) {
+  for (let index = 0; index < lines.length; index++) {
+    const line = lines.at(index)!;
     const score = words.reduce((sum, word) => sum + (line.includes(word) ? word.length : 0), 0);
     if (score > most) [best, most] = [index, score];
   }

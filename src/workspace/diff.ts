@@ -1,6 +1,8 @@
 // Unified diffs for people to read. Time is linear in the input and size is capped, so a huge one may not apply as a patch.
 import { diffArrays } from "diff";
+import { occurrences } from "./encoding.ts";
 import { excerpt } from "./excerpt.ts";
+import { Lines } from "./line-index.ts";
 import type { FileDiff } from "./types.ts";
 
 const CONTEXT = 3;
@@ -8,6 +10,8 @@ const LONGEST_LINE = 2000;
 const LONGEST_PATCH = 256 * 1024;
 /** The search for the smallest diff is quadratic, so it is tried only within these bounds. */
 const EXACT = { lines: 20_000, edits: 400 };
+/** How many lines are searched for one that both sides have, before they all count as changed. */
+const FARTHEST = 20_000;
 
 /** Old lines from `from` up to `to` became new lines from `newFrom` up to `newTo`. */
 interface Change {
@@ -56,21 +60,16 @@ function changedRegion(a: string, b: string) {
     end = a.indexOf("\n", end) + 1 || a.length;
   }
   start++;
-  let skipped = 0;
-  for (let at = a.indexOf("\n"); at >= 0 && at < start; at = a.indexOf("\n", at + 1)) skipped++;
-  return { skipped, old: linesOf(a.slice(start, end)), fresh: linesOf(b.slice(start, b.length - (a.length - end))) };
+  return {
+    skipped: occurrences(a, "\n", start),
+    old: new Lines(a.slice(start, end)),
+    fresh: new Lines(b.slice(start, b.length - (a.length - end))),
+  };
 }
 
-/** Each keeps its newline, so that a last line without one differs. */
-function linesOf(text: string): string[] {
-  const lines: string[] = [];
-  for (let at = 0; at < text.length;) lines.push(text.slice(at, (at = text.indexOf("\n", at) + 1 || text.length)));
-  return lines;
-}
-
-function smallestChanges(old: string[], fresh: string[]): Change[] | undefined {
+function smallestChanges(old: Lines, fresh: Lines): Change[] | undefined {
   if (old.length + fresh.length > EXACT.lines || old.length === 0 || fresh.length === 0) return undefined;
-  const parts = diffArrays(old, fresh, { maxEditLength: EXACT.edits });
+  const parts = diffArrays(old.slice(), fresh.slice(), { maxEditLength: EXACT.edits });
   if (!parts) return undefined;
   const changes: Change[] = [];
   let [at, newAt] = [0, 0];
@@ -87,10 +86,14 @@ function smallestChanges(old: string[], fresh: string[]): Change[] | undefined {
 }
 
 /** After each difference, goes on from the nearest line that both sides have. */
-function nearestChanges(old: string[], fresh: string[]): Change[] {
+function nearestChanges(old: Lines, fresh: Lines): Change[] {
   const changes: Change[] = [];
-  for (let [from, newFrom] = [0, 0]; from < old.length || newFrom < fresh.length; from++, newFrom++) {
-    if (old[from] === fresh[newFrom]) continue;
+  for (let [from, newFrom] = [0, 0]; from < old.length || newFrom < fresh.length;) {
+    if (old.at(from) === fresh.at(newFrom)) {
+      from++;
+      newFrom++;
+      continue;
+    }
     const [to, newTo] = nextShared(old, fresh, from, newFrom) ?? [old.length, fresh.length];
     changes.push({ from, to, newFrom, newTo });
     [from, newFrom] = [to, newTo];
@@ -98,11 +101,12 @@ function nearestChanges(old: string[], fresh: string[]): Change[] {
   return changes;
 }
 
-function nextShared(old: string[], fresh: string[], from: number, newFrom: number): [number, number] | undefined {
+function nextShared(old: Lines, fresh: Lines, from: number, newFrom: number): [number, number] | undefined {
   if (from >= old.length || newFrom >= fresh.length) return undefined;
   const [inOld, inFresh] = [new Map<string, number>(), new Map<string, number>()];
   for (let [at, newAt] = [from, newFrom]; at < old.length || newAt < fresh.length; at++, newAt++) {
-    const [line, newLine] = [old[at], fresh[newAt]];
+    if (at - from === FARTHEST) return [Math.min(at, old.length), Math.min(newAt, fresh.length)];
+    const [line, newLine] = [old.at(at), fresh.at(newAt)];
     if (line !== undefined && !inOld.has(line)) inOld.set(line, at);
     if (newLine !== undefined && !inFresh.has(newLine)) inFresh.set(newLine, newAt);
     if (line !== undefined && inFresh.has(line)) return [at, inFresh.get(line)!];
@@ -111,7 +115,7 @@ function nextShared(old: string[], fresh: string[], from: number, newFrom: numbe
   return undefined;
 }
 
-function render(old: string[], fresh: string[], changes: Change[], skipped: number): string {
+function render(old: Lines, fresh: Lines, changes: Change[], skipped: number): string {
   let [patch, room] = ["", LONGEST_PATCH];
   const range = (from: number, count: number) => `${skipped + from + (count > 0 ? 1 : 0)},${count}`;
 
@@ -121,9 +125,9 @@ function render(old: string[], fresh: string[], changes: Change[], skipped: numb
     const counts = { " ": 0, "-": 0, "+": 0 };
     let body = "";
     /** Adds rows until the room is down to `floor`. */
-    const add = (sign: " " | "-" | "+", lines: string[], from: number, to: number, floor: number, focus = 0) => {
+    const add = (sign: " " | "-" | "+", lines: Lines, from: number, to: number, floor: number, focus = 0) => {
       for (let at = from; at < Math.min(to, lines.length) && room > floor; at++) {
-        const text = row(lines[at]!, at === from ? focus : 0);
+        const text = row(lines.at(at)!, at === from ? focus : 0);
         body += sign + text;
         room -= text.length + 1;
         counts[sign]++;
@@ -133,8 +137,8 @@ function render(old: string[], fresh: string[], changes: Change[], skipped: numb
     let at = start;
     do {
       const { from, to, newFrom, newTo } = changes[index++]!;
-      const isLong = Math.max(old[from]?.length ?? 0, fresh[newFrom]?.length ?? 0) > LONGEST_LINE;
-      const focus = isLong ? sharedStart(old[from] ?? "", fresh[newFrom] ?? "") : 0;
+      const isLong = Math.max(old.at(from)?.length ?? 0, fresh.at(newFrom)?.length ?? 0) > LONGEST_LINE;
+      const focus = isLong ? sharedStart(old.at(from) ?? "", fresh.at(newFrom) ?? "") : 0;
       add(" ", old, at, from, 0);
       add("-", old, from, to, newTo > newFrom ? room / 2 : 0, focus);
       add("+", fresh, newFrom, newTo, 0, focus);

@@ -5,6 +5,8 @@ import { Problem } from "../base/errors.ts";
 export interface Encoding {
   /** Whether every character has a known meaning. */
   unicode: boolean;
+  /** Lines end in a lone CR on disk, and in LF in the file's string. */
+  cr?: true;
   /** With the byte order mark, if the file had one. */
   encode(text: string): Buffer;
   /** Ordinary text in the form that the file's string uses. */
@@ -53,7 +55,24 @@ export function utf16Of(bytes: Uint8Array): "utf-16le" | "utf-16be" | undefined 
   return bytes[0] === 0xfe && bytes[1] === 0xff ? "utf-16be" : undefined;
 }
 
+/** A CR ends a line only in a text without LF. Elsewhere it is an ordinary character, as in a progress bar's log. */
+export const endsLinesInCR = (text: string | Buffer): boolean => !text.includes("\n") && text.includes("\r");
+
+const crToLF = (text: string) => text.replace(/\r\n?/g, "\n");
+
+const withCR = (plain: Encoding): Encoding => ({
+  ...plain,
+  cr: true,
+  encode: (text) => plain.encode(text.replace(/\r?\n/g, "\r")),
+  adopt: (text) => plain.adopt(crToLF(text)),
+});
+
 export function decode(bytes: Buffer): TextFile {
+  const { text, encoding } = decodeCharacters(bytes);
+  return endsLinesInCR(text) ? { text: crToLF(text), encoding: withCR(encoding) } : { text, encoding };
+}
+
+function decodeCharacters(bytes: Buffer): TextFile {
   const wide = bytes.length % 2 === 0 && utf16Of(bytes);
   if (wide === "utf-16le") return { text: bytes.toString("utf16le", 2), encoding: UTF16LE };
   if (wide === "utf-16be") return { text: Buffer.from(bytes).swap16().toString("utf16le", 2), encoding: UTF16BE };
@@ -69,16 +88,17 @@ export const shown = (file: TextFile | null): string | null => file && file.enco
 
 export const toLF = (text: string): string => text.replaceAll("\r\n", "\n");
 
-export function occurrences(text: string, part: string): number {
+/** How often `part` starts before `end`. */
+export function occurrences(text: string, part: string, end = Infinity): number {
   let count = 0;
-  for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + part.length)) count++;
+  for (let at = text.indexOf(part); at >= 0 && at < end; at = text.indexOf(part, at + part.length)) count++;
   return count;
 }
 
-/** `content` as it is to replace `old`: in its Unicode encoding, and with CRLF if most of its lines had that. */
+/** `content` as it is to replace `old`: in its Unicode encoding, and with the ending that most of its lines had. */
 export function inStyleOf(old: TextFile | null, content: string): TextFile {
   if (!old) return { text: content, encoding: UTF8 };
-  const encoding = old.encoding.unicode ? old.encoding : UTF8;
+  const encoding = old.encoding.unicode ? old.encoding : old.encoding.cr ? withCR(UTF8) : UTF8;
   const text = encoding !== UTF8 && content.startsWith(BOM) ? content.slice(1) : content;
   const isCRLF = occurrences(old.text, "\r\n") * 2 > occurrences(old.text, "\n");
   return { text: isCRLF ? toLF(text).replaceAll("\n", "\r\n") : text, encoding };

@@ -117,6 +117,8 @@ function swapIn(path: string, content: Uint8Array, wanted: number | undefined, o
       // A change of owner clears the set-id bits, so it goes first.
       if (old) fs.fchownSync(fd, old.uid, old.gid);
       if (mode !== undefined) fs.fchmodSync(fd, mode & 0o7777);
+      // Or a power cut could leave an empty file in place of the old one.
+      if (old) fs.fdatasyncSync(fd);
     } finally {
       fs.closeSync(fd);
     }

@@ -1,13 +1,13 @@
 // Reads some lines of a file of any size, in little memory.
 import { readSync } from "node:fs";
-import { BOM, utf16Of } from "./encoding.ts";
+import { BOM, endsLinesInCR, utf16Of } from "./encoding.ts";
 
 const CHUNK = 256 * 1024;
 /** Other sessions get a turn after this many chunks. */
 const CHUNKS_A_TURN = 32;
 /** Counting lines stops this far past the last one wanted. */
 const MOST_COUNTED = 8 * 1024 * 1024;
-const NEWLINE = 10;
+const [LF, CR] = [10, 13];
 
 /** Every read is over before the next await, so one buffer serves all. */
 const buffer = Buffer.allocUnsafe(CHUNK);
@@ -32,6 +32,7 @@ export async function readLines(fd: number, request: LineRequest): Promise<{ cou
   const wide = utf16Of(chunkAt(fd, 0, 2));
   const decoder = wide && new TextDecoder(wide);
   let [count, wanted, counted, unended] = [0, true, 0, false];
+  let newline = LF;
   /** The start of a wanted line that began in an earlier chunk. */
   let begun = Buffer.alloc(0);
   const give = (text: string) => {
@@ -46,8 +47,10 @@ export async function readLines(fd: number, request: LineRequest): Promise<{ cou
     if (counted > MOST_COUNTED) return { count: count + 1, complete: false };
     position += raw.length;
     const chunk = decoder ? Buffer.from(decoder.decode(raw, { stream: true })) : raw;
+    // A CR at the very end of a full chunk may be half of a CRLF.
+    if (turn === 1 && endsLinesInCR(raw.length < CHUNK ? chunk : chunk.subarray(0, -1))) newline = CR;
     let at = 0;
-    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, at)) {
+    for (let end = chunk.indexOf(newline); end >= 0; end = chunk.indexOf(newline, at)) {
       if (wanted && count + 1 >= first) {
         const isSplit = at === 0 && unended;
         give(

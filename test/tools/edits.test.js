@@ -20,6 +20,7 @@ const latin1 = (text) => Buffer.from(text, "latin1");
 const SAVED = {
   plain: (text) => Buffer.from(text),
   windows: (text) => Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`),
+  classicMac: (text) => Buffer.from(text.replaceAll("\n", "\r")),
   utf16le: (text) => Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`, "utf16le"),
   utf16be: (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
   latin1,

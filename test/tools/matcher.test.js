@@ -80,7 +80,7 @@ test("a quotation in another style of indentation gives the same file, and one w
 
 test("any bytes come back from decoding as they were", () => {
   const starts = [[], [0xef, 0xbb, 0xbf], [0xff, 0xfe], [0xfe, 0xff]];
-  const pieces = [[0x61], [13, 10], [0xc3, 0xa9], [0xe9], [0xd8, 0], [0, 0xdc], ...starts];
+  const pieces = [[0x61], [13, 10], [13], [0xc3, 0xa9], [0xe9], [0xd8, 0], [0, 0xdc], ...starts];
   for (const random of seeds(2000)) {
     const bytes = Buffer.from([random.pick(starts), ...random.some(6, () => random.pick(pieces))].flat());
     const { text, encoding } = decode(bytes);

@@ -17,7 +17,13 @@ async function callAll(w, replies, options) {
 
 test("a file reads the same however it was saved", async () => {
   const wide = Buffer.from("\ufeffé😀\r\n\r\nlast", "utf16le");
-  const files = { a: "é😀\n\nlast\n", b: "\ufeffé😀\r\n\r\nlast", c: wide, d: Buffer.from(wide).swap16() };
+  const files = {
+    a: "é😀\n\nlast\n",
+    b: "\ufeffé😀\r\n\r\nlast",
+    c: wide,
+    d: Buffer.from(wide).swap16(),
+    e: "é😀\r\rlast\r",
+  };
   using w = world({ files });
   for (const { output, metadata } of await callAll(
     w,
@@ -121,4 +127,16 @@ test("searches show neither a protected line nor whether one matched, and do not
   expect(right.output).toBe(wrong.output);
   expect(rest.map(({ status }) => status)).toEqual(refused.map(() => "error"));
   expect(w.results().join()).not.toContain("hunter2");
+});
+
+test("glob does not list a folder beside the session's that read denies", async () => {
+  using w = world({
+    git: true,
+    files: { "mine/a": "", "theirs/hidden": "" },
+    config: { permission: { read: { "*": "deny", "mine/*": "allow" } } },
+  });
+  w.sh("ln -s ../theirs mine/link");
+  const globs = [glob("*"), glob("../theirs/*"), glob("link/*"), glob("**", { path: ".." })];
+  const states = await callAll(w, globs, { cwd: w.path("mine") });
+  expect(states.map(({ status }) => status)).toEqual(["completed", "error", "error", "error"]);
 });
