@@ -69,7 +69,7 @@ export class Automation {
     const made = new Automation(flags);
     const { schema, replay, trace } = flags;
     if (schema !== undefined) made.prompt.format = { schema: (await import("./schema.ts")).readSchema(schema) };
-    if (replay !== undefined) made.replay = new (await import("../trace/replay.ts")).Replay(replay);
+    if (replay !== undefined) made.replay = await (await import("../trace/replay.ts")).Replay.load(replay);
     if (trace !== undefined) made.recorder = new (await import("../trace/record.ts")).Recorder(trace);
     return made;
   }

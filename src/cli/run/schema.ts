@@ -14,8 +14,10 @@ const NUMBERS = "minimum maximum multipleOf minLength maxLength minItems maxItem
 
 export function readSchema(file: string): Record<string, unknown> {
   const text = readText(file);
-  if (!text.trim())
-    throw new Problem(`The schema ${file} is empty. Write a JSON Schema in it, such as {"type": "object"}.`);
+  if (!/^\s*[{/]/.test(text))
+    throw new Problem(
+      `The schema ${file} holds no JSON object. Write a JSON Schema in it, such as {"type": "object"}.`,
+    );
   // What looks like a config reference is plain text here.
   const schema = parseJsonc(text, file, ({ kind, name }) => `{${kind}:${name}}`);
   try {

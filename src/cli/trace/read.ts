@@ -1,6 +1,7 @@
 // Reads a trace, which may have come from anywhere.
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { createReadStream, existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import * as v from "valibot";
 import { messageOf, Problem } from "../../base/errors.ts";
 import { isWithin } from "../../base/paths.ts";
@@ -37,27 +38,27 @@ const Models = v.object({
   ),
 });
 
-/** Each line's `response` comes back as an absolute path. */
-export function readTrace(given: string): Manifest & { lines: Recorded[] } {
+export type Trace = Manifest & { lines: Recorded[] };
+
+/** Each line's `response` comes back as an absolute path. The request bodies, which are most of a trace, are not kept. */
+export async function readTrace(given: string): Promise<Trace> {
   if (!existsSync(join(given, REQUESTS)))
     throw new Problem(`${given} holds no trace: it has no ${REQUESTS}. Record one with --trace DIR.`);
   const folder = realpathSync(given);
-  const text = (name: string) => new TextDecoder().decode(readFileSync(join(folder, name)));
-  let at = REQUESTS;
+  let [at, number] = [MANIFEST, 0];
   try {
-    const rows = text(REQUESTS).split("\n");
-    if (!rows.some((row) => row.trim())) throw new Error("it has no request");
-    at = MANIFEST;
-    const manifest = v.parse(Models, JSON.parse(text(MANIFEST)));
-    const lines = rows.flatMap((row, index) => {
-      if (!row.trim()) return [];
-      at = `${REQUESTS}:${index + 1}`;
-      const line = v.parse(Entry, JSON.parse(row));
+    const manifest = v.parse(Models, await Bun.file(join(folder, MANIFEST)).json());
+    const lines: Recorded[] = [];
+    for await (const row of createInterface({ input: createReadStream(join(folder, REQUESTS)), crlfDelay: Infinity })) {
+      at = `${REQUESTS}:${++number}`;
+      if (!row.trim()) continue;
+      const line = v.parse(Entry, JSON.parse(row.trim()));
       if (!own(manifest.models, line.model)) throw new Error(`${MANIFEST} does not describe ${line.model}`);
       const response = line.finish && realpathSync(resolve(folder, line.response ?? ""));
       if (response && !isWithin(`${folder}/`, response)) throw new Error("its response is not a file in the trace");
-      return { ...line, response };
-    });
+      lines.push({ ...line, response });
+    }
+    if (!lines.length) throw new Error("it has no request");
     return { ...manifest, lines };
   } catch (error) {
     throw new Problem(`The trace in ${given} cannot be replayed (${at}): ${messageOf(error)}. Record it again.`);

@@ -10,7 +10,7 @@ import { Provider } from "../../model/provider.ts";
 import { formatModelRef } from "../../model/ref.ts";
 import type { Model, ModelInfo, ModelRef, Providers, Reply } from "../../model/types.ts";
 import { Lanes, MAIN } from "./lanes.ts";
-import { readTrace, type Recorded } from "./read.ts";
+import { readTrace, type Recorded, type Trace } from "./read.ts";
 
 const PACKAGE_NAME = /^(@\w[\w.-]*\/)?\w[\w.-]*(\/\w[\w-]*)*(@[^/]*)?$/;
 
@@ -18,15 +18,20 @@ export class Replay {
   readonly lanes = new Lanes();
   /** The model that answered first. */
   readonly model: ModelRef;
-  private readonly trace: ReturnType<typeof readTrace>;
   private readonly queues: Map<string, Recorded[]>;
   private readonly given = new Map<string, number>();
   /** What is different this time: recorded session ids, by which a subagent is resumed, with the new ones. */
   private readonly renamed = new Map<string, string>();
 
-  constructor(private readonly folder: string) {
-    this.trace = readTrace(folder);
-    const { lines, models } = this.trace;
+  static async load(folder: string): Promise<Replay> {
+    return new Replay(folder, await readTrace(folder));
+  }
+
+  private constructor(
+    private readonly folder: string,
+    private readonly trace: Trace,
+  ) {
+    const { lines, models } = trace;
     // A failure that was retried is passed over, with its wait. An overflow led to a compaction, so it must recur.
     const matters = (line: Recorded, at: number, lane: Recorded[]) =>
       line.finish || line.error?.kind === "overflow" || (at === lane.length - 1 && line.error?.kind !== "aborted");
