@@ -140,6 +140,7 @@ test("--confine keeps tools in the directory, inside a larger repository too", a
   const read = (filePath) => call("read", { filePath });
   const write = (filePath) => call("write", { filePath, content: "x" });
   const tries = [
+    call("glob", { pattern: "near/*" }),
     read("near/secret"),
     read("far/secret"),
     write("near/new"),
@@ -156,6 +157,7 @@ test("--confine keeps tools in the directory, inside a larger repository too", a
   symlinkSync(w.path("other"), w.path("app/near"));
   symlinkSync(w.path("~/away"), w.path("app/far"));
   expect((await w.run(["--auto", "--confine", "--dir", "app", "go"])).code).toBe(0);
+  expect(w.results()[0]).toContain("denied");
   expect(w.results().join()).not.toContain("hidden-");
   expect(["other/new", "~/away/new", "app/new"].map(w.has)).toEqual([false, false, true]);
   expect(w.results().at(-2)).toContain("own");
