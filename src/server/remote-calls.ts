@@ -84,5 +84,7 @@ export const CALLS: Shapes = {
   commands: scope,
   sandbox: scope,
   saveKey: { ...scope, providerID: text, key: text, metadata: texts },
+  mcpStatus: { ...scope, start: flag },
+  mcpSwitch: { ...scope, name: text, on: v.boolean() },
   findFiles: { directory: text, query: text, limit: count },
 };

@@ -17,7 +17,9 @@ function summarize({ providerID, id, name, limit, prices, variants }: ModelInfo)
   return { providerID, id, name, limit, prices, variants: Object.keys(variants) };
 }
 
-export function localBackend(runtime: Runtime): Backend {
+/** With `keepOpen`, the project of the last `overview` keeps its servers running, however long it is idle. */
+export function localBackend(runtime: Runtime, { keepOpen = false } = {}): Backend {
+  let release = () => {};
   /** The runtime lets go of idle sessions. One stays for as long as a follower holds its state. */
   const followed = new WeakMap<SessionState, Session>();
   const session = ({ sessionID }: { sessionID: string }) => runtime.session(sessionID);
@@ -52,7 +54,13 @@ export function localBackend(runtime: Runtime): Backend {
     export: async (at) => (await import("./backend-export.ts")).toMarkdown(session(at).state),
 
     async overview(scope) {
-      const { config } = await project(scope);
+      const found = await project(scope);
+      if (keepOpen) {
+        const next = runtime.projects.hold(found);
+        release();
+        release = next;
+      }
+      const { config } = found;
       return {
         place: config.place,
         agents: primaryAgents(config).map(({ name, description, color, model }) => ({
@@ -61,6 +69,7 @@ export function localBackend(runtime: Runtime): Backend {
           color,
           model,
         })),
+        model: config.settings.model,
         untrusted: config.trust.skipped,
         sources: config.sources,
         warnings: config.warnings,
@@ -90,6 +99,15 @@ export function localBackend(runtime: Runtime): Backend {
     async saveKey({ directory, providerID, key, metadata }) {
       saveKey(providerID, key, metadata);
       runtime.projects.reload(findPlace(directory).directory);
+    },
+    async mcpStatus(scope) {
+      const { mcp } = await project(scope);
+      if (scope.start) await mcp.start();
+      return mcp.status();
+    },
+    async mcpSwitch({ name, on, ...scope }) {
+      const { mcp } = await project(scope);
+      return on ? mcp.connect(name) : mcp.disconnect(name).then(() => ({ status: "disabled" }));
     },
     findFiles: async ({ directory, query, limit }) =>
       (await import("./backend-find.ts")).findFiles(directory, query, limit),

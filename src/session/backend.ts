@@ -2,6 +2,7 @@
 import type { Prompt } from "../agent/transcript.ts";
 import type { Place } from "../base/paths.ts";
 import type { Agent } from "../config/types.ts";
+import type { McpStatus } from "../extensions/controls.ts";
 import type { ModelInfo, ModelRef, ProviderInfo } from "../model/types.ts";
 import type { FileDiff, Restored } from "../workspace/types.ts";
 import type { Attachment } from "./attachments.ts";
@@ -28,6 +29,8 @@ export interface Overview {
   place: Place;
   /** Those that a person can pick, the default first. */
   agents: AgentSummary[];
+  /** The one that config names, if any. */
+  model?: string;
   /** What is left out of the project's config until it is trusted. */
   untrusted: string[];
   /** The config files and variables that were read. */
@@ -90,6 +93,10 @@ export interface Calls {
   commands(scope: Scope): Promise<CommandSummary[]>;
   sandbox(scope: Scope): Promise<{ active: boolean; reason: string; fix?: string }>;
   saveKey(scope: Scope & { providerID: string; key: string; metadata?: Record<string, string> }): Promise<void>;
+  /** With `start`, the enabled servers are started and waited for first. */
+  mcpStatus(scope: Scope & { start?: boolean }): Promise<Record<string, McpStatus>>;
+  /** Connects or disconnects a server, for as long as the backend runs. */
+  mcpSwitch(scope: Scope & { name: string; on: boolean }): Promise<McpStatus>;
   /** Paths relative to the directory, best first. A folder's ends in a slash. */
   findFiles(search: { directory: string; query: string; limit: number }): Promise<string[]>;
 }

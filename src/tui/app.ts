@@ -16,7 +16,7 @@ import { oneLine } from "./draw/text.ts";
 import { bold, dotted, muted, theme } from "./draw/theme.ts";
 import { Draft } from "./editor.ts";
 import { Feed } from "./feed.ts";
-import { handleKey, handlePaste } from "./input.ts";
+import { Input } from "./input.ts";
 import { Keymap } from "./keymap.ts";
 import { liveRegion } from "./layout.ts";
 import { recall } from "./memory.ts";
@@ -53,7 +53,7 @@ export class App {
   private feed?: Feed;
   private readonly finished: string[] = [];
   private turn: Promise<unknown> = Promise.resolve();
-  private leader?: Timer;
+  private readonly launching = new Set<() => void>();
   private timer?: Timer;
   private due = Infinity;
   private drawn = -Infinity;
@@ -63,9 +63,10 @@ export class App {
     readonly settings: Settings,
     start: { directory: string; agent?: string; mode?: Mode },
   ) {
+    const input = new Input(this);
     this.terminal = new Terminal({
-      key: (key) => this.attempt(() => handleKey(this, key)),
-      paste: (text) => this.attempt(() => handlePaste(this, text)),
+      key: (key) => input.key(key),
+      paste: (text) => input.paste(text),
       changed: () => this.draw(),
       leaving: () => this.screen.clear(this.takeFinished()),
       background: (dark) => this.background.resolve(dark),
@@ -89,10 +90,6 @@ export class App {
     return this.panels.at(-1) ?? this.asks.panel;
   }
 
-  get leading(): boolean {
-    return this.leader !== undefined;
-  }
-
   /** An untrusted project may bring its own model, which only the first turn's trust request can unlock. */
   get hasModel(): boolean {
     const { choice, overview } = this.conversation;
@@ -114,16 +111,26 @@ export class App {
 
   /** Runs work whose failure is told to the user rather than thrown. */
   attempt(work: () => unknown): void {
-    void Promise.try(work)
-      .catch((error: unknown) => this.say("error", messageOf(error)))
-      .finally(() => this.redraw());
+    void this.reported(work);
   }
 
-  /** The same, after all that was started this way before, so that what is typed ahead keeps its order. */
+  /** The same, and resolves once the work is done or has opened a panel. */
+  launch(work: () => unknown): Promise<void> {
+    return new Promise((resolve) => {
+      const settle = () => resolve(void this.launching.delete(settle));
+      this.launching.add(settle);
+      void this.reported(work).then(settle);
+    });
+  }
+
+  /** Runs work after all that was started this way before, so that what is typed ahead keeps its order. */
   inTurn(work: () => Promise<unknown>): void {
-    const mine = this.turn.then(work);
-    this.turn = mine.catch(() => {});
-    this.attempt(() => mine);
+    this.turn = this.turn.then(() => this.reported(work));
+  }
+
+  /** Resolves when that work is done. */
+  get caughtUp(): Promise<unknown> {
+    return this.turn;
   }
 
   /** Adds a block to scrollback. */
@@ -146,14 +153,6 @@ export class App {
     if (this.settings.attention) this.terminal.alert(message);
   }
 
-  /** Starts or ends the wait for the key after the leader. */
-  lead(on: boolean): void {
-    clearTimeout(this.leader);
-    const lapse = () => this.attempt(() => this.lead(false));
-    if (on || this.notice.endsWith(" …")) this.flash(on ? `${this.keymap.leaders[0]} …` : "");
-    this.leader = on ? setTimeout(lapse, this.settings.leaderTimeout) : undefined;
-  }
-
   /** Opens a panel, and resolves with what it closes with. */
   show<T = void>(make: (close: (result: T) => void) => Panel): Promise<T> {
     return new Promise((resolve) => {
@@ -162,6 +161,7 @@ export class App {
         resolve(result);
       });
       this.panels.push(panel);
+      for (const settle of this.launching) settle();
       this.redraw();
     });
   }
@@ -188,6 +188,8 @@ export class App {
     this.print([`${theme.border("──")} ${dotted(title, earlier)} ${theme.border("──")}`]);
     this.feed = state && new Feed(state, from);
     await conversation.refresh();
+    await recallStranded(this);
+    this.attempt(() => conversation.watchRun());
   }
 
   hear(event: SessionEvent, state: SessionState): void {
@@ -230,6 +232,11 @@ export class App {
     clearTimeout(this.timer);
     this.due = due;
     this.timer = setTimeout(() => this.draw(), Math.max(delay, 0));
+  }
+
+  private async reported(work: () => unknown): Promise<void> {
+    await Promise.try(work).catch((error: unknown) => this.say("error", messageOf(error)));
+    this.redraw();
   }
 
   private draw(): void {

@@ -9,7 +9,7 @@ export interface Command {
   /** Its slash name, then others for it. */
   slash?: string[];
   keys?: string;
-  /** When its keys apply. Otherwise they go to the next command that has them, or to the draft. */
+  /** When its keys apply, those after the leader aside. Otherwise they go to the next command that has them, or to the draft. */
   when?(app: App): boolean;
   /** It makes no sense as a choice in the palette. */
   keyOnly?: true;
@@ -27,6 +27,7 @@ const from =
 const choices = () => import("./actions/choices.ts");
 const connecting = () => import("./actions/connect.ts");
 const help = () => import("./actions/help.ts");
+const mcp = () => import("./actions/mcp.ts");
 const models = () => import("./actions/models.ts");
 const outside = () => import("./actions/outside.ts");
 const reports = () => import("./actions/reports.ts");
@@ -89,9 +90,10 @@ export const COMMANDS: Command[] = [
   command("messages_copy", "Copy the last answer", "copy", "<leader>y", from(outside, "copyAnswer")),
   command("session_export", "Save the session as Markdown", "export", "<leader>x", from(outside, "exportSession")),
   command("skill_list", "Use a skill", "skills", "", from(choices, "pickSkill")),
+  command("mcp_list", "Switch MCP servers on and off", "mcps mcp", "", from(mcp, "switchServer")),
   command("status_view", "Show model, usage, sandbox and config", "status", "<leader>s", from(reports, "status")),
   command("theme_list", "Pick a theme", "themes", "<leader>t", from(choices, "pickTheme")),
   command("help_show", "Show keys and commands", "help", "", from(help, "help")),
   command("terminal_suspend", "Suspend", "", "ctrl+z", ({ terminal }) => terminal.suspend()),
-  { ...command("app_exit", "Exit", "exit quit q", "ctrl+c,ctrl+d,<leader>q", (app) => app.exit(0)), when: ({ draft, leading }) => draft.empty || leading },
+  { ...command("app_exit", "Exit", "exit quit q", "ctrl+c,ctrl+d,<leader>q", (app) => app.exit(0)), when: ({ draft }) => draft.empty },
 ];

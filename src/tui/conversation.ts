@@ -8,6 +8,8 @@ import type { Backend, Calls, ModelChoice, Overview, Scope } from "../session/ba
 import type { Ask, SessionEvent } from "../session/events.ts";
 import { lastStep, type SessionState, standingEntries } from "../session/state.ts";
 
+const WATCH_MS = 1000;
+
 export class Conversation {
   state?: SessionState;
   readonly subagents = new Map<string, SessionState>();
@@ -52,8 +54,16 @@ export class Conversation {
 
   /** The model that the user has picked, if any. */
   get model(): ModelRef | undefined {
-    const hasOwn = this.overview?.agents.find(({ name }) => name === this.agent)?.model;
-    return this.picked.get(this.agent) ?? (hasOwn ? undefined : this.lastPicked);
+    return this.picked.get(this.agent) ?? (this.agentModel ? undefined : this.lastPicked);
+  }
+
+  /** Whether the user, config or the session says which model to use. */
+  get modelNamed(): boolean {
+    return Boolean(this.model ?? this.agentModel ?? this.overview?.model ?? this.state?.info.model);
+  }
+
+  private get agentModel(): string | undefined {
+    return this.overview?.agents.find(({ name }) => name === this.agent)?.model;
   }
 
   /** Undefined means the rules of config. */
@@ -88,6 +98,16 @@ export class Conversation {
     for (const { metadata } of Object.values(lastStep(state)?.running ?? {}))
       if (typeof metadata?.sessionId === "string")
         this.subagents.set(metadata.sessionId, await this.backend.follow(metadata.sessionId));
+  }
+
+  /** A run that another process drives sends no events here, so the store is read until it ends. */
+  async watchRun(): Promise<void> {
+    const { state } = this;
+    const run = state?.run;
+    while (run && this.state === state && state.run === run) {
+      await Bun.sleep(WATCH_MS);
+      if (this.state === state) await this.backend.follow(state.info.id);
+    }
   }
 
   /** Makes the session, if there is none yet. */

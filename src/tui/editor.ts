@@ -9,6 +9,8 @@ import { muted, theme } from "./draw/theme.ts";
 
 /** The editor turns tabs into spaces, which would spoil a pasted Makefile. It holds this private character instead. */
 const TAB = "\uf8f0";
+/** A longer text is laid out too slowly to type beside, unless the user asks for that. */
+const LONGEST_SHOWN = 50_000;
 const CHIP = /\[(?:paste|image) #\d+[^\]\n]*\]/g;
 
 const held = (text: string) => printable(text.replace(/\r\n?/g, "\n")).replaceAll("\t", TAB);
@@ -40,7 +42,8 @@ export class Draft extends Editor {
   }
 
   set text(text: string) {
-    this.setText(held(text));
+    this.setText(text.length > LONGEST_SHOWN ? "" : held(text));
+    if (text.length > LONGEST_SHOWN) this.paste(text);
   }
 
   get folded(): boolean {
@@ -70,7 +73,7 @@ export class Draft extends Editor {
   }
 
   override addToHistory(text: string): void {
-    super.addToHistory(held(text));
+    if (text.length <= LONGEST_SHOWN) super.addToHistory(held(text));
   }
 
   addImage(image: Attachment): void {

@@ -34,7 +34,11 @@ export class Feed {
     if (event.type === "revert.committed") this.entry = Math.min(this.entry, entries.length);
     if (event.type === "step.delta" && event.delta.type !== "call") {
       const { index, type, text } = event.delta;
-      if (event.id === entries[this.entry]?.id && index === this.block) this.stream?.push(text);
+      const [step, { stream }] = [entries[this.entry], this];
+      const block = step?.type === "step" && step.id === event.id && index === this.block && step.blocks[index];
+      // A remote backend misses deltas while it reconnects.
+      if (stream && block && block.type !== "call")
+        stream.push(block.text.length === stream.received + text.length ? text : block.text.slice(stream.received));
       if (type === "reasoning") this.thought = (this.thought + text).slice(-RECENT_THOUGHT);
     }
     if (event.type === "retry" && event.id === entries[this.entry]?.id) {

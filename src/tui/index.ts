@@ -17,6 +17,8 @@ import { tilde } from "./status.ts";
 export interface TuiOptions {
   /** On the backend's machine. */
   directory: string;
+  /** Where tui.json is looked for and exports are saved. By default, the working directory. */
+  localDirectory?: string;
   model?: string;
   agent?: string;
   mode?: Mode;
@@ -36,7 +38,7 @@ export async function startTui(backend: Backend, options: TuiOptions): Promise<n
   if (options.fork && !options.continue && options.session === undefined)
     throw new Problem("--fork needs --continue or --session.");
 
-  const app = new App(backend, loadSettings(options.directory), options);
+  const app = new App(backend, loadSettings(options.localDirectory ?? process.cwd()), options);
   const { conversation, ended } = app;
   const subscriptions = [
     backend.subscribe((event, state) => app.hear(event, state)),
@@ -80,7 +82,7 @@ async function start(app: App, options: TuiOptions): Promise<void> {
   if (options.model) conversation.pick(parseModelRef(options.model));
   if (options.mode) await conversation.setMode(options.mode);
   await conversation.refresh();
-  if ((options.agent ?? options.model) !== undefined) checkWishes(app, options);
+  checkWishes(app, options);
   for (const warning of conversation.overview!.warnings) app.say("warning", warning);
   if (options.continue && !earlier) app.say("info", "This project has no session yet, so this is a new one.");
 
@@ -96,6 +98,7 @@ async function earlierSession(backend: Backend, options: TuiOptions): Promise<st
 }
 
 /** A flag that cannot be met ends the launch, rather than letting work start with something else. */
-function checkWishes({ conversation: { noModel }, hasModel }: App, { agent, model }: TuiOptions): void {
-  if (noModel && ((model && !hasModel) || noModel.includes(`agent "${agent}"`))) throw new Problem(noModel);
+function checkWishes({ conversation: { noModel, overview }, hasModel }: App, { agent, model }: TuiOptions): void {
+  const unknownAgent = agent && !overview?.agents.some(({ name }) => name === agent);
+  if (noModel && (unknownAgent || (model && !hasModel))) throw new Problem(noModel);
 }

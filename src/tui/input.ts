@@ -4,46 +4,97 @@ import { LEADER } from "./keymap.ts";
 import type { Key } from "./terminal/keys.ts";
 
 const IMAGE_PATH = /^\s*['"]?(file:\/\/|[/~.])[^\n\r]*\.(png|jpe?g|gif|webp)['"]?\s*$/i;
+const LONGEST_HOLD_MS = 500;
 
-/** These work whatever is open. */
-const EVERYWHERE = new Set(["terminal_suspend"]);
 /** These work while a request waits, too. */
 const BESIDE_ASKS = new Set(["permission_mode", "app_exit", "session_diff"]);
 
-export function handleKey(app: App, key: Key): void {
-  const { keymap, panel, draft, completion, leading } = app;
-  if (!key.name && !key.text) return;
-  app.flash("");
-  const canLead = !panel || panel === app.asks.panel;
-  if (!leading && canLead && keymap.leaders.includes(key.name)) return app.lead(true);
+export class Input {
+  private leader?: Timer;
+  /** Input waits here while a command starts, so that a fast typist's keys go where a slow one's would. */
+  private held?: (() => void)[];
 
-  const run = (id?: (id: string) => boolean) => {
-    const bound = keymap.bound(leading ? LEADER + key.name : key.name);
-    const command = bound.find((one) => id?.(one.id) !== false && one.when?.(app) !== false);
-    if (command) app.attempt(() => command.run(app, ""));
+  constructor(private readonly app: App) {}
+
+  /** The leader was the last key. */
+  get leading(): boolean {
+    return this.leader !== undefined;
+  }
+
+  key(key: Key): void {
+    if (key.name || key.text) this.take(() => this.route(key));
+  }
+
+  paste(text: string): void {
+    this.take(() => this.routePaste(text));
+  }
+
+  private take(handle: () => void): void {
+    if (this.held) this.held.push(handle);
+    else this.app.attempt(handle);
+  }
+
+  private holdFor(work: () => unknown): void {
+    const result = work();
+    if (!(result instanceof Promise)) return;
+    const held: (() => void)[] = (this.held = []);
+    const release = () => {
+      if (this.held !== held) return;
+      this.held = undefined;
+      for (const handle of held) this.take(handle);
+    };
+    const limit = setTimeout(release, LONGEST_HOLD_MS);
+    void this.app
+      .launch(() => result)
+      .then(release)
+      .finally(() => clearTimeout(limit));
+  }
+
+  private lead(on: boolean): void {
+    const { app } = this;
+    clearTimeout(this.leader);
+    app.flash(on ? `${app.keymap.leaders[0]} …` : "");
+    const lapse = () => app.attempt(() => this.lead(false));
+    this.leader = on ? setTimeout(lapse, app.settings.leaderTimeout) : undefined;
+  }
+
+  private run(key: string, allowed = (_id: string) => true): boolean {
+    const { app } = this;
+    const command = app.keymap.bound(key).find((one) => allowed(one.id) && (this.leading || one.when?.(app) !== false));
+    if (command) this.holdFor(() => command.run(app, ""));
     return command !== undefined;
-  };
-  if (leading) {
-    run(panel && ((id) => BESIDE_ASKS.has(id)));
-    return app.lead(false);
   }
-  if (panel) return run((id) => EVERYWHERE.has(id)) ? undefined : panel.key(key);
 
-  if (!completion.key(key) && !run()) draft.handleInput(key.sequence);
-  completion.update(key.text !== "" || key.name === "backspace");
-  app.asks.typed();
-}
-
-export function handlePaste(app: App, text: string): void {
-  if (app.panel) return app.panel.paste?.(text);
-  // A terminal pastes a dropped file as its path, and an image on the clipboard as nothing.
-  if (!text) app.inTurn(async () => (await import("./actions/outside.ts")).pasteClipboard(app));
-  else if (IMAGE_PATH.test(text)) app.attempt(async () => (await import("./actions/outside.ts")).pastePath(app, text));
-  else {
-    app.draft.paste(text);
-    const key = app.keymap.label("input_expand");
-    if (app.draft.folded && key) app.flash(`${key} writes the paste out`);
+  private route(key: Key): void {
+    const { app } = this;
+    const { keymap, panel, draft, completion } = app;
+    app.flash("");
+    if (this.leading) {
+      this.run(LEADER + key.name, panel && ((id) => BESIDE_ASKS.has(id)));
+      this.lead(false);
+    } else if (keymap.leaders.includes(key.name) && panel === app.asks.panel) this.lead(true);
+    else if (panel) {
+      if (!this.run(key.name, (id) => id === "terminal_suspend")) panel.key(key);
+    } else {
+      if (!completion.key(key) && !this.run(key.name)) draft.handleInput(key.sequence);
+      completion.update(key.text !== "" || key.name === "backspace");
+      app.asks.typed();
+    }
   }
-  app.completion.update(false);
-  app.asks.typed();
+
+  private routePaste(text: string): void {
+    const { app } = this;
+    if (app.panel) return app.panel.paste?.(text);
+    // A terminal pastes a dropped file as its path, and an image on the clipboard as nothing.
+    if (!text) this.holdFor(async () => (await import("./actions/outside.ts")).pasteClipboard(app));
+    else if (IMAGE_PATH.test(text))
+      this.holdFor(async () => (await import("./actions/outside.ts")).pastePath(app, text));
+    else {
+      app.draft.paste(text);
+      const key = app.keymap.label("input_expand");
+      if (app.draft.folded && key) app.flash(`${key} writes the paste out`);
+    }
+    app.completion.update(false);
+    app.asks.typed();
+  }
 }

@@ -1,14 +1,14 @@
 // The live region, from top to bottom: what is streaming, the work under way, the draft or a panel, and the status line.
 import type { App } from "./app.ts";
 import { agentPaint, BAR } from "./draw/entries.ts";
-import { CURSOR, fit, indent, oneLine } from "./draw/text.ts";
+import { CURSOR, fit, indent, MEASURE, oneLine } from "./draw/text.ts";
 import { muted, theme } from "./draw/theme.ts";
 import { hintLine } from "./panels/panel.ts";
 import { activityLines, statusLine } from "./status.ts";
 
 export function liveRegion(app: App, streaming: string[], width: number, height: number): string[] {
   const { panel } = app;
-  const foot = `  ${app.notice ? muted(fit(oneLine(app.notice), width - 2)) : statusLine(app.conversation, width - 2)}`;
+  const foot = `  ${app.notice ? muted(fit(oneLine(app.notice), width - 2)) : statusLine(app.conversation, Math.min(width, MEASURE) - 2)}`;
   const gap = height >= 20 ? [""] : [];
   const bottom = panel
     ? [...panel.render(width, height - 2 - gap.length), ...gap, foot]

@@ -6,7 +6,7 @@ import { COMMANDS } from "./commands.ts";
 import { rememberRecent } from "./memory.ts";
 import { inputText } from "./status.ts";
 
-export function submit(app: App, delivery: Delivery): void {
+export async function submit(app: App, delivery: Delivery): Promise<void> {
   // The first line's indent may be part of pasted code.
   const text = app.draft.text.replace(/^\s*\n/, "").trimEnd();
   if (!text) return;
@@ -14,6 +14,7 @@ export function submit(app: App, delivery: Delivery): void {
   app.draft.addToHistory(text);
   app.completion.close();
   send(app, text, delivery);
+  await app.caughtUp;
 }
 
 export function send(app: App, text: string, delivery: Delivery = "steer"): void {
@@ -40,7 +41,7 @@ async function deliver(app: App, text: string, delivery: Delivery): Promise<bool
   const [, name, argument = ""] = /^\/(\S+)\s*([^]*)$/.exec(text) ?? [];
   const own = name && COMMANDS.find(({ slash }) => slash?.includes(name));
   if (own) {
-    app.attempt(() => own.run(app, argument));
+    await app.launch(() => own.run(app, argument));
     return true;
   }
   const custom = name && (await backend.commands(conversation.scope)).some((command) => command.name === name);

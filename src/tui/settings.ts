@@ -9,6 +9,8 @@ import { isTree, type Tree } from "../config/tree.ts";
 import { switchedOn } from "../base/env.ts";
 
 export interface Settings {
+  /** The one on this machine that they are for. */
+  directory: string;
   theme?: string;
   /** Overrides what the terminal says of its background. */
   themeMode?: "dark" | "light";
@@ -32,9 +34,8 @@ export function readJson(file: string): Tree {
   return value;
 }
 
-/** `directory` may be one on another machine, and then has no say. */
 export function loadSettings(directory: string): Settings {
-  const place = statOf(directory) && !switchedOn("DISABLE_PROJECT_CONFIG") ? findPlace(directory) : undefined;
+  const place = switchedOn("DISABLE_PROJECT_CONFIG") ? undefined : findPlace(directory);
   const project = place ? ancestors(place.directory, place.root).reverse() : [];
   const extra = [pathIn("OPENCODE_CONFIG_DIR") ?? []].flat();
   const filesIn = (folders: string[]) =>
@@ -45,7 +46,7 @@ export function loadSettings(directory: string): Settings {
     ...filesIn([...project.flatMap((folder) => [folder, join(folder, ".opencode")]), ...extra]),
   ];
   const folders = [paths.config, ...project.map((folder) => join(folder, ".opencode")), ...extra];
-  const settings: Settings = { keybinds: {}, leaderTimeout: 2000, attention: true, folders, warnings: [] };
+  const settings: Settings = { directory, keybinds: {}, leaderTimeout: 2000, attention: true, folders, warnings: [] };
   for (const file of files) {
     try {
       const { theme, theme_mode: mode, keybinds, leader_timeout: timeout, attention } = readJson(file);

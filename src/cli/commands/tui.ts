@@ -33,7 +33,12 @@ export default defineCommand({
     ]);
     const runtime = new Runtime({ titles: true, planExit: true, auto });
     try {
-      return await startTui(localBackend(runtime), { ...flags, directory: findPlace(resolve(project)).directory });
+      const { directory } = findPlace(project);
+      return await startTui(localBackend(runtime, { keepOpen: true }), {
+        ...flags,
+        directory,
+        localDirectory: directory,
+      });
     } finally {
       await runtime.close();
     }

@@ -10,17 +10,18 @@ import { pick } from "../panels/picker.ts";
 /** How long a terminal gets to say what its background is. */
 const BACKGROUND_MS = 150;
 
-function cycleAgent(app: App, by: number): void {
+function cycleAgent(app: App, by: number): Promise<unknown> {
   const { conversation } = app;
   app.inTurn(() => {
     const names = conversation.overview?.agents.map(({ name }) => name) ?? [];
     conversation.setAgent(names.at((names.indexOf(conversation.agent) + by) % names.length) ?? conversation.agent);
     return conversation.refresh();
   });
+  return app.caughtUp;
 }
 
-export const nextAgent = (app: App): void => cycleAgent(app, 1);
-export const previousAgent = (app: App): void => cycleAgent(app, -1);
+export const nextAgent = (app: App): Promise<unknown> => cycleAgent(app, 1);
+export const previousAgent = (app: App): Promise<unknown> => cycleAgent(app, -1);
 
 export async function pickAgent(app: App, query: string): Promise<void> {
   const { conversation } = app;
@@ -30,7 +31,7 @@ export async function pickAgent(app: App, query: string): Promise<void> {
     value: name,
     current: name === conversation.agent,
   }));
-  const name = await pick(app, { title: "Agent", items, query });
+  const name = items.find(({ value }) => value === query)?.value ?? (await pick(app, { title: "Agent", items, query }));
   if (!name) return;
   conversation.setAgent(name);
   await conversation.refresh();
@@ -38,8 +39,8 @@ export async function pickAgent(app: App, query: string): Promise<void> {
 
 const MODE_CHOICES: [Mode | "config", string][] = [
   ["config", "Only the rules in your config"],
-  ["default", "Ask before edits and commands"],
-  ["accept-edits", "Edit freely; ask before commands"],
+  ["default", "Ask before every tool"],
+  ["accept-edits", "Edit freely; ask before the rest"],
   ["full", "Never ask; no sandbox. A deny holds"],
 ];
 

@@ -16,12 +16,11 @@ const POPULAR = ["anthropic", "openai", "openrouter", "google", "opencode"];
 export async function ensureModel(app: App): Promise<boolean> {
   const { conversation } = app;
   await conversation.refresh();
-  const { noModel } = conversation;
-  const unset = !noModel || noModel.startsWith("No model is set up");
+  const { noModel, modelNamed } = conversation;
   const [recent] = recall().models;
-  if (!app.hasModel && unset && recent) await useModel(app, parseModelRef(recent)).catch(() => {});
+  if (!app.hasModel && !modelNamed && recent) await useModel(app, parseModelRef(recent)).catch(() => {});
   if (app.hasModel) return true;
-  if (!unset) app.say("warning", noModel);
+  if (modelNamed && noModel) app.say("warning", noModel);
   await connect(app, "");
   return app.hasModel;
 }
@@ -33,7 +32,7 @@ export async function connect(app: App, query: string): Promise<void> {
     const providers = (await app.backend.providers(app.conversation.scope)).sort((a, b) => rank(a) - rank(b));
     const items = providers.map((value) => ({ label: value.name, detail: standing(value), value }));
     const note = app.hasModel ? undefined : "Nothing is sent anywhere until you pick one.";
-    const keys = providers.some(({ keySource }) => keySource) ? { "ctrl+k": "replaces a key" } : undefined;
+    const keys = providers.some(({ connected }) => connected) ? { "ctrl+k": "takes a new key" } : undefined;
     const picked = await pickWithKey(app, { title: "Connect a provider", note, items, query, keys });
     if (!picked) return;
     try {

@@ -89,9 +89,9 @@ export async function editDraft({ draft, terminal }: App): Promise<void> {
 /** It never replaces a file. */
 export async function exportSession(app: App, name: string): Promise<void> {
   const sessionID = currentSession(app).info.id;
-  const { directory } = app.conversation;
+
   const stamp = new Date().toISOString().slice(0, 19).replace(/\D/g, "");
-  const path = resolve(statOf(directory) ? directory : ".", expandHome(name || `session-${stamp}.md`));
+  const path = resolve(app.settings.directory, expandHome(name || `session-${stamp}.md`));
   const text = await app.backend.export({ sessionID });
   try {
     writeFileSync(path, text, { flag: "wx" });

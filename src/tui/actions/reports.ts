@@ -6,6 +6,7 @@ import type { App } from "../app.ts";
 import { clean, hang, wrap } from "../draw/text.ts";
 import { muted } from "../draw/theme.ts";
 import { sandboxed, tilde } from "../status.ts";
+import { mcpText } from "./mcp.ts";
 
 const COLUMN = 11;
 
@@ -14,6 +15,7 @@ export async function status(app: App): Promise<void> {
   await conversation.refresh();
   const sandbox = (conversation.sandbox = await backend.sandbox(conversation.scope));
   const { state, choice, overview, mode } = conversation;
+  const servers = Object.entries(await backend.mcpStatus(conversation.scope));
   const limit = choice?.info.limit.context;
   const untrusted = overview?.untrusted ?? [];
   const unsandboxed = sandbox.active ? "lifted by --auto or full mode" : `off: ${sandbox.reason}. ${sandbox.fix ?? ""}`;
@@ -27,6 +29,7 @@ export async function status(app: App): Promise<void> {
     Mode: `${mode ?? "the rules in your config"}${overview?.auto ? ", with --auto" : ""}`,
     Sandbox: sandboxed(conversation) ? `on (${sandbox.reason})` : unsandboxed,
     Trust: untrusted.length > 0 && [`${plural(untrusted.length, "part")} of config left out:`, ...untrusted].join("\n"),
+    MCP: servers.map(([name, server]) => `${name}: ${mcpText(name, server)}`).join("\n"),
     Config: overview?.sources.map(tilde).join("\n"),
   };
   app.print(

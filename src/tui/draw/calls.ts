@@ -9,6 +9,7 @@ import type { Question } from "../../tools/question.ts";
 import type { Outcome } from "../../tools/run.ts";
 import type { Todo } from "../../tools/todowrite.ts";
 import { countsOf, diffLines, parseDiff } from "./diff.ts";
+import { markdown } from "./markdown.ts";
 import { clean, fit, fold, hang, indent, literal, oneLine, outputLines, widthOf, wrap } from "./text.ts";
 import { bold, dotted, muted, strike, theme } from "./theme.ts";
 
@@ -114,6 +115,7 @@ function result({ name, input }: Call, outcome: Outcome, look: Look): Shown {
   const width = look.width - 2;
   if (outcome.status === "error") {
     if (outcome.interrupted && !outcome.refused) return { facts: [theme.error("stopped")] };
+    if (outcome.endsRun) return { facts: [theme.warning("rejected")] };
     const rows = wrap(clean(look.expanded ? output : clip(output, 2000)).trim(), width);
     const paint = outcome.refused ? theme.warning : theme.error;
     return { body: (look.expanded ? rows : rows.slice(0, ERROR_ROWS)).map(paint) };
@@ -154,8 +156,11 @@ function result({ name, input }: Call, outcome: Outcome, look: Look): Shown {
     }
     case "plan_exit":
       return { subject: outcome.title === "Plan accepted" ? "accepted" : "not accepted" };
-    case "task":
-      return { facts: [muted(oneLine(String(input.subagent_type)))], body: whole };
+    case "task": {
+      const report = look.expanded ? (/<task_result>([^]*)<\/task_result>/.exec(output)?.[1] ?? output) : "";
+      const body = indent(markdown(report, width - 2), theme.border("│ "));
+      return { facts: [muted(oneLine(String(input.subagent_type)))], body };
+    }
     case "webfetch":
     case "skill":
       return { body: whole };

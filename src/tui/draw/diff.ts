@@ -60,7 +60,7 @@ export function diffLines(all: Row[], width: number, most = Infinity): string[] 
         ? fold(text, room).map(ink)
         : fold(highlight([text], row.file.split(/[./]/).at(-1)!)[0]!, room).map((piece) => pad(piece, room));
     return hang(
-      pieces.map((piece) => ground(`${ink(row.kind)} ${piece}`)),
+      pieces.map((piece, at) => ground(`${at ? " " : ink(row.kind)} ${piece}`)),
       `${number} `,
     );
   });

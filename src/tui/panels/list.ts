@@ -10,7 +10,7 @@ export interface Row {
   current?: boolean;
 }
 
-const WIDEST = 100;
+const [NARROW, WIDEST] = [60, 100];
 
 export const pointer = (selected: boolean): string => (selected ? theme.primary("❯ ") : "  ");
 
@@ -25,15 +25,18 @@ export function listLines(rows: Row[], selected: number, fullWidth: number, heig
   const from = Math.max(Math.min(selected - (height >> 1), rows.length - height), 0);
   const labelOf = (row: Row) => oneLine(row.label) + (row.current ? " ✓" : "");
   const widest = rows.slice(0, 500).reduce((most, row) => Math.max(most, widthOf(labelOf(row))), 0);
-  const column = Math.min(widest, width >> 1);
+  const column = Math.min(widest, Math.floor(width * 0.7));
+  // In a narrow window there is room beside the labels for one thing, and beside long labels only for a short one.
+  const narrow = width < NARROW;
+  const detailed = width - column > (narrow ? 24 : 16);
   return rows.slice(from, from + height).map((row, at) => {
     const chosen = from + at === selected;
-    const aside = row.aside && widthOf(row.aside) < width / 3 ? `  ${oneLine(row.aside)}` : "";
+    const aside = row.aside && !(narrow && detailed && row.detail) ? `  ${oneLine(row.aside)}` : "";
     const room = width - widthOf(aside);
     const label = (/^\S+\/\S+$/.test(row.label) ? fitEnd : fit)(labelOf(row), room);
     const painted = chosen ? theme.primary(bold(label)) : label;
-    const roomy = row.detail && room - widthOf(label) > 8;
-    const text = fit(roomy ? `${pad(painted, column)}  ${muted(oneLine(row.detail!))}` : painted, room);
+
+    const text = fit(detailed && row.detail ? `${pad(painted, column)}  ${muted(oneLine(row.detail))}` : painted, room);
     return pointer(chosen) + (aside ? pad(text, room) + muted(aside) : text);
   });
 }

@@ -1,5 +1,5 @@
 // A request for permission, or for trust in a project's config.
-import { plural } from "../../base/text.ts";
+
 import { shortPath } from "../../cli/describe.ts";
 import type { Access } from "../../policy/types.ts";
 import type { Answer } from "../../session/events.ts";
@@ -47,11 +47,19 @@ function titleOf({ permission, metadata, patterns }: Access, directory: string):
   }
 }
 
-function bodyOf({ permission, metadata, patterns }: Access, width: number, most?: number): string[] {
+function bodyOf(
+  { permission, metadata, patterns }: Access,
+  width: number,
+  most?: number,
+  changesOnly = false,
+): string[] {
   const { command, diff } = metadata;
   const listed = (items: string[]) => items.flatMap((item) => hang(wrap(literal(item), width - 2), muted("• ")));
   if (permission === "trust") return [muted("It would:"), ...listed(patterns)];
-  if (permission === "edit" && typeof diff === "string") return diffLines(parseDiff(diff), width, most);
+  if (permission === "edit" && typeof diff === "string") {
+    const rows = parseDiff(diff).filter(({ kind }) => !changesOnly || kind !== " ");
+    return diffLines(rows, width, most);
+  }
   if (typeof command === "string") {
     const lines = highlight(literal(command).split("\n"), "bash").flatMap((line) => fold(line, width - 2));
     return [...hang(lines, muted("$ ")), ...(permission === "bash" ? [] : listed(patterns))];
@@ -86,7 +94,7 @@ export function permissionPanel(app: App, access: Access, asker: string, answer:
   const reasonAt = options.findIndex((option) => !option.answer);
   let selected = 0;
   let reason: Field | undefined;
-  let body = { width: 0, lines: [] as string[] };
+  let body = { width: 0, room: 0, lines: [] as string[] };
 
   /** Typing starts a reason, so that a sentence meant for the draft can never end in an approval. */
   const reasonField = () => {
@@ -99,7 +107,7 @@ export function permissionPanel(app: App, access: Access, asker: string, answer:
   return {
     render(fullWidth, height) {
       const width = fullWidth - 2;
-      if (body.width !== width) body = { width, lines: bodyOf(access, width, PREVIEW_ROWS) };
+
       const [heading = "", ...rest] = wrap(title, width);
       const top = [...rest.map(bold), ...(asker ? [muted(fit(`Asked by ${oneLine(asker)}`, width))] : [])];
       const choices = options.flatMap(({ label, detail = "" }, at) => {
@@ -108,10 +116,14 @@ export function permissionPanel(app: App, access: Access, asker: string, answer:
         const text = at === selected ? theme.primary(bold(literal(label))) : literal(label);
         return hang(wrap(`${text} ${muted(detail)}`.trimEnd(), width - 2), pointer(at === selected));
       });
-      const spacer = height > 18 && body.lines.length ? [""] : [];
+      const spacer = height > 18 ? [""] : [];
       const room = Math.max(height - 2 - top.length - choices.length - 2 * spacer.length, 2);
+      if (body.width !== width || body.room !== room) {
+        const lines = bodyOf(access, width, PREVIEW_ROWS);
+        body = { width, room, lines: lines.length > room ? bodyOf(access, width, PREVIEW_ROWS, true) : lines };
+      }
       const cut = body.lines.length > room;
-      const more = theme.warning(`… ${plural(body.lines.length - room + 1, "more line")}: ctrl+f shows all`);
+      const more = theme.warning("… there is more: ctrl+f shows all of it");
       const shown = cut ? [...body.lines.slice(0, room - 1), more] : body.lines;
       const hints = reason
         ? ["enter rejects", "esc goes back"]
@@ -120,7 +132,7 @@ export function permissionPanel(app: App, access: Access, asker: string, answer:
         ...top,
         ...spacer,
         ...shown,
-        ...spacer,
+        ...(shown.length ? spacer : []),
         ...choices,
         hintLine(hints, width),
       ]);

@@ -10,6 +10,9 @@ const sealed = (line: string) => `${line.replace(STEERING, "")}${line.includes("
 /** In two steps, because tmux saves the screen to its history when all of it is erased from the top left. */
 const ERASE_FROM_HERE = "\r\x1b[2K\x1b[C\x1b[J\r";
 
+/** xterm itself and the Linux console cut lines off when they are narrowed. */
+const REWRAPS = !(process.env.TERM === "linux" || (process.env.XTERM_VERSION && process.env.TERM?.startsWith("xterm")));
+
 export class Screen {
   private shown: string[] = [];
   private cursor = { row: 0, column: 0, visible: true };
@@ -69,12 +72,15 @@ export class Screen {
     return out;
   }
 
-  /** A terminal that was narrowed has wrapped the lines above the cursor, so the region's top is further up. */
+  /**
+   * A terminal that was narrowed has wrapped the lines above the cursor, so the region's top is further up.
+   * Not all wrap the cursor's own line, and to count it in those would erase finished lines.
+   */
   private erase(): string {
     const { columns } = this.terminal;
     const above = this.shown.slice(0, this.cursor.row);
     const wrapped = above.reduce((sum, line) => sum + Math.max(Math.ceil(widthOf(line) / columns), 1), 0);
-    this.cursor.row = wrapped + Math.floor(this.cursor.column / columns);
+    if (REWRAPS) this.cursor.row = wrapped;
     this.shown = [];
     return this.moveTo(0) + ERASE_FROM_HERE;
   }
