@@ -14,8 +14,12 @@ import { wireInput } from "./shapes.ts";
 
 const Delivery = v.picklist(["steer", "queue"]);
 const admission = { id: maybe(idOf("msg_")), delivery: maybe(Delivery) };
+const Uri = v.pipe(
+  v.string(),
+  v.check((uri) => !/^file:[^?]*%(2f|00)/i.test(uri), "Expected a path that can be attached"),
+);
 const Attached = v.object({
-  files: maybe(v.array(v.object({ uri: v.string(), name: maybe(v.string()) }))),
+  files: maybe(v.array(v.object({ uri: Uri, name: maybe(v.string()) }))),
   agents: maybe(v.array(v.object({ name: v.string() }))),
   skills: maybe(v.array(v.object({ id: v.string() }))),
 });

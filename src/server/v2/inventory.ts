@@ -75,7 +75,11 @@ function wireAgent(config: Config, agent: Agent) {
     system: prompt,
     steps: steps || undefined,
     model: model?.includes("/") ? wireModelRef({ variant, ...parseModelRef(model) }) : undefined,
-    request: { settings: {}, headers: {}, body: redact({ ...agent.options, temperature, top_p: topP }) },
+    request: {
+      settings: {},
+      headers: {},
+      body: redact({ ...agent.options, headers: undefined, temperature, top_p: topP }),
+    },
     permissions: wireRules(agentRules(config, agent)),
   };
 }

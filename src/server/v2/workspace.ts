@@ -12,7 +12,7 @@ import { Refusal } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
 import { branchNames, branchPoint, currentBranch, defaultBranch, workingChanges } from "../vcs.ts";
 import { fromRunning } from "./answers.ts";
-import { atLocation, directoryOf, notFound } from "./common.ts";
+import { atLocation, directoryOf, notFound, projectOf } from "./common.ts";
 import { findShell, outputPage, runningShells } from "./shells.ts";
 
 const OUTPUT_PAGE = 2 ** 20;
@@ -93,8 +93,10 @@ export const workspaceRoutes = [
     method: "GET",
     path: "/api/fs/read/{path*}",
     summary: "The bytes of a file of the project",
-    handle(context) {
+    async handle(context) {
       const bytes = readProjectFile(directoryOf(context), context.params.path);
+      // Keys can be masked only once they have been loaded.
+      (await projectOf(context)).providers.list();
       // Latin-1 gives every byte back as it was. The type is never one that a browser would run.
       const safe = isBinary(bytes) ? bytes : Buffer.from(mask(bytes.toString("latin1")), "latin1");
       const headers = { "content-type": "application/octet-stream", "x-content-type-options": "nosniff" };
