@@ -1,0 +1,195 @@
+import { expect, test } from "bun:test";
+import { Agent } from "@opencode/schema/agent";
+import { Config } from "@opencode/schema/config";
+import { Model } from "@opencode/schema/model";
+import { Provider } from "@opencode/schema/provider";
+import { KEY, until } from "../support/world.js";
+import { conforms, host, rule, tagOf } from "./v2-support.js";
+
+const ids = ({ data }) => data.map(({ id }) => id);
+
+test("a location's inventory fits the published schemas, and holds no key", async () => {
+  const secret = "short-one";
+  await using h = await host({
+    provider: { headers: { "x-anything": secret } },
+    model: {
+      limit: { context: 64_000 },
+      cost: { input: 1, output: 2 },
+      variants: { deep: { headers: { h: secret } } },
+    },
+    config: {
+      mcp: { off: { type: "local", command: ["true"], environment: { DB: secret }, enabled: false } },
+      agent: {
+        critic: { model: "lab/m", color: "accent", permission: { bash: "deny" }, options: { headers: { h: secret } } },
+      },
+    },
+    files: { "leak.txt": `key=${KEY}`, "sub/.opencode/command/greet.md": "---\ndescription: Greets\n---\nHi" },
+  });
+  const { client } = h;
+  const [models, agents, providers] = await Promise.all([
+    client.model.list(),
+    client.agent.list(),
+    client.provider.list(),
+  ]);
+  conforms(Model.Info, ...models.data);
+  conforms(Agent.Info, ...agents.data);
+  conforms(Provider.Info, ...providers.data);
+  conforms(Config.Entry, ...(await client.config.get()));
+  expect(models.data).toMatchObject([{ id: "m", limit: { context: 64_000 }, variants: [{ id: "deep" }] }]);
+  expect((await client.model.default()).data).toEqual(models.data[0]);
+  expect(ids(agents)[0]).toBe("build");
+  expect((await client.agent.get({ agentID: "critic" })).data.permissions.at(-1)).toEqual(rule("shell", "deny"));
+  expect((await client.mcp.list()).data).toEqual([{ name: "off", status: { status: "disabled" } }]);
+
+  const greets = async (location) =>
+    (await client.command.list({ location })).data.some(({ name }) => name === "greet");
+  expect([await greets(), await greets({ directory: h.w.path("sub") })]).toEqual([false, true]);
+  for (const path of "model model/default provider provider/lab agent config integration mcp fs/read/leak.txt".split(
+    " ",
+  )) {
+    const response = await h.server.fetch(`/api/${path}`);
+    expect([path, response.status]).toEqual([path, 200]);
+    expect(await response.text()).not.toMatch(new RegExp(`${KEY}|${secret}`));
+  }
+});
+
+test("a session's settings read back as they were sent, and each change is announced once", async () => {
+  await using h = await host({ files: { "sub/keep": "" }, model: { variants: { deep: {} } } });
+  const { session } = h.client;
+  const permissions = ["shell", "subagent", "bash", "write", "*"].map((action) => rule(action, "ask", "x *"));
+  const s = await h.open({ id: "ses_mine", permissions, model: { providerID: "lab", id: "m" } });
+  const { sessionID } = s;
+  expect(await session.create({ id: sessionID, title: "Another" })).toMatchObject({
+    title: "A thread",
+    permissions,
+    model: { variant: "default" },
+  });
+  await session.update({ sessionID, title: "Renamed", metadata: { a: 1 }, permissions: [], archived: true });
+  for (const variant of ["default", "deep", "deep"])
+    await session.switchModel({ sessionID, model: { providerID: "lab", id: "m", variant } });
+  await session.switchAgent({ sessionID, agent: "plan" });
+  await session.move({ sessionID, directory: h.w.path("sub") });
+  await session.view({ sessionID, idle: 5 });
+  await s.next("viewed");
+  expect(s.types()).toBe(
+    "created renamed metadata.updated permissions archived model.selected agent.selected moved viewed",
+  );
+  expect(await session.get({ sessionID })).toMatchObject({
+    agent: "plan",
+    location: { directory: h.w.path("sub") },
+    time: { viewed: 5 },
+  });
+  const messageID = s.seen("model.selected")[0].id.replace("evt_", "msg_");
+  expect((await session.message.get({ sessionID, messageID })).model.variant).toBe("deep");
+});
+
+test("pages of sessions and messages join up, forwards and back, under their filters", async () => {
+  await using h = await host({ git: true, files: { "sub/keep": "" } });
+  const { session, message } = h.client;
+  const inside = { directory: h.w.path("sub") };
+  for (let n = 0; n < 7; n++)
+    await session.create({ title: `Thread ${n % 2 ? "odd" : "even"}`, location: n < 3 ? inside : undefined });
+  await session.create({ title: "Elsewhere", location: { directory: h.w.home } });
+  const s = await h.open();
+  for (const id of ["msg_c", "msg_b", "msg_a"]) await s.turn("Hi", { id });
+
+  const project = (await h.client.location.get()).project.id;
+  const listMessages = (query) => message.list({ sessionID: s.sessionID, ...query });
+  const listings = [
+    [session.list, {}, 9],
+    [session.list, { order: "asc", search: "ODD" }, 3],
+    [session.list, { project, parentID: null }, 8],
+    [session.list, { project, subpath: "sub" }, 3],
+    [listMessages, {}, 9],
+    [listMessages, { order: "asc", type: "user" }, 3],
+  ];
+  for (const [list, query, count] of listings) {
+    const pages = [await list({ ...query, limit: 2 })];
+    while (pages.at(-1).cursor.next) pages.push(await list({ cursor: pages.at(-1).cursor.next, limit: 2 }));
+    expect(pages.at(-1)).toEqual({ data: [], cursor: { previous: null, next: null } });
+    expect(pages.flatMap(ids)).toEqual(ids(await list(query)));
+    expect(pages.flatMap(ids)).toHaveLength(count);
+    expect(ids(await list({ cursor: pages[1].cursor.previous, limit: 2 }))).toEqual(ids(pages[0]));
+  }
+  expect(ids(await listMessages({ order: "asc", type: "user" }))).toEqual(["msg_c", "msg_b", "msg_a"]);
+});
+
+test("bad input is a 4xx with a tag and the cause, and changes nothing", async () => {
+  await using h = await host();
+  const s = await h.open();
+  const at = `/api/session/${s.sessionID}`;
+  const cases = [
+    ["GET /api/session/ses_none", undefined, 404, "SessionNotFound", "ses_none"],
+    ["GET /api/agent?location[directory]=/none", undefined, 404, "LocationNotFound", "/none"],
+    ["POST /api/session", { location: { directory: "/none" } }, 404, "LocationNotFound", "/none"],
+    ["POST /api/session", { parentID: "ses_none" }, 404, "SessionNotFound", "ses_none"],
+    ["POST /api/session", { id: "mine" }, 400, "InvalidRequest", '"id"'],
+    ["POST /api/session", { agent: "none" }, 404, "AgentNotFound", "build"],
+    ["GET /api/session?limit=0", undefined, 400, "InvalidRequest", "limit"],
+    ["GET /api/session?cursor=x", undefined, 400, "InvalidCursor", "cursor"],
+    [`GET ${at}/message?limit=201`, undefined, 400, "InvalidRequest", "200"],
+    [`GET ${at}/message?cursor=x&order=asc`, undefined, 400, "InvalidCursor", "order"],
+    [`PATCH ${at}`, { permissions: [rule("shell", "maybe")] }, 400, "InvalidRequest", "permissions.0.effect"],
+    [`PATCH ${at}`, { permissions: [rule("sh*", "deny")] }, 400, "InvalidRequest", "sh*"],
+    [`POST ${at}/agent`, { agent: "none" }, 404, "AgentNotFound", "none"],
+    [`POST ${at}/model`, { model: { providerID: "lab", id: "m", variant: "none" } }, 400, "InvalidRequest", "variant"],
+    [`POST ${at}/move`, { directory: "a\0b" }, 404, "LocationNotFound", "directory"],
+    [`POST ${at}/prompt`, {}, 400, "InvalidRequest", '"text"'],
+    [`POST ${at}/prompt`, { text: " " }, 400, "InvalidRequest", "empty"],
+    [`POST ${at}/prompt`, { text: "x", files: [{ uri: "file:///none" }] }, 400, "InvalidRequest", "/none"],
+    [`POST ${at}/prompt`, { text: "x", files: [{ uri: "file:///a%2Fb" }] }, 400, "InvalidRequest", "attach"],
+    [`POST ${at}/prompt`, { text: "x", skills: [{ id: "none" }] }, 404, "SkillNotFound", "none"],
+    [`POST ${at}/command`, { name: "none", text: "" }, 404, "CommandNotFound", "none"],
+    [`POST ${at}/fork`, { before: "msg_none" }, 404, "MessageNotFound", "msg_none"],
+    [`POST ${at}/revert/stage`, { messageID: "msg_none" }, 404, "MessageNotFound", "msg_none"],
+    ["PUT /api/experimental/mcp/x", { config: { type: "local" } }, 400, "InvalidRequest", "config.command"],
+    ["DELETE /api/experimental/mcp/x", undefined, 404, "McpServerNotFound", "x"],
+    ["GET /api/fs/list?path=..", undefined, 403, "Forbidden", "outside"],
+    ["GET /api/shell/sh_none", undefined, 404, "ShellNotFound", "sh_none"],
+    ["POST /api/pty", {}, 404, "Unsupported", "terminals"],
+    ["POST /api/worktree", {}, 404, "NotFound", "no route"],
+  ];
+  for (const [line, sent, status, tag, cause] of cases) {
+    const { status: got, body } = await h.server.call(line, sent);
+    expect([line, got, body._tag, body.message]).toEqual([line, status, `${tag}Error`, expect.stringContaining(cause)]);
+  }
+  expect(ids(await h.client.session.list())).toEqual([s.sessionID]);
+  expect(s.types()).toBe("created");
+});
+
+test("files and git", async () => {
+  await using h = await host({ git: true, files: { "src/main.js": "one\n" } });
+  const { file, vcs, project } = h.client;
+  h.w.sh("git switch -qc work && echo two >> src/main.js && git commit -qam two && echo new > new.txt");
+  expect((await file.list()).data).toEqual([
+    { path: "src/", type: "directory" },
+    { path: "new.txt", type: "file" },
+  ]);
+  expect((await file.find({ query: "mjs" })).data).toEqual([{ path: "src/main.js", type: "file" }]);
+  expect(new TextDecoder().decode(await file.read({ path: "src/main.js" }))).toBe("one\ntwo\n");
+  expect((await vcs.get()).data.branch).toEqual({ current: "work", default: "main" });
+  expect((await vcs.status()).data).toEqual([{ file: "new.txt", status: "added", additions: 1, deletions: 0 }]);
+  const changed = async (mode) => (await vcs.diff({ mode })).data.map((diff) => diff.file);
+  expect(await Promise.all(["working", "branch", "committed"].map(changed))).toEqual([
+    ["new.txt"],
+    ["src/main.js", "new.txt"],
+    ["src/main.js"],
+  ]);
+  expect(await project.list()).toMatchObject([{ canonical: h.w.work, vcs: "git" }]);
+});
+
+test("an MCP server's tools can be used as soon as it has been added", async () => {
+  await using h = await host();
+  const { mcp } = h.client;
+  const script = Bun.resolveSync("@modelcontextprotocol/server-everything/dist/index.js", import.meta.dirname);
+  await mcp.add({
+    server: "all",
+    config: { type: "local", command: [process.execPath, script], timeout: { startup: 60_000 } },
+  });
+  expect((await mcp.list()).data).toEqual([{ name: "all", status: { status: "connected" } }]);
+  await until(() => h.events.some(({ type }) => type === "mcp.status.changed"));
+  await (await h.open()).turn("Hi");
+  expect(h.w.turns()[0].tools.map((tool) => tool.function.name)).toContain("all_echo");
+  await mcp.remove({ server: "all" });
+  expect(await tagOf(mcp.connect({ server: "all" }))).toBe("McpServerNotFoundError");
+});
