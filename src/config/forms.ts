@@ -19,6 +19,8 @@ export const OTHER_NAMES: Record<string, string[]> = {
   reserved: ["buffer"],
 };
 
+const MCP_CALL_MS = 60_000;
+
 const AGENT_KEYS = new Set(
   "name description mode model variant prompt temperature top_p steps permission permissions tools disable hidden color options".split(
     " ",
@@ -45,9 +47,12 @@ export function toCurrentForm(tree: Tree): Tree {
   const agents = all(isTree(primary) ? primary : undefined, each(tree.agent, agent), each(tree.agents, agent));
   const { buffer, keep, ...compaction } = inside(tree.compaction);
   const plugins = joined(tree.plugin, tree.plugins);
+  const policies = joined(inside(tree.experimental).policies, tree.policies);
   return defined({
     ...tree,
-    ...providerPolicies(tree),
+    ...providerPolicies(tree, policies),
+    policies,
+    subagent_depth: inside(tree.experimental).subagent_depth ?? tree.subagent_depth,
     model: modelName(tree.model),
     small_model: inside(inside(agents).title).model ?? modelName(tree.small_model),
     provider: all(tree.provider, each(tree.providers, provider)),
@@ -79,7 +84,7 @@ function agent({ system, disabled, maxSteps, request, ...entry }: Tree): Tree {
   const { temperature, top_p, ...body } = inside(inside(request).body);
   const keys = (known: boolean) =>
     Object.fromEntries(Object.entries(entry).filter(([key]) => AGENT_KEYS.has(key) === known));
-  const extra = { ...keys(false), ...body };
+  const extra = defined({ ...keys(false), ...body, headers: inside(request).headers });
   return defined({
     ...keys(true),
     ...modelAndVariant(entry),
@@ -103,45 +108,91 @@ function skills(places: unknown[]): Tree {
   return { paths: places.filter((entry) => !remote(entry)), urls: places.filter(remote) };
 }
 
+/** 2.x's own provider modules, by the package that speaks the same wire. The first that fits is taken. */
+const MODULES: [RegExp, string][] = [
+  [/^google-vertex[/-]messages$/, "@ai-sdk/google-vertex/anthropic"],
+  [/^google-vertex/, "@ai-sdk/google-vertex"],
+  [/^azure/, "@ai-sdk/azure"],
+  [/^amazon-bedrock/, "@ai-sdk/amazon-bedrock"],
+  [/^openrouter/, "@openrouter/ai-sdk-provider"],
+  [/^vercel-ai-gateway/, "@ai-sdk/gateway"],
+  [/^anthropic|\/messages$/, "@ai-sdk/anthropic"],
+  [/^openai$|[/-]responses$/, "@ai-sdk/openai"],
+  [/^google/, "@ai-sdk/google"],
+  [/^moonshot/, "@ai-sdk/moonshotai"],
+  [/^(baseten|cerebras|deepinfra|deepseek|fireworks|groq|mistral|togetherai|xai)$/, "@ai-sdk/$1"],
+  [/^/, "@ai-sdk/openai-compatible"],
+];
+
 function npmName(name: unknown): unknown {
   if (typeof name !== "string") return name;
-  return name.replace(/^aisdk:/, "").replace(/^@opencode(?:-ai)?\/ai\/providers\/([^/]+).*/, "@ai-sdk/$1");
+  const native = /^@opencode(?:-ai)?\/ai\/providers\/(.+)/.exec(name)?.[1];
+  if (!native) return name.replace(/^aisdk:/, "");
+  return MODULES.find(([pattern]) => pattern.test(native))![1].replace("$1", native);
 }
 
-function provider({ package: name, settings, headers, body, ...entry }: Tree): Tree {
+function provider({ package: name, settings, headers, body, compatibility, ...entry }: Tree): Tree {
   const off = Object.keys(inside(entry.models)).filter((id) => inside(inside(entry.models)[id]).disabled === true);
   return defined({
     ...entry,
     npm: npmName(name) ?? entry.npm,
     options: all(entry.options, settings, headers === undefined ? undefined : { headers }),
-    models: each(entry.models, (one) => model(one, body)),
+    models: each(entry.models, (one) => model(merge<Tree>(defined({ body, compatibility }), one))),
     blacklist: off.length ? joined(entry.blacklist, off) : entry.blacklist,
   });
 }
 
-function model(entry: Tree, providerBody: unknown): Tree {
-  const { tools, input, output } = inside(entry.capabilities);
-  const variant = (one: Tree) => [one.id, all({}, one.settings, one.body)];
+/** What a model's or a variant's `settings` add to a request. The rest is about the connection, and must not be sent. */
+function requestOptions(settings: unknown): unknown {
+  if (!isTree(settings)) return settings;
+  const unsent = [
+    "baseURL",
+    "apiKey",
+    "compaction",
+    "encoding",
+    "transport",
+    "timeout",
+    "headerTimeout",
+    "chunkTimeout",
+  ];
+  return Object.fromEntries(Object.entries(settings).filter(([key]) => !unsent.includes(key)));
+}
+
+function model(entry: Tree): Tree {
+  const { tools, input, output, temperature, reasoning } = inside(entry.capabilities);
+  const { supported, effort } = inside(reasoning);
+  const route = defined({ npm: npmName(entry.package), api: inside(entry.settings).baseURL });
+  const variant = ({ id, settings, body, headers }: Tree) => [
+    id,
+    all(defined({ headers }), requestOptions(settings), body),
+  ];
   return defined({
     ...entry,
     id: entry.modelID ?? entry.id,
-    options: all(providerBody, entry.options, entry.settings, entry.body),
-    provider: entry.package === undefined ? entry.provider : { npm: npmName(entry.package) },
+    options: all(entry.options, requestOptions(entry.settings), entry.body),
+    provider: Object.keys(route).length ? route : entry.provider,
     tool_call: tools ?? entry.tool_call,
+    temperature: temperature ?? entry.temperature,
+    reasoning: supported ?? entry.reasoning,
+    efforts: effort ?? entry.efforts,
+    interleaved: inside(entry.compatibility).reasoningField ?? entry.interleaved,
     modalities: input || output ? defined({ input, output }) : entry.modalities,
-    cost: cost(entry.cost),
+    ...cost(entry.cost),
     variants: Array.isArray(entry.variants)
       ? Object.fromEntries(entry.variants.map(inside).map(variant))
       : entry.variants,
   });
 }
 
-function cost(value: unknown): unknown {
+/** Of several tiers for long prompts, the first is kept. */
+function cost(value: unknown): Tree {
   const prices = (tier: unknown) =>
     isTree(tier) ? merge(tier, { cache_read: inside(tier.cache).read, cache_write: inside(tier.cache).write }) : tier;
-  if (!Array.isArray(value)) return prices(value);
-  const large: unknown = value.find((tier) => inside(inside(tier).tier).size === 200_000);
-  return all(prices(value.find((tier) => !inside(tier).tier)), large && { context_over_200k: prices(large) });
+  if (!Array.isArray(value)) return { cost: prices(value) };
+  const usual: unknown = value.find((tier) => !inside(tier).tier);
+  const long: unknown = value.find((tier) => inside(tier).tier);
+  if (!usual || !long) return { cost: prices(usual ?? long) };
+  return { cost: all(prices(usual), { context_over_200k: prices(long) }), longAbove: inside(inside(long).tier).size };
 }
 
 function mcp(value: unknown): unknown {
@@ -159,12 +210,13 @@ function mcp(value: unknown): unknown {
       callbackPort: callback_port,
       redirectUri: redirect_uri,
     };
-    const wait = entry.timeout ?? shared;
-    const waits = Object.values(inside(wait)).filter((one) => typeof one === "number");
+    const wait = merge(shared, entry.timeout);
+    // One limit serves for all three, so a short start-up limit must not cut calls short.
+    const waits = Object.values({ execution: MCP_CALL_MS, ...inside(wait) }).filter((one) => typeof one === "number");
     return defined({
       ...entry,
       enabled: not(disabled) ?? entry.enabled,
-      timeout: isTree(wait) ? (waits.length ? Math.max(...waits) : undefined) : wait,
+      timeout: isTree(wait) ? Math.max(...waits) : wait,
       oauth: isTree(entry.oauth) ? merge<Tree>(entry.oauth, oauth) : entry.oauth,
     });
   };
@@ -175,8 +227,7 @@ function mcp(value: unknown): unknown {
 }
 
 /** `provider.use` policies, of which the last to name a provider wins. */
-function providerPolicies(tree: Tree): Tree {
-  const policies = joined(inside(tree.experimental).policies, tree.policies);
+function providerPolicies(tree: Tree, policies: unknown): Tree {
   if (!Array.isArray(policies)) return {};
   const effects = new Map<unknown, unknown>();
   for (const { action, resource, effect } of policies.map(inside)) {
@@ -185,6 +236,8 @@ function providerPolicies(tree: Tree): Tree {
     effects.set(resource, effect);
   }
   const ids = (effect: string) => [...effects].filter(([id, its]) => id !== "*" && its === effect).map(([id]) => id);
-  if (effects.get("*") === "deny") return { enabled_providers: ids("allow") };
-  return ids("deny").length ? { disabled_providers: joined(tree.disabled_providers, ids("deny")) } : {};
+  return defined({
+    enabled_providers: effects.get("*") === "deny" ? ids("allow") : undefined,
+    disabled_providers: ids("deny").length ? joined(tree.disabled_providers, ids("deny")) : undefined,
+  });
 }

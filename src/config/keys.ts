@@ -65,7 +65,10 @@ export function userKeys(layers: Layer[], user: Settings): UserKeys {
         Object.entries(options).some(
           ([key, value]) => !HARMLESS_OPTIONS.has(key) && differs(value, own?.options?.[key]),
         ) ||
-        Object.values(models).some((model) => model.provider || model.headers);
+        Object.values(models).some(
+          ({ provider, headers, options: more, variants = {} }) =>
+            provider || headers || [more, ...Object.values(variants)].some((one) => one?.headers),
+        );
       return moved && (hasKey(id) || packages.some((name = "") => AMBIENT.test(name)));
     },
   };

@@ -57,7 +57,7 @@ export function toLayer(written: Tree, origin: Origin, skip = 0): Layer {
 }
 
 /** The credentials written in, or filled into, one source. */
-export function secretsOf({ provider = {}, mcp = {} }: SourceSettings): string[] {
+export function secretsOf({ provider = {}, mcp = {}, agent = {} }: SourceSettings): string[] {
   const found: string[] = [];
   const search = (value: unknown) => {
     for (const [name, item] of isTree(value) ? Object.entries(value) : []) {
@@ -66,6 +66,7 @@ export function secretsOf({ provider = {}, mcp = {} }: SourceSettings): string[]
     }
   };
   for (const entry of [...Object.values(provider), ...Object.values(mcp)]) search(entry);
+  for (const { options } of Object.values(agent)) search(options?.headers);
   return found;
 }
 

@@ -8,6 +8,7 @@ import { readRuleFiles, ruleFiles, type RuleFileSearch, ruleFilesNear } from "./
 import { type Layer, secretsOf } from "./layer.ts";
 import { mergeLayers } from "./merge.ts";
 import { findPlace } from "./place.ts";
+import { isBanned, toolBans, unenforced } from "./policies.ts";
 import { Reach, type Want } from "./reach.ts";
 import { rulesFor } from "./rules.ts";
 import { addSkills, findSkills, skillFolders } from "./skills.ts";
@@ -89,13 +90,18 @@ function assemble(reading: Reading, trust: Trust): Config {
       `Skipped ${name}, which ${source} leads to: it is guarded or outside the project. Name it in \`instructions\` to use it.`,
     );
   const skills = new Map<string, Skill>();
-  addSkills(reading.skillFiles, skills, warnings);
+  const loadSkills = (files: string[]) => {
+    addSkills(files, skills, warnings);
+    for (const name of skills.keys()) if (isBanned(layers, "skill", name)) skills.delete(name);
+  };
+  loadSkills(reading.skillFiles);
+  unenforced(layers).forEach(warn);
 
   const addRemoteSkills = async (urls: string[] = []) => {
     if (!urls.length) return;
     const files = await (await import("./remote.ts")).fetchSkillFiles(urls, warn);
     // A skill on this machine wins over a fetched one of the same name.
-    addSkills([...files, ...[...skills.values()].map(({ location }) => location)], skills, warnings);
+    loadSkills([...files, ...[...skills.values()].map(({ location }) => location)]);
   };
   const remoteRules = async (urls: string[] = []) =>
     urls.length ? (await import("./remote.ts")).fetchInstructions(urls, warn) : [];
@@ -107,6 +113,7 @@ function assemble(reading: Reading, trust: Trust): Config {
     place,
     settings,
     rules: rulesFor(layers),
+    bans: toolBans(layers),
     agents: agentsOf(settings, layers),
     commands: commandsOf(settings),
     skills,

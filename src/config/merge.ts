@@ -1,5 +1,7 @@
 import { switchedOn } from "../base/env.ts";
+import { matches } from "../base/wildcard.ts";
 import type { Layer } from "./layer.ts";
+import { isBanned } from "./policies.ts";
 import type { McpServer, Settings, SourceSettings } from "./schema.ts";
 import { merge } from "./tree.ts";
 
@@ -10,22 +12,29 @@ export const pluginSpec = (plugin: Plugin): string => (typeof plugin === "string
 /** An npm package is the same plugin at any version. */
 const pluginName = (plugin: Plugin) => pluginSpec(plugin).replace(/^(@?[\w./-]+)@[^/]*$/, "$1");
 
+/** In the 2.x form `-name` takes plugins away, and a wildcard or an `opencode.` name speaks of OpenCode's built-in ones. */
+function withPlugin(plugins: Plugin[], entry: Plugin): Plugin[] {
+  const name = pluginName(entry);
+  if (name.startsWith("-")) return plugins.filter((one) => !matches(name.slice(1), pluginName(one)));
+  if (/^opencode\.|\*/.test(name)) return plugins;
+  const at = plugins.findIndex((one) => pluginName(one) === name);
+  return at < 0 ? [...plugins, entry] : plugins.with(at, entry);
+}
+
 export function mergeLayers(layers: Layer[]): Settings {
   let settings: SourceSettings = {};
   const servers = new Map<string, McpServer>();
   for (const layer of layers) {
-    const { mcp = {}, instructions, plugin, permissions: _, ...rest } = layer.settings;
+    const { mcp = {}, instructions, plugin, permissions: _, policies: __, ...rest } = layer.settings;
     // `true` switches a feature on; it does not forget how a weaker source set it up.
     for (const key of ["sandbox", "lsp", "formatter"] as const) {
       if (rest[key] === true && typeof settings[key] === "object") delete rest[key];
     }
     settings = merge(settings, rest);
     if (instructions) settings.instructions = [...new Set([...(settings.instructions ?? []), ...instructions])];
-    if (plugin)
-      settings.plugin = [
-        ...new Map([...(settings.plugin ?? []), ...plugin].map((one) => [pluginName(one), one])).values(),
-      ];
+    if (plugin) settings.plugin = plugin.reduce(withPlugin, settings.plugin ?? []);
     for (const [name, server] of Object.entries(mcp)) {
+      if (isBanned(layers, "mcp", name)) continue;
       const known = servers.get(name);
       // Headers written for one address never follow the name to another.
       const same = known && (!server.type || (server.type === known.type && urlOf(server) === urlOf(known)));

@@ -24,7 +24,11 @@ const Model = v.object({
   limit: optional(v.object({ context: count, input: count, output: count })),
   cost: optional(v.object({ ...prices, context_over_200k: optional(v.object(prices)) })),
   modalities: optional(v.object({ input: texts, output: texts })),
+  /** The prompt size above which `context_over_200k` holds, if that is not 200,000. */
+  longAbove: count,
   reasoning: flag,
+  /** The reasoning efforts that it takes. */
+  efforts: texts,
   temperature: flag,
   tool_call: flag,
   attachment: flag,
@@ -153,6 +157,9 @@ const McpOverride = v.object({
 export const SourceSettings = v.object({
   ...Settings.entries,
   permissions,
+  policies: optional(
+    v.array(v.object({ action: v.string(), resource: v.string(), effect: v.picklist(["allow", "deny"]) })),
+  ),
   agent: named(v.looseObject({ ...Agent.entries, permissions })),
   mcp: named(v.variant("type", [...McpServer.options, McpOverride])),
 });

@@ -62,6 +62,8 @@ export interface Config {
   settings: Settings;
   /** Top-level `tools` and `permission`, in order. */
   rules: Rule[];
+  /** Each source's `tool.use` policies. Within one the last match wins, and nothing lifts a `deny` that results. */
+  bans: Rule[][];
   /** Those not disabled, the built-in ones included. */
   agents: Map<string, Agent>;
   /** The built-in `init` and `review` included. */

@@ -54,13 +54,20 @@ export async function connect(
   const complete = (request: ModelRequest, variant: Record<string, unknown> | undefined): Attempt["request"] => {
     const { sessionID } = request;
     const session = { "x-session-id": sessionID, "x-session-affinity": sessionID, "x-opencode-session-id": sessionID };
+    const { headers, ...fields } = merge(provider.known?.options, entry.options, request.options, variant);
     return {
       ...request,
       tools: info.tools ? request.tools.map(portableTool) : [],
       temperature: info.temperature ? request.temperature : undefined,
       maxOutputTokens: Math.min(request.maxOutputTokens ?? outputAllowance(info), info.limit.output || Infinity),
-      options: merge(provider.known?.options, entry.options, request.options, variant),
-      headers: headersOf(session, provider.options.headers, entry.headers, request.headers),
+      options: fields,
+      headers: headersOf(
+        session,
+        provider.options.headers,
+        entry.headers,
+        headers as Entry["headers"],
+        request.headers,
+      ),
     };
   };
 

@@ -7,12 +7,8 @@ import type { Quirks } from "./wire.ts";
 /** What the catalogue knows beyond config's keys. */
 export type Entry = ModelSettings & {
   quirks?: Quirks;
-  /** The reasoning efforts that it takes. */
-  efforts?: string[];
   /** Its reasoning is set by a number of tokens, not by an effort. */
   budget?: boolean;
-  /** The prompt size above which `context_over_200k` holds. */
-  longAbove?: number;
 };
 
 type Options = Record<string, unknown>;

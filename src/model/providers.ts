@@ -1,6 +1,7 @@
 import { Problem } from "../base/errors.ts";
 import { keepSecret } from "../base/secrets.ts";
 import { CLOUD_SECRETS } from "../config/key-variables.ts";
+import { matches } from "../base/wildcard.ts";
 import type { Settings } from "../config/schema.ts";
 import { Catalogue } from "./catalogue.ts";
 import { connect, type ProviderOptions } from "./connect.ts";
@@ -32,7 +33,8 @@ export function createProviders(settings: Settings, options: ProviderOptions = {
   readLogins();
   for (const name of CLOUD_SECRETS) keepSecret(process.env[name]);
   const allowed = ({ id }: Provider) =>
-    !settings.disabled_providers?.includes(id) && settings.enabled_providers?.includes(id) !== false;
+    !settings.disabled_providers?.some((name) => matches(name, id)) &&
+    settings.enabled_providers?.some((name) => matches(name, id)) !== false;
   const providers = new Map(all.filter(allowed).map((provider) => [provider.id, provider]));
   const connections = new Map<string, Promise<(variant?: string) => Model>>();
 

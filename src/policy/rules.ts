@@ -75,6 +75,8 @@ function judgeSession(policy: Policy, permission: string, subject: Subject, with
   const names = (rule: Rule) => rule.permission !== "*" && applies(rule);
   const session = sessionRulesOf(policy);
 
+  const ban = config.bans.map((rules) => rules.findLast(applies)).find((rule) => rule?.action === "deny");
+  if (ban) return ban;
   if (permission === "edit" && isPlanAgent(agent) && !subject.plan) return PLAN_EDITS;
   const limit = (parent && SUBAGENT_LIMITS.findLast(applies)) || limitsOf(agent).findLast(applies);
   if (limit?.action === "deny") {
@@ -121,7 +123,7 @@ export const isSettled = (policy: Policy, { permission, always, personal }: Acce
 /** Every written rule and grant that bears on a permission, whether or not it ever decides. */
 export function rulesFor(policy: Policy, permission: string): Rule[] {
   const { config, agent, sessionRules, grants, parent } = policy;
-  const own = [...config.rules, ...agent.rules, ...sessionRules, ...grants];
+  const own = [...config.bans.flat(), ...config.rules, ...agent.rules, ...sessionRules, ...grants];
   return [
     ...own.filter((rule) => matches(rule.permission, permission)),
     ...(parent ? rulesFor(parent, permission) : []),

@@ -32,6 +32,7 @@ export function policyOf({ work = "/project", permission, untrusted, agent = "bu
       place: { directory: work, root: work, git: false },
       settings: { sandbox: false },
       rules: [...rules(permission), ...rules(untrusted, { untrusted: true })],
+      bans: [],
       skills: new Map(),
     },
     agent: { name: agent, builtIn: ["build", "plan", "general", "explore"].includes(agent), rules: rules(own) },
