@@ -10,7 +10,7 @@ const LONGEST_LINE = 2000;
 const LONGEST_PATCH = 256 * 1024;
 /** The search for the smallest diff is quadratic, so it is tried only within these bounds. */
 const EXACT = { lines: 20_000, edits: 400 };
-/** How many lines are searched for one that both sides have, before they all count as changed. */
+/** How many lines are searched for one that both sides have, before all the rest count as changed. */
 const FARTHEST = 20_000;
 
 /** Old lines from `from` up to `to` became new lines from `newFrom` up to `newTo`. */
@@ -88,12 +88,8 @@ function smallestChanges(old: Lines, fresh: Lines): Change[] | undefined {
 /** After each difference, goes on from the nearest line that both sides have. */
 function nearestChanges(old: Lines, fresh: Lines): Change[] {
   const changes: Change[] = [];
-  for (let [from, newFrom] = [0, 0]; from < old.length || newFrom < fresh.length;) {
-    if (old.at(from) === fresh.at(newFrom)) {
-      from++;
-      newFrom++;
-      continue;
-    }
+  for (let [from, newFrom] = [0, 0]; from < old.length || newFrom < fresh.length; from++, newFrom++) {
+    if (old.at(from) === fresh.at(newFrom)) continue;
     const [to, newTo] = nextShared(old, fresh, from, newFrom) ?? [old.length, fresh.length];
     changes.push({ from, to, newFrom, newTo });
     [from, newFrom] = [to, newTo];
@@ -105,7 +101,7 @@ function nextShared(old: Lines, fresh: Lines, from: number, newFrom: number): [n
   if (from >= old.length || newFrom >= fresh.length) return undefined;
   const [inOld, inFresh] = [new Map<string, number>(), new Map<string, number>()];
   for (let [at, newAt] = [from, newFrom]; at < old.length || newAt < fresh.length; at++, newAt++) {
-    if (at - from === FARTHEST) return [Math.min(at, old.length), Math.min(newAt, fresh.length)];
+    if (at - from === FARTHEST) break;
     const [line, newLine] = [old.at(at), fresh.at(newAt)];
     if (line !== undefined && !inOld.has(line)) inOld.set(line, at);
     if (newLine !== undefined && !inFresh.has(newLine)) inFresh.set(newLine, newAt);
