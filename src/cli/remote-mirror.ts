@@ -1,9 +1,11 @@
 // A client's copies of a server's sessions, kept current by the same reducer.
+import type { Step } from "../agent/transcript.ts";
+import type { Delta } from "../model/types.ts";
 import type { Message } from "../server/remote-feed.ts";
 import type { SessionEvent } from "../session/events.ts";
 import type { Listener } from "../session/log.ts";
 import { apply } from "../session/reducer.ts";
-import type { SessionState } from "../session/state.ts";
+import { entryOf, type SessionState } from "../session/state.ts";
 
 export class Mirror {
   readonly states = new Map<string, SessionState>();
@@ -12,9 +14,11 @@ export class Mirror {
   take(message: Extract<Message, { type: "event" | "state" | "forget" }>): void {
     if (message.type === "forget") return void this.states.delete(message.sessionID);
     if (message.type === "state") return this.replace(message.state, message.event);
-    const state = this.states.get(message.event.sessionID)!;
-    apply(state, message.event);
-    this.announce(message.event, state);
+    const { event, stored } = message;
+    const state = this.states.get(event.sessionID)!;
+    if (stored && event.type === "step.replied") this.streamUpTo(state, event);
+    apply(state, event);
+    this.announce(event, state);
   }
 
   /** For a session that went while the connection was down. */
@@ -30,6 +34,8 @@ export class Mirror {
     const heard = new Set(
       [...(old?.asks ?? []), ...(event?.type === "ask.opened" ? [event.ask] : [])].map(({ id }) => id),
     );
+    const streaming = fresh.entries.findLast((entry) => entry.type === "step");
+    if (old && streaming && !streaming.finish && !event) this.streamUpTo(old, streaming);
     const entries = new Map(old?.entries.map((entry) => [entry.id, entry]));
     fresh.entries = fresh.entries.map((entry) => refill(entries.get(entry.id), entry));
     const state = refill(old, fresh);
@@ -38,6 +44,26 @@ export class Mirror {
     // Whoever follows a session reads its asks from the state, but nobody else would learn of a subagent's.
     const unheard = old || this.states.has(parentID ?? "") ? state.asks.filter(({ id }) => !heard.has(id)) : [];
     for (const ask of unheard) this.announce({ type: "ask.opened", ask, sessionID, time: Date.now() }, state);
+  }
+
+  /** Front ends show a reply by its deltas, so those that were missed are made up. */
+  private streamUpTo(state: SessionState, { id, blocks }: Pick<Step, "id" | "blocks">): void {
+    const seen = entryOf(state, "step", id)?.blocks;
+    if (!seen) return;
+    const show = (delta: Delta) =>
+      this.take({
+        type: "event",
+        event: { type: "step.delta", id, delta, sessionID: state.info.id, time: Date.now() },
+      });
+    for (const [index, block] of blocks.entries()) {
+      const known = seen[index];
+      if (known && known.type !== block.type) return;
+      const begun = known && "text" in known ? known.text : "";
+      if (block.type === "call") {
+        if (!known) show({ index, type: "call", id: block.id, name: block.name });
+      } else if (!known || (block.text !== begun && block.text.startsWith(begun)))
+        show({ index, type: block.type, text: block.text.slice(begun.length) });
+    }
   }
 
   private announce(event: SessionEvent, state: SessionState): void {

@@ -137,6 +137,10 @@ export const COMMANDS: Record<string, Entry> = {
     summary: "Work inside an editor, over the Agent Client Protocol",
     load: async () => (await import("./commands/acp.ts")).default,
   },
+  attach: {
+    summary: "Open the terminal UI on a skiff server",
+    load: async () => (await import("./commands/attach.ts")).default,
+  },
   serve: {
     summary: "Serve OpenCode's 1.x and 2.x APIs over HTTP",
     load: async () => (await import("./commands/serve.ts")).default,

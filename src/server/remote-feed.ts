@@ -5,8 +5,8 @@ import type { SessionState } from "../session/state.ts";
 
 export type Message =
   | { type: "open"; feed: string; version: string }
-  /** To be applied to the session's state. */
-  | { type: "event"; event: SessionEvent }
+  /** To be applied to the session's state. A `stored` one comes late, without the progress that went before it. */
+  | { type: "event"; event: SessionEvent; stored?: true }
   /** Replaces the session's state. It already includes `event`. */
   | { type: "state"; state: SessionState; event?: SessionEvent }
   /** No more will come of a subagent that nobody has asked to follow. */
@@ -36,7 +36,7 @@ export class Feed {
     const { runtime } = this;
     const { state } = runtime.session(sessionID);
     const missed = this.known.get(sessionID) ?? from;
-    if (missed) runtime.store.read(sessionID, missed, (event) => this.send({ type: "event", event }));
+    if (missed) runtime.store.read(sessionID, missed, (event) => this.send({ type: "event", event, stored: true }));
     // Only a run under way has anything that is not in its facts.
     if (!missed || (state.run && !this.known.has(sessionID))) this.share(state);
     this.known.set(sessionID, state.seq);

@@ -182,6 +182,31 @@ test("a followed state equals the server's, whenever it was joined and whoever c
   for (const copy of [state, late]) expect(plain(copy)).toEqual(plain(await third.follow(sessionID)));
 });
 
+test.each(["while it streams", "after it has ended"])(
+  "a reply's deltas add up when the connection returns %s",
+  async (when) => {
+    const text = "0123456789".repeat(when.startsWith("while") ? 20 : 4);
+    using w = world({ script: [{ text, pieceSize: 1, pauseMs: 3 }] });
+    const server = await serve(w);
+    using line = relay(server.url);
+    const { backend } = await connect(line.url, { password: PASSWORD, patienceMs: 20_000 });
+    const { id: sessionID } = await backend.create({ directory: w.work, title: "A thread" });
+    const state = await backend.follow(sessionID);
+    let shown = "";
+    backend.subscribe((event) => {
+      if (event.type !== "step.delta") return;
+      if (!shown) line.cut();
+      shown += event.delta.text;
+    });
+    await server.call("POST /skiff/prompt", { sessionID, text: "go" });
+    await until(() => shown);
+    if (when.startsWith("after")) await server.call(`POST /api/experimental/session/${sessionID}/wait`);
+    line.mend();
+    await until(() => state.info.outcome);
+    expect(shown).toBe(text);
+  },
+);
+
 test("calls need the password and valid arguments", async () => {
   using w = world();
   const server = await serve(w);

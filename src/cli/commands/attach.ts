@@ -1,0 +1,18 @@
+import { defineCommand } from "../command.ts";
+import { LOGIN_FLAGS } from "../remote-flags.ts";
+import { TUI_FLAGS } from "./tui.ts";
+
+export default defineCommand({
+  words: "URL",
+  flags: {
+    dir: { value: "DIR", help: "The directory to work in, on the server (default: the server's own)" },
+    ...TUI_FLAGS,
+    ...LOGIN_FLAGS,
+  },
+  details: "Sessions, files and keys are the server's. A run goes on there after you leave.",
+  async run([url], { dir, username, password, ...flags }) {
+    const [{ connect }, { startTui }] = await Promise.all([import("../remote.ts"), import("../../tui/index.ts")]);
+    const { backend, directory, address } = await connect(url!, { dir, username, password });
+    return startTui(backend, { ...flags, directory, command: `skiff attach ${address}` });
+  },
+});
