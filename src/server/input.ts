@@ -19,6 +19,9 @@ export const flag = v.pipe(
 const NOUNS = { Params: "path", Query: "query", Payload: "body" };
 
 export function validate(schema: v.GenericSchema, value: unknown, source: NonNullable<Details["source"]>): unknown {
+  // An object schema would take an array as an object with none of its fields.
+  if (Array.isArray(value) && schema.type !== "array")
+    throw new Refusal(400, `The request's ${NOUNS[source]} must be an object, not an array.`, { source });
   const result = v.safeParse(schema, value, { abortEarly: true });
   if (result.success) return result.output;
   const [issue] = result.issues;

@@ -46,33 +46,42 @@ export function peerCheck(): (peer: Endpoint | null, serverPort: number) => void
   }
   // A port can pass to another process, so a verdict holds only while the same socket is still open.
   const welcome = new Map<string, Holder>();
+  /** Slow to read, so one reading serves a burst of new connections. */
+  let table = "";
+
+  function admit(peer: Endpoint, serverPort: number): Holder | undefined {
+    const [client, ...others] = clientSockets(table, peer, serverPort);
+    return client?.uid === process.getuid!() && !others.length ? holderOf(client.socket, mark) : undefined;
+  }
+
   return (peer, serverPort) => {
     const key = `${peer?.address} ${peer?.port}`;
     const known = welcome.get(key);
     if (known && attempt(() => readlinkSync(known.link)) === known.socket) return;
-    let sockets: ReturnType<typeof clientSockets> = [];
-    // The kernel's table is read in pieces, and a row can slip between two of them.
-    for (let tries = 0; peer && !sockets.length && tries < 3; tries++) sockets = clientSockets(peer.port, serverPort);
-    const holders = sockets.map(({ uid, socket }) => (uid === process.getuid!() ? holderOf(socket, mark) : undefined));
-    if (!holders[0] || holders.includes(undefined))
+    let holder = peer && admit(peer, serverPort);
+    // The kernel gives its table in pieces, and a row can slip between two of them.
+    for (let tries = 0; peer && !holder && tries < 3; tries++) {
+      table = ["tcp", "tcp6"].map((name) => attempt(() => readFileSync(`/proc/net/${name}`, "latin1"))).join("");
+      holder = admit(peer, serverPort);
+    }
+    if (!holder)
       throw new Refusal(
         403,
         "With no password, skiff serves only its own user's programs, and none that it started itself. Set OPENCODE_SERVER_PASSWORD to serve others.",
       );
     if (welcome.size >= REMEMBERED) welcome.clear();
-    if (holders.length === 1) welcome.set(key, holders[0]);
+    welcome.set(key, holder);
   };
 }
 
-/** Every socket between these two ports. Loopback has many addresses, so there can be several, and all must pass. */
-function clientSockets(from: number, to: number): { uid: number; socket: string }[] {
-  const hex = (port: number) => port.toString(16).toUpperCase().padStart(4, "0");
-  const row = new RegExp(`:${hex(from)} \\w+:${hex(to)} (?:\\S+ +){4}(\\d+) +\\d+ +(\\d+)`, "g");
-  const tables = ["tcp", "tcp6"].map((name) => attempt(() => readFileSync(`/proc/net/${name}`, "latin1")) ?? "");
-  return [...tables.join("").matchAll(row)].map(([, uid, inode]) => ({
-    uid: Number(uid),
-    socket: `socket:[${inode}]`,
-  }));
+/** The table shows an address as 32-bit words in the machine's byte order. The last word tells loopback's apart. */
+function clientSockets(table: string, { address, port }: Endpoint, to: number): { uid: number; socket: string }[] {
+  const hex = (number: number, digits = 4) => number.toString(16).toUpperCase().padStart(digits, "0");
+  const bytes = /\d+(\.\d+){3}$/.exec(address === "::1" ? "0.0.0.1" : address)?.[0].split(".");
+  if (!bytes) return [];
+  const [word] = new Uint32Array(Uint8Array.from(bytes, Number).buffer);
+  const row = new RegExp(`${hex(word!, 8)}:${hex(port)} \\w+:${hex(to)} (?:\\S+ +){4}(\\d+) +\\d+ +(\\d+)`, "g");
+  return [...table.matchAll(row)].map(([, uid, inode]) => ({ uid: Number(uid), socket: `socket:[${inode}]` }));
 }
 
 function holderOf(socket: string, mark: number): Holder | undefined {

@@ -28,7 +28,7 @@ export interface Setup {
 export type Delivery = "steer" | "queue";
 
 /** With a `command`, its template is filled in at delivery and comes before `parts`. */
-export type PromptInput = PromptOptions & { type: "prompt"; parts: Part[]; variant?: string };
+export type PromptInput = PromptOptions & Pick<Prompt, "subtask"> & { type: "prompt"; parts: Part[]; variant?: string };
 
 export type Work =
   PromptInput | { type: "compact"; model?: ModelRef } | { type: "shell"; command: string; hidden?: boolean };

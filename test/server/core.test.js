@@ -69,6 +69,9 @@ test("a 1.x shim with no password keeps to loopback, and keeps web pages out", a
   expect(await status({ host: "page.example" })).toBe(403);
   expect(await status({ host: "127.0.0.1.page.example" })).toBe(403);
   expect(await status({ "sec-fetch-site": "cross-site" })).toBe(403);
+  expect(
+    (await (await serve(w, { as: "1.19.5", password: null, args: ["--hostname=localhost"] })).fetch("/session")).status,
+  ).toBe(200);
   const open = await w.skiff(["serve", "--hostname=0.0.0.0"], { env: { SKIFF_AS: "1.19.5" } });
   expect([open.code, open.stderr]).toEqual([1, expect.stringContaining("OPENCODE_SERVER_PASSWORD")]);
 });
@@ -108,6 +111,7 @@ test("bad input is a 4xx that names the cause", async () => {
   for (const [method, path, body, status, cause] of [
     ["POST", "/session", "{", 400, "not JSON"],
     ["POST", "/session", "7", 400, "body"],
+    ["POST", "/session", "[]", 400, "not an array"],
     ["POST", "/session", '{"permission":[{"permission":"a","pattern":"b","action":"c"}]}', 400, "permission.0.action"],
     ["POST", `${session}/message`, "{}", 400, '"parts" in the request\'s body is missing'],
     ["POST", "/session", " ".repeat(64 * 2 ** 20 + 1), 413, "64 MB"],

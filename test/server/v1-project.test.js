@@ -1,4 +1,5 @@
 import { expect, setDefaultTimeout, test } from "bun:test";
+import { call } from "../support/model.js";
 import { world } from "../support/world.js";
 import { host, refused } from "./v1-support.js";
 
@@ -115,4 +116,45 @@ test("an editor's commands reach the terminal UIs of its directory", async () =>
     { command: "session.page.up" },
     { command: "prompt.submit" },
   ]);
+});
+
+const STAMP_SERVER = `for await (const line of console) {
+  const { id, method, params } = JSON.parse(line);
+  const results = {
+    initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } },
+    "tools/list": { tools: [{ name: "stamp", inputSchema: { type: "object" } }] },
+    "tools/call": { content: [{ type: "text", text: "stamped" }] },
+  };
+  const reply = results[method] ? { result: results[method] } : { error: { code: -32601, message: "unknown" } };
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...reply }));
+}`;
+
+test("an MCP server that is added serves the next turn, and reports its true state", async () => {
+  using w = world({ files: { "stamp.js": STAMP_SERVER }, script: [call("mine_stamp", {})] });
+  const { sdk, turn } = await host(w);
+  const add = (name, ...command) => sdk.mcp.add({ name, config: { type: "local", command } });
+  expect(await add("mine", process.execPath, w.path("stamp.js"))).toEqual({ mine: { status: "connected" } });
+  expect((await add("broken", w.path("absent"))).broken).toEqual({ status: "failed", error: expect.any(String) });
+  await turn("go");
+  expect(w.results()).toEqual(["stamped"]);
+  await sdk.mcp.disconnect({ name: "mine" });
+  expect((await sdk.mcp.status()).mine).toEqual({ status: "disabled" });
+  expect(await sdk.mcp.connect({ name: "mine" })).toBe(true);
+  expect((await refused(sdk.mcp.connect({ name: "nope" }))).status).toBe(404);
+  expect(await sdk.lsp.status()).toEqual([]);
+});
+
+test("a project's own provider waits for trust, which the first turn asks for and no listing does", async () => {
+  using w = world();
+  w.put("opencode.json", { provider: { theirs: { options: { baseURL: w.llm.url }, models: { m: {} } } } });
+  const h = await host(w);
+  expect((await h.sdk.provider.list()).connected).toEqual(["lab"]);
+  await h.watch(async () => {
+    await h.send("hi", { model: { providerID: "theirs", modelID: "m" } });
+    const { id, permission, patterns } = await h.next("permission.asked");
+    expect([permission, patterns.join(), w.turns()]).toEqual(["trust", expect.stringContaining("theirs"), []]);
+    await h.sdk.permission.reply({ requestID: id, reply: "always" });
+  });
+  expect((await h.messages()).at(-1).info).toMatchObject({ providerID: "theirs", finish: "stop" });
+  expect((await h.sdk.provider.list()).connected).toContain("theirs");
 });

@@ -41,6 +41,7 @@ export async function host(w) {
   const sdk = createOpencodeClient(options);
   const { all: events, next } = await server.events(`/event?directory=${encodeURIComponent(w.work)}`);
   const { id: sessionID } = await sdk.session.create({ title: "thread" });
+  await next("session.created");
   const send = (text, more) => sdk.session.promptAsync({ sessionID, parts: [{ type: "text", text }], ...more });
 
   /** Does something, and gives the session's events from then until it is idle. */

@@ -1,6 +1,6 @@
 // Turns a 1.x prompt into input for a session. What is wrong with it is refused here, before anything is stored.
 import * as v from "valibot";
-import type { Part, Prompt } from "../../agent/transcript.ts";
+import type { Part } from "../../agent/transcript.ts";
 import { Problem } from "../../base/errors.ts";
 import type { ModelRef } from "../../model/types.ts";
 import { agentNamed, chooseModel } from "../../session/choice.ts";
@@ -73,10 +73,7 @@ export async function checkedModel(
   return model;
 }
 
-export async function promptOf(
-  session: Session,
-  wish: Wish,
-): Promise<Omit<PromptInput, "type"> & Pick<Prompt, "subtask">> {
+export async function promptOf(session: Session, wish: Wish): Promise<Omit<PromptInput, "type">> {
   const { system, tools, format, command } = wish;
   const project = await session.project();
   const agent = agentNamed(project.config, wish.agent || undefined).name;
