@@ -59,8 +59,8 @@ export function createApp(host: Host): App {
     const url = new URL(request.url);
     try {
       const result = await dispatch(await apiAt(url.pathname), host, request, url);
-      // Streams write at the end of this turn of the event loop. A client expects what it caused before its reply.
-      if (request.method !== "GET") await new Promise(setImmediate);
+      // A client expects the events that it caused before its reply. Streams take a turn of the event loop to write, and one to flush.
+      if (request.method !== "GET") await new Promise((next) => setImmediate(setImmediate, next));
       if (result instanceof Response) return result;
       return result === undefined ? new Response(null, { status: 204 }) : json(result);
     } catch (error) {

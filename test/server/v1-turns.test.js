@@ -1,6 +1,7 @@
 import { createOpencodeClient as createRootClient } from "@opencode-ai/sdk";
 import { expect, setDefaultTimeout, test } from "bun:test";
 import { bash, call, refusal, together } from "../support/model.js";
+import { seeded } from "../support/random.js";
 import { until, world } from "../support/world.js";
 import { host, label, mirror, refused, rule, textOf } from "./v1-support.js";
 
@@ -247,4 +248,44 @@ test("the root client subscribes, continues a session of `run`, and gets structu
   expect((await client.session.messages({ path: { id } }))[2].info.format).toMatchObject(format);
   for await (const { type } of stream) if (type === "session.idle") break;
   stop.abort();
+});
+
+test.each([1, 2, 3])("whatever happens, the events add up to the stored messages (seed %d)", async (seed) => {
+  const { below, chance, pick, some } = seeded(seed);
+  const calls = () =>
+    some(3, () =>
+      pick([write(`f${below(3)}`, `${below(99)}`), bash("echo out"), call("read", { filePath: "f0" }), call("nope")]),
+    );
+  const reply = () => ({
+    reasoning: chance(0.4) ? "thought" : undefined,
+    text: "some words".repeat(1 + below(2)),
+    pieceSize: 1 + below(9),
+    pauseMs: below(2),
+    calls: chance(0.4) ? together(...calls(), bash("true")).calls : undefined,
+    finish: chance(0.2) ? "length" : undefined,
+  });
+  const overflow = refusal(400, "maximum context length is 9 tokens", { code: "context_length_exceeded" });
+  using w = world({ git: true, script: () => (chance(0.1) ? pick([overflow, refusal(400, "no")]) : reply()) });
+  const h = await host(w);
+  const { sdk, sessionID } = h;
+  const finish = () => until(async () => !(await sdk.session.status())[sessionID]);
+  const acts = [
+    () => h.send("prompt"),
+    () => h.send("prompt").then(finish),
+    () => h.send("note", { noReply: true }),
+    () => sdk.session.abort({ sessionID }),
+    () => finish().then(() => sdk.session.shell({ sessionID, agent: "build", command: "echo mine" })),
+    async () => {
+      await finish();
+      await sdk.session.revert({ sessionID, messageID: pick(await h.messages()).info.id });
+      await h.send("instead");
+    },
+  ];
+  await h.send("first");
+  for (let done = 0; done < 25; done++) await pick(acts)();
+  await finish();
+  await sdk.tui.appendPrompt({ text: "the end" });
+  await h.next("tui.prompt.append");
+  const byID = (a, b) => (a.info.id < b.info.id ? -1 : 1);
+  expect(mirror(h.events, sessionID)).toEqual((await h.messages()).sort(byID));
 });
