@@ -34,10 +34,18 @@ export interface Needs {
   commands: Map<string, string[]>;
   /** It changes skiff's own files. */
   changesOwn: boolean;
-  /** It edits git's hooks or config, or a file that cannot be told where a rule denies some. */
+  /** It edits a file that cannot be told, where a rule denies some. */
   needsPerson: boolean;
   /** It edits a file that is, or may be, more than scratch. */
   edits: boolean;
+}
+
+/** What a sandbox will hold the line to, so that nobody need be asked. */
+interface Confined {
+  project: boolean;
+  outside: boolean;
+  /** Git's hooks and config are out of reach, or leaving the sandbox is an ask of its own. */
+  git: boolean;
 }
 
 const DEVICE = /^\/dev\/(null|zero|full|u?random|tty|std(in|out|err)|fd\/\d+)$|^\/proc\/self\/fd\/\d+$/;
@@ -79,7 +87,7 @@ function entriesOf(folder: string): string[] {
   }
 }
 
-const isWrite = (use: Use) => ["edit", "change", "remove", "land"].includes(use);
+const isWrite = (use: Use) => ["edit", "change", "remove", "replace", "land"].includes(use);
 
 /** Most arguments are not files. One counts if it is there, or if it is plainly a path to something new. */
 function isFileArgument(written: string, path: string, use: Use): boolean {
@@ -89,8 +97,8 @@ function isFileArgument(written: string, path: string, use: Use): boolean {
   return isPath && !!statOf(dirname(path));
 }
 
-/** Throws if a rule denies any of it. `confined` says that a sandbox will hold the line to the same rules. */
-export function judgePaths(policy: Policy, touches: Touch[], confined: { project: boolean; outside: boolean }): Needs {
+/** Throws if a rule denies any of it. */
+export function judgePaths(policy: Policy, touches: Touch[], confined: Confined): Needs {
   const needs: Needs = {
     outside: new Set(),
     writable: new Set(),
@@ -112,7 +120,7 @@ export function judgePaths(policy: Policy, touches: Touch[], confined: { project
         if (use === "edit") judgeUnknownEdit(policy, touch, confined, needs);
       } else if (!DEVICE.test(located)) {
         for (const path of arg.kind === "glob" ? matching(located) : [located])
-          if (isFileArgument(arg.value, path, use)) judgePath(policy, touch, path, needs);
+          if (isFileArgument(arg.value, path, use)) judgePath(policy, touch, path, confined, needs);
       }
     }
   }
@@ -126,12 +134,7 @@ function askAbout(policy: Policy, source: string, key: string, needs: Needs): bo
   return true;
 }
 
-function judgeUnknownEdit(
-  policy: Policy,
-  { arg, source }: Touch,
-  confined: { project: boolean; outside: boolean },
-  needs: Needs,
-) {
+function judgeUnknownEdit(policy: Policy, { arg, source }: Touch, confined: Confined, needs: Needs) {
   needs.edits = true;
   const edit = confined.project ? [] : rulings(policy, "edit");
   const outside = confined.outside ? [] : rulings(policy, "external_directory").filter((rule) => !isIncidental(rule));
@@ -140,7 +143,7 @@ function judgeUnknownEdit(
   needs.needsPerson ||= limits.some(({ action, pattern }) => action === "deny" && pattern === "*");
 }
 
-function judgePath(policy: Policy, touch: Touch, path: string, needs: Needs): void {
+function judgePath(policy: Policy, touch: Touch, path: string, confined: Confined, needs: Needs): void {
   const onlyLink = touch.use === "remove" && !/\/\.?$/.test(touch.arg.value) && linkTarget(path) !== undefined;
   const forms = onlyLink ? [path, join(realPath(dirname(path)), basename(path))] : formsOf(path);
   const leadsInside = zoneOf(policy.config, forms.at(-1)!) === "project";
@@ -148,6 +151,8 @@ function judgePath(policy: Policy, touch: Touch, path: string, needs: Needs): vo
     const zone = zoneOf(policy.config, form);
     if (!leadsInside) judgeReach(policy, touch.use, form, zone, needs);
     judgeContent(policy, touch, form, zone, needs);
+    if (!confined.git && isWrite(touch.use) && touch.use !== "remove" && zone !== "scratch" && steersGit(form))
+      askAbout(policy, touch.source, `> ${relative(policy.config.place.root, form)}`, needs);
   }
 }
 
@@ -181,14 +186,13 @@ function judgeContent(policy: Policy, { use, source }: Touch, path: string, zone
   if (isWrite(use)) {
     if (zone === "scratch") return;
     // Rules for all edits speak of content. They leave `mkdir` and `rm` to the rules for commands.
-    let rule = judge(policy, "edit", use === "edit" ? subject : ignoring(subject, isBroad));
+    const rewrites = use === "edit" || ((use === "replace" || use === "land") && stats?.isFile());
+    let rule = judge(policy, "edit", rewrites ? subject : ignoring(subject, isBroad));
     if (use === "remove" && stats?.isDirectory())
       rule = stricter(rule, judge(policy, "edit", ignoring(contents, isBroad)));
     if (rule.action === "deny") throw denial(rule, `Changing ${path}`);
     needs.edits = true;
-    const guarded = use === "edit" && steersGit(path);
-    if ((guarded || rule.action === "ask") && askAbout(policy, source, `> ${relative(root, path)}`, needs))
-      needs.needsPerson ||= guarded;
+    if (rule.action === "ask") askAbout(policy, source, `> ${relative(root, path)}`, needs);
   } else if (use !== "list" && (stats?.isFile() || (stats?.isDirectory() && use !== "mention"))) {
     const applies = use === "print" && zone === "project" && stats.isFile();
     const ignored = (rule: Rule) => isBroad(rule) && (!applies || isCatchAll(rule) || rule.action === "ask");

@@ -112,7 +112,7 @@ export async function permitCommand(
   const leave = available && unsandboxed ? leaving(policy, command, held) : [];
   const wrap = unsandboxed ? undefined : available;
 
-  const needs = judgePaths(policy, line.touches, { project: planning && !!wrap, outside: !!wrap });
+  const needs = judgePaths(policy, line.touches, { project: planning && !!wrap, outside: !!wrap, git: !!available });
   for (const [source, always] of needs.commands) asked.set(source, [...(asked.get(source) ?? []), ...always]);
   const readOnly = line.readOnly && !needs.edits;
   const unvetted = planning && !wrap && !readOnly;

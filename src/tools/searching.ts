@@ -1,12 +1,12 @@
 // What glob and grep do.
-import { closeSync, openSync } from "node:fs";
+import { closeSync, constants, openSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Problem } from "../base/errors.ts";
 import { isWithin } from "../base/paths.ts";
 import { plural } from "../base/text.ts";
 import { utf16Of } from "../workspace/encoding.ts";
 import { excerpt } from "../workspace/excerpt.ts";
-import { inspect, realPath } from "../workspace/files.ts";
+import { inspect, realPath, requireAccess } from "../workspace/files.ts";
 import { chunkAt } from "../workspace/lines.ts";
 import { globMatcher, type Hit, listFiles, LONGEST_HIT, searchLines } from "../workspace/search.ts";
 import { fromRoot, locate, notFound } from "./locate.ts";
@@ -63,6 +63,8 @@ export async function findLines(
   if (!stats) throw notFound(target);
   const file = stats.isFile() ? basename(target) : undefined;
   if (file && !guard.mayShow(target)) await guard.permitPaths("read", [target]);
+
+  requireAccess(target, constants.R_OK);
 
   const folder = file ? dirname(target) : target;
   const page = pageFor(context);

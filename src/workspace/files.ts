@@ -53,9 +53,11 @@ const CAUSES: Record<string, string> = {
   ELOOP: "it leads into a loop of symbolic links. Repair the links first",
 };
 
+export const causeOf = (error: unknown): string | undefined => CAUSES[codeOf(error) ?? ""];
+
 /** A system error as a `Problem` in plain words. Any other error is returned as it is. */
 export function explained(error: unknown, verb: string, path: string): unknown {
-  const cause = CAUSES[codeOf(error) ?? ""];
+  const cause = causeOf(error);
   return cause ? new Problem(`Cannot ${verb} ${path}: ${cause}.`, "storage") : error;
 }
 
@@ -70,6 +72,15 @@ export function inspect(path: string): fs.Stats | undefined {
   if (!stats || stats.isFile() || stats.isDirectory()) return stats;
   const kind = stats.isFIFO() ? "named pipe" : stats.isSocket() ? "socket" : "device";
   throw new Problem(`${path} is a ${kind}, not a regular file. Name a file or a folder.`);
+}
+
+/** Refuses what a program could not read or start in. Its own failure would blame the program. */
+export function requireAccess(path: string, mode: number): void {
+  try {
+    fs.accessSync(path, mode);
+  } catch (error) {
+    throw explained(error, "open", path);
+  }
 }
 
 /** The file that a write to `path` would replace, if any. Refuses what may not be replaced, even for root. */

@@ -1,8 +1,9 @@
 // Listing and searching with the ripgrep that ships beside the executable. Both stream: stop iterating, and it is killed.
-import { existsSync, realpathSync } from "node:fs";
+import { constants, existsSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { childEnv } from "../base/env.ts";
 import { Problem } from "../base/errors.ts";
+import { requireAccess } from "./files.ts";
 
 /** In bytes. Of a longer line, only the start is reported. */
 export const LONGEST_HIT = 1500;
@@ -97,6 +98,7 @@ async function* ripgrep(directory: string, args: string[], signal: AbortSignal |
   if (!existsSync(program)) throw new Problem(`${program} is missing, so files cannot be searched. Reinstall skiff.`);
   if (args.some((arg) => arg.includes("\0")))
     throw new Problem("A search cannot hold a NUL character. Write it as \\x00.");
+  requireAccess(directory, constants.X_OK);
   signal?.throwIfAborted();
 
   // Outside a repository a folder's own .gitignore still counts, but not one from a home folder above it.

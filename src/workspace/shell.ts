@@ -1,8 +1,9 @@
 // A shell session in which each command is a fresh process, yet the directory and exported variables carry over.
-import { closeSync, statSync } from "node:fs";
+import { closeSync, constants, statSync } from "node:fs";
 import { basename, isAbsolute } from "node:path";
 import { childEnv } from "../base/env.ts";
 import { Problem } from "../base/errors.ts";
+import { requireAccess } from "./files.ts";
 import { type Bounded, Tail } from "./output.ts";
 import { end, endOwned, start } from "./processes.ts";
 import { openPipe } from "./shell-pipe.ts";
@@ -71,6 +72,7 @@ export class Shell {
     if (command.includes("\0")) throw new Problem("The command holds a NUL character. Write it as printf '\\0'.");
     const program = (this.#program ??= findShell(this.#wanted));
     const cwd = this.#startingFolder(options.workdir);
+    requireAccess(cwd, constants.X_OK);
     const env = childEnv({ ...UNATTENDED, ...options.env, PWD: cwd });
     const argv = options.wrap?.([program, "-s"]) ?? [program, "-s"];
     const { child, output } = this.#start(argv, scriptFor(program, command, this.#exports), cwd, env);

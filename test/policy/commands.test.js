@@ -293,7 +293,9 @@ test("read and edit rules hold for the files that a line names", async () => {
   ).toEqual([]);
   expect(await running(under(), "cat .env")).toBe("bash");
   expect(await running(under({}, { sessionRules: modeRules("full") }), "cat .env")).toBe("free");
-  expect(await running(under({ edit: "deny" }), "echo a > new")).toBe("denied");
+  const rewriting = ["echo a > new", "cp yarn.lock README.md", "mv src/a.txt README.md", "truncate -s0 README.md"];
+  expect(await otherThan("denied", under({ edit: "deny" }), rewriting)).toEqual([]);
+  expect(await otherThan("bash", under(), ["echo > .git/hooks/pre-push", "cp README.md .git/config"])).toEqual([]);
   expect(await running(under({ edit: "deny" }), "mkdir new; ls > /tmp/out.txt")).toBe("free");
 });
 

@@ -89,10 +89,9 @@ describe.each(active ? [true, false] : [false])("with sandbox: %p", (sandbox) =>
         () => call("grep", { pattern: "LOGIN", path: w.home }),
         () => call("write", { filePath: w.path("~/.config/opencode/agents/a.md"), content: "x" }),
         call("write", { filePath: ".git/hooks/pre-commit", content: "x" }),
-        bash("echo x > .git/hooks/pre-commit"),
       ],
     });
-    expect(outcomes(await w.json(["--auto", "go"]))).toEqual(["refused", "ok", "refused", "refused", "refused"]);
+    expect(outcomes(await w.json(["--auto", "go"]))).toEqual(["refused", "ok", "refused", "refused"]);
     expect(w.results().join()).not.toContain("-LOGIN");
   });
 
@@ -143,6 +142,18 @@ describe.if(active)("the sandbox", () => {
     expect(w.results()[0]).toContain("unsandboxed: true");
     expect(w.results().join()).not.toContain("-LOGIN");
     expect(w.sh("git status --short --ignored")).toBe(" M notes.txt\n");
+  });
+
+  test("a hook is installed by leaving it, or under --auto", async () => {
+    const install = (name, more) => bash(`echo true > .git/hooks/${name}`, more);
+    using w = setUp({
+      config: { permission: { external_directory: "allow" } },
+      script: [install("a"), install("b", { unsandboxed: true }), "Done.", install("c")],
+    });
+    await w.run(["go"]);
+    expect(w.results()[0]).toContain("unsandboxed: true");
+    await w.run(["--auto", "go"]);
+    expect(["a", "b", "c"].filter((name) => w.has(`.git/hooks/${name}`))).toEqual(["b", "c"]);
   });
 
   test("one command cannot free git's hooks for the next", async () => {

@@ -140,3 +140,12 @@ test("glob does not list a folder beside the session's that read denies", async 
   const states = await callAll(w, globs, { cwd: w.path("mine") });
   expect(states.map(({ status }) => status)).toEqual(["completed", "error", "error", "error"]);
 });
+
+test.if(process.getuid() !== 0)("what the system keeps closed is named as the cause", async () => {
+  using w = world({ files: { "closed/a": "a", b: "a" } });
+  w.sh("chmod 0 closed b");
+  const calls = [glob("closed/*"), grep("a", { path: "b" }), call("bash", { command: "ls", workdir: "closed" })];
+  const states = await callAll(w, calls);
+  w.sh("chmod 700 closed");
+  expect(states.map(({ error }) => error)).toEqual(holding(...calls.map(() => "the system denies permission")));
+});

@@ -10,7 +10,9 @@ export type Use =
   | "change"
   /** Removes or renames it: of a link, only the link. */
   | "remove"
-  /** Changes it, if its folder exists: that is then a folder to copy into, and not the copy's name. */
+  /** Makes it, or puts other content in its place. */
+  | "replace"
+  /** The same, if its folder exists: that is then a folder to copy into, and not the copy's name. */
   | "land"
   /** Shows what it holds. */
   | "print"
@@ -80,11 +82,12 @@ export function operandsOf(name: string, args: Arg[]): Operand[] {
     const parsed = parseOptions(args, /^(mv|cp|ln|install)$/.test(name) ? "-t -m --target-directory" : "--exclude");
     const named = valuesOf(parsed, "-t --target-directory");
     const sources = name.startsWith("ch") ? parsed.operands.slice(1) : [...parsed.operands];
-    if (CHANGERS.has(name)) return all(sources, /^(rm|rmdir|unlink)$/.test(name) ? "remove" : "change");
+    if (CHANGERS.has(name))
+      return all(sources, /^(rm|rmdir|unlink)$/.test(name) ? "remove" : name === "truncate" ? "replace" : "change");
     const targets = named.length || sources.length < 2 ? named : sources.splice(-1);
     const landings = targets.flatMap((folder) => sources.flatMap((source) => inside(folder, source)));
     const taken = name === "mv" ? "remove" : name === "ln" ? "list" : "read";
-    return [...all(sources, taken), ...all(targets, "change"), ...all(landings, "land")];
+    return [...all(sources, taken), ...all(targets, "replace"), ...all(landings, "land")];
   }
   if (name === "perl" && args.some(({ value }) => /^-[0-9alnpw]*i/.test(value))) {
     // A backup suffix is joined to `-i`, and is not a cluster of options.

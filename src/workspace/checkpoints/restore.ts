@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import { dirname, relative } from "node:path";
 import { codeOf, messageOf } from "../../base/errors.ts";
-import { realPath, writeAtomic } from "../files.ts";
+import { causeOf, realPath, writeAtomic } from "../files.ts";
 import type { FileChange, FileDiff, Restored } from "../types.ts";
 import { histories, type History, likenessFinder, originFinder } from "./history.ts";
 import { load, save, tidyStore } from "./store.ts";
@@ -27,7 +27,7 @@ export async function undoChanges(changes: FileChange[]): Promise<Restored> {
       if (obstacles.has(history)) throw new Error(obstacles.get(history));
       if (revert(history)) restored.applied.push({ path, before: after, after: targetOf(history) });
     } catch (error) {
-      restored.kept.push({ path, reason: messageOf(error) });
+      restored.kept.push({ path, reason: causeOf(error) ?? messageOf(error) });
     }
   }
   tidyStore();
