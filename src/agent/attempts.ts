@@ -5,11 +5,12 @@ import type { Conversation } from "./turn.ts";
 
 const LONGEST_WAIT_MS = 60_000;
 /** A provider that has not answered yet may simply be set up wrongly, so the user hears of it soon. */
-const WAITS_UNPROVEN = [500, 1000, 2000, 4000, 8000];
+const WAITS_UNPROVEN = [500, 1000, 2000, 3000, 4000];
 /** One that has answered is likely to come back, and work is at stake. */
 const WAITS_PROVEN = [500, 1000, 2000, 4000, 8000, 16_000, 30_000, 30_000];
 const RETRIES_BEFORE_FALLBACK = 2;
 const RETRIES_WHEN_EMPTY = 2;
+const EMPTY: ModelFailure = { kind: "transient", message: "The model's reply was empty." };
 
 const proven = new WeakSet<Model>();
 
@@ -26,17 +27,18 @@ export interface Attempt {
 
 export async function send(talk: Conversation, attempt: Attempt): Promise<Reply> {
   talk.budget.admit(talk.model);
-  for (let [failures, sinceSwitch] = [1, 0]; ; failures++, sinceSwitch++) {
+  for (let [failures, sinceSwitch, empties] = [1, 0, 0]; ; failures++, sinceSwitch++) {
     const result = await tryOnce(talk, attempt);
     if ("blocks" in result) return result;
-    const { failure, retries } = result;
-    const wait = sinceSwitch < retries ? waitAfter(failure, sinceSwitch, talk.model) : undefined;
+    const failure = result;
+    const again = failure === EMPTY ? ++empties <= RETRIES_WHEN_EMPTY : isRetryable(failure.kind);
+    const wait = again ? waitAfter(failure, sinceSwitch, talk.model) : undefined;
     const fallback =
       wait === undefined || sinceSwitch >= RETRIES_BEFORE_FALLBACK ? await nextModel(talk, failure) : undefined;
     if (wait === undefined && !fallback) throw new ModelError(failure);
     const pause = fallback ? 0 : wait!;
     if (fallback) {
-      [talk.model, sinceSwitch] = [fallback, -1];
+      [talk.model, sinceSwitch, empties] = [fallback, -1, 0];
       talk.budget.requirePrices(fallback);
     }
     talk.show({
@@ -48,28 +50,24 @@ export async function send(talk: Conversation, attempt: Attempt): Promise<Reply>
       model: fallback?.ref,
     });
     attempt.onRetry?.();
-    await sleep(pause, talk.signal);
+    const timers = await import("node:timers/promises");
+    await timers.setTimeout(pause, undefined, { signal: talk.signal }).catch(() => talk.signal.throwIfAborted());
   }
 }
 
-async function tryOnce(
-  talk: Conversation,
-  attempt: Attempt,
-): Promise<Reply | { failure: ModelFailure; retries: number }> {
+async function tryOnce(talk: Conversation, attempt: Attempt): Promise<Reply | ModelFailure> {
   talk.signal.throwIfAborted();
   try {
     const reply = await talk.model.send(await attempt.request(talk.model), (delta) => attempt.onDelta(delta));
     talk.budget.spend(reply.cost);
     const empty = !reply.blocks.some((block) => block.type === "call" || (block.type === "text" && block.text.trim()));
-    if (empty && attempt.needsContent && reply.finish !== "content-filter" && reply.finish !== "length") {
-      return { failure: { kind: "transient", message: "The model's reply was empty." }, retries: RETRIES_WHEN_EMPTY };
-    }
+    if (empty && attempt.needsContent && reply.finish !== "content-filter" && reply.finish !== "length") return EMPTY;
     proven.add(talk.model);
     return reply;
   } catch (error) {
     talk.signal.throwIfAborted();
     if (!(error instanceof ModelError)) throw error;
-    return { failure: error.failure, retries: isRetryable(error.failure.kind) ? Infinity : 0 };
+    return error.failure;
   }
 }
 
@@ -86,16 +84,4 @@ async function nextModel(talk: Conversation, { kind }: ModelFailure): Promise<Mo
   let model: Model | undefined;
   while (!model && talk.fallbacks.length) model = await talk.fallbacks.shift()!();
   return model;
-}
-
-function sleep(ms: number, signal: AbortSignal): Promise<void> {
-  return new Promise((wake) => {
-    const done = () => {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", done);
-      wake();
-    };
-    const timer = setTimeout(done, signal.aborted ? 0 : ms);
-    signal.addEventListener("abort", done);
-  });
 }

@@ -8,7 +8,7 @@ import { failureOf, isOverflow } from "./failure.ts";
 import { activeRange, charsFor, estimate, estimateResults } from "./history.ts";
 import { callsOf, type Compaction, NO_USAGE, type Prompt, textOf, type Transcript } from "./transcript.ts";
 import type { Conversation } from "./turn.ts";
-import { historyTokens, usableTokens } from "./window.ts";
+import { countedTokens, historyTokens, usableTokens } from "./window.ts";
 
 const SYSTEM =
   "You write the handover notes for a coding agent whose conversation has grown too long. You never carry on the work yourself.";
@@ -44,15 +44,22 @@ export async function compact(talk: Conversation, reason: Compaction["reason"], 
   const { transcript } = talk;
   const size = historyTokens(transcript);
   // An overflow shows that the stated limit, if any, is wrong. What was last accepted is the better guide.
-  const room = Math.min(usableTokens(talk), reason === "overflow" ? lastAccepted(transcript) || size / 2 : Infinity);
-  const keepAt = tailStart(talk, Math.min(talk.compaction.preserve_recent_tokens ?? 20_000, room / 4, size / 3));
+  const accepted = reason === "overflow" ? lastAccepted(transcript) || size / 2 : Infinity;
+  // All sizes here are guesses, which the provider's own count may show to be too low.
+  const scale = Math.max(Math.min(size / (countedTokens(transcript) || size || 1), 1), 1 / 4);
+  const room = Math.min(usableTokens(talk) * scale, accepted);
+  const newest = reason === "auto" ? estimate(transcript, transcript.entries.length - 1) : 0;
+  const tail = Math.min(talk.compaction.preserve_recent_tokens ?? 20_000, room / 4, Math.max(size / 3, newest));
+  const keepAt = tailStart(talk, tail);
   const keepFrom = transcript.entries[keepAt]?.id;
   const carried = carry(transcript, keepAt, charsFor(Math.min(Math.max(room / 8, 500), 4000)));
 
   talk.record({ type: "compaction.started", id, reason, agent: talk.agent.name, model: talk.model.ref });
   try {
     const { blocks, usage, cost } = await summarize(talk, id, charsFor(room * 0.6));
-    talk.record({ type: "compaction.ended", id, summary: textOf(blocks).trim(), carried, keepFrom, usage, cost });
+    // A model may say nothing, or spend its whole reply on reasoning. Excerpts are then better than a blank.
+    const summary = textOf(blocks).trim() || digest(transcript, charsFor(Math.min(room / 8, 4000)));
+    talk.record({ type: "compaction.ended", id, summary, carried, keepFrom, usage, cost });
   } catch (error) {
     talk.record({ type: "compaction.ended", id, summary: "", usage: NO_USAGE, cost: 0, error: failureOf(error) });
     throw error;
@@ -65,9 +72,9 @@ async function summarize(talk: Conversation, id: string, chars: number): Promise
     const conversation = digest(talk.transcript, Math.max(chars, SMALLEST_DIGEST));
     const text = `<conversation>\n${conversation}\n</conversation>\n\n${instructions}`;
     try {
-      return await send(talk, {
+      const reply = await send(talk, {
         id,
-        needsContent: true,
+        needsContent: false,
         request: ({ info }) => ({
           sessionID: talk.sessionID,
           system: SYSTEM,
@@ -80,6 +87,7 @@ async function summarize(talk: Conversation, id: string, chars: number): Promise
         }),
         onDelta: (delta) => delta.type === "text" && talk.show({ type: "compaction.delta", id, text: delta.text }),
       });
+      if (textOf(reply.blocks).trim() || reply.finish === "length" || tries === SUMMARY_TRIES) return reply;
     } catch (error) {
       if (!isOverflow(error) || tries === SUMMARY_TRIES || conversation.length <= SMALLEST_DIGEST) throw error;
       chars = conversation.length / 3;

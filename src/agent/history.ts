@@ -5,6 +5,7 @@ import { callsOf, type Compaction, type Entry, type Part, type Step, type Transc
 export const CONTINUE =
   "Your reply was cut off by the output limit. Go on from the exact point where it stopped, repeating nothing.";
 const PRUNED = "[Old output, removed to save context. Call the tool again if you need it.]";
+const HANDED_OVER = "That request went to a subagent. Tell me what came of it, and go on from there. Its result:";
 /** Shorter output is not worth pruning. */
 const PRUNABLE = 400;
 const CHARS_PER_TOKEN = 4;
@@ -36,7 +37,8 @@ export function history(transcript: Transcript): Message[] {
   return messages;
 }
 
-export const estimateText = (text: string): number => Math.ceil(text.length / CHARS_PER_TOKEN);
+/** By bytes, since a letter outside ASCII takes more of a token. */
+export const estimateText = (text: string): number => Math.ceil(Buffer.byteLength(text) / CHARS_PER_TOKEN);
 export const charsFor = (tokens: number): number => Math.floor(tokens * CHARS_PER_TOKEN);
 
 /** A guess at the tokens of the entries from index `from` up to `to`. */
@@ -106,6 +108,8 @@ function stepMessages(step: Step, pruned: boolean): Message[] {
   });
   const last = results.at(-1);
   if (!last) return messages;
+  // A call that the model did not make has no signed reasoning, without which some APIs refuse it.
+  if (callsOf(step.blocks)[0]!.commanded) return [said(`${HANDED_OVER}\n${last.text}`)];
   for (const notice of step.notices ?? []) last.text += `\n\n${tagged(notice)}`;
   return [...messages, { role: "tool", results }];
 }

@@ -96,17 +96,17 @@ async function takeStep(turn: Turn, work: (step: Step) => Promise<Ending>): Prom
   }
 }
 
-/** A command that names a subagent is handed over as if the model had called `task`. */
+/** A command that names a subagent is handed over through `task`, with no request to the model. */
 async function delegate(turn: Turn, step: Step): Promise<Ending> {
   const { subtask, parts } = turn.prompt;
   const prompt = parts.flatMap((part) => (part.type === "file" ? part.text : textOf([part]) || [])).join("\n\n");
   const input = { description: subtask!.description, prompt, subagent_type: subtask!.agent };
-  const call = { type: "call", id: newID("call"), name: "task", input, start: step.time, end: step.time } as const;
+  const call = { type: "call", id: newID("call"), name: "task", input, commanded: true } as const;
   turn.record({
     type: "step.replied",
     id: step.id,
     model: step.model,
-    blocks: [call],
+    blocks: [{ ...call, start: step.time, end: step.time }],
     finish: "tool-calls",
     usage: NO_USAGE,
     cost: 0,

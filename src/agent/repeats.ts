@@ -1,36 +1,53 @@
+import { isObject } from "../model/json.ts";
 import { callsOf, type Step } from "./transcript.ts";
 
-const LONGEST_CYCLE = 4;
 const WARN_AT = 3;
 const ASK_AT = 6;
 
 export const REPEAT_WARNING =
   "You have made the same calls several times and got the same results. Doing so again will not help: change your approach, or stop and say what blocks you.";
 
-/** Notices steps that go round in a circle: the same calls with the same results. */
+/** Notices steps that bring nothing new: calls and results that the turn has had before, in whatever order. */
 export class Repeats {
-  private recent: (number | bigint)[] = [];
+  private readonly known = new Set<number | bigint>();
+  /** How often each step has come since the last new one. */
+  private readonly rounds = new Map<number | bigint, number>();
+  private warned = false;
 
   after(step: Step): "warn" | "ask" | undefined {
-    const calls = callsOf(step.blocks).map(({ id, name, input, malformed }) => {
-      const { output, metadata } = step.outcomes[id]!;
-      // Each long output is saved under a new name.
-      return [
-        name,
-        input,
-        malformed,
-        typeof metadata.outputPath === "string" ? output.replace(metadata.outputPath, "") : output,
-      ];
-    });
-    this.recent = [Bun.hash(JSON.stringify(calls)), ...this.recent.slice(0, LONGEST_CYCLE * ASK_AT)];
-    for (let cycle = 1; cycle <= LONGEST_CYCLE; cycle++) {
-      let length = cycle;
-      while (length < this.recent.length && this.recent[length] === this.recent[length - cycle]) length++;
-      if (length === cycle * WARN_AT) return "warn";
-      if (length < cycle * ASK_AT) continue;
-      this.recent = [];
+    const gist = Bun.hash(gistOf(step));
+    if (!this.known.has(gist)) this.startOver();
+    this.known.add(gist);
+    const round = (this.rounds.get(gist) ?? 0) + 1;
+    this.rounds.set(gist, round);
+    if (round === ASK_AT) {
+      this.startOver();
       return "ask";
     }
-    return undefined;
+    if (round < WARN_AT || this.warned) return undefined;
+    this.warned = true;
+    return "warn";
+  }
+
+  private startOver(): void {
+    this.rounds.clear();
+    this.warned = false;
   }
 }
+
+/** A step without what differs even between two that do the same. */
+function gistOf({ blocks, outcomes }: Step): string {
+  const calls = callsOf(blocks).map(({ id, name, input, malformed }) => {
+    const { output, metadata } = outcomes[id]!;
+    // Each long output is saved under a new name, and each subagent gets a new session.
+    const fresh = [metadata.outputPath, metadata.sessionId].filter((value) => typeof value === "string");
+    const result = fresh.reduce((text, value) => text.replaceAll(value, ""), output);
+    // For these two, a description is only a label.
+    const given = name === "bash" || name === "task" ? { ...input, description: undefined } : input;
+    return JSON.stringify([name, given, malformed, result], sortKeys);
+  });
+  return calls.sort().join();
+}
+
+const sortKeys = (_: string, value: unknown) =>
+  isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;

@@ -38,7 +38,7 @@ export interface Prompt extends PromptOptions {
   /** What the model must learn since the system prompt was fixed. */
   notices?: string[];
   /** The prompt goes straight to this subagent. */
-  subtask?: { agent: string; description: string };
+  subtask?: { agent: string; description: string; model?: ModelRef };
 }
 
 export type TimedBlock = Block & { start: number; end?: number };

@@ -9,6 +9,19 @@ import { stderr, stdout } from "./output.ts";
 import { parse } from "./parse.ts";
 import { ALIASES, COMMANDS, OUT_OF_SCOPE } from "./table.ts";
 
+/** The flags that take a value and may stand first: the global ones, and the terminal UI's. */
+const LEADING_VALUES = new Set([
+  "--log-level",
+  "--model",
+  "-m",
+  "--session",
+  "-s",
+  "--agent",
+  "--variant",
+  "--mode",
+  "--prompt",
+]);
+
 export async function main(argv: string[]): Promise<never> {
   try {
     return process.exit((await dispatch(argv)) ?? 0);
@@ -21,7 +34,7 @@ export async function main(argv: string[]): Promise<never> {
 
 async function dispatch(argv: string[]): Promise<number | void> {
   if (argv[0] === "--version" || argv[0] === "-v") return stdout.line(versionLine());
-  const { name, rest } = findCommand(argv);
+  const { name, rest } = findCommand(argv[0] === "help" ? [...argv.slice(1), "--help"] : argv);
   const entry = COMMANDS[name];
   if (!entry) {
     const askedForHelp = rest.includes("--help") || rest.includes("-h");
@@ -40,10 +53,10 @@ async function dispatch(argv: string[]): Promise<number | void> {
   return command.run(words, values as never);
 }
 
-/** Global flags may come before the command's name. With no name, it is the terminal UI's. */
+/** Flags may come before the command's name. With no name, it is the terminal UI's. */
 function findCommand(argv: string[]): { name: string; rest: string[] } {
   let at = 0;
-  while (/^--(pure|print-logs|log-level)/.test(argv[at] ?? "")) at += argv[at] === "--log-level" ? 2 : 1;
+  while (argv[at]?.startsWith("-") && argv[at] !== "--") at += LEADING_VALUES.has(argv[at]!) ? 2 : 1;
   const [first = "", second = ""] = argv
     .slice(at, at + 2)
     .map((word) => (Object.hasOwn(ALIASES, word) ? ALIASES[word] : word));

@@ -21,7 +21,7 @@ function scan(argv: string[], flags: Flags, isMore: (flag: Flag, word: string) =
   for (let at = 0; at < argv.length; at++) {
     if (argv[at] === "--") return { ...parsed, words: [...parsed.words, ...argv.slice(at + 1)] };
     // A prompt may start with a dash, as a list does; a flag's name holds no space.
-    const [, given, inline] = /^(--?[a-zA-Z][\w-]*)(?:=(.*))?$/s.exec(argv[at]!) ?? [];
+    const [, given, inline] = /^(--?[a-zA-Z][^\s=]*)(?:=(.*))?$/s.exec(argv[at]!) ?? [];
     if (!given) {
       parsed.words.push(argv[at]!);
       continue;
@@ -35,7 +35,9 @@ function scan(argv: string[], flags: Flags, isMore: (flag: Flag, word: string) =
       continue;
     }
     const value = inline ?? argv[++at];
-    if (value === undefined) throw new Problem(`${given} needs a value: ${given} ${flag.value}`);
+    // `--title --auto` has lost its value, as when a shell variable is empty.
+    if (value === undefined || (inline === undefined && value.startsWith("--") && named(value)))
+      throw new Problem(`${given} needs a value: ${given} ${flag.value}`);
     if (flag.choices && !flag.choices.includes(value)) {
       throw new Problem(`${given} must be one of ${flag.choices.join(", ")}, not "${value}".`);
     }

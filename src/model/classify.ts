@@ -17,6 +17,14 @@ const OVERFLOW = anyOf(
   /(prompt|input) exceeds? (the )?max/,
   /`inputs` (tokens|must have less)|context length of only|tokens to keep from the initial prompt/,
 );
+/** Weaker signs of an overflow, for a refusal that nothing else explains and that is not about the reply's size. */
+const TOO_MUCH = anyOf(
+  /context[_ -](length|window|size|limit)|context.{0,20}(overflow|is full)|上下文|超长|(长度|token).{0,20}(超过|超出)/,
+  /\b(tokens?|prompt|input|conversation|history|messages)\b[^.]{0,60}\b(exceed|over the|beyond the|more than the|too (long|large|big))/,
+  /(exceed|over|above|beyond|reached|too (long|large))\w*\b[^.]{0,60}\btokens?\b|token[_ ]limit|string_above_max_length/,
+);
+const OTHER_SIZE =
+  /max_(\w+_)?tokens|max(Output)?Tokens|(completion|output) tokens|budget|image|\.(name|id)\b|call_id|tools?[.[]/i;
 const BILLING = anyOf(
   /CreditsError|no payment|payment (is )?required|credit balance|(out of|more|no|enough) credits/,
   /insufficient[_ ](account )?(balance|credits?|funds)|billing[_ ](error|hard[_ ]limit|not[_ ]active)/,
@@ -43,7 +51,10 @@ function kindOf(status: number | undefined, text: string, retryAfter: string | u
   if (status === 402) return "billing";
   // A request that is larger than a whole minute's allowance will never pass, however long the wait.
   if (status === 429 && /request too large/i.test(text)) return "overflow";
-  if (status === 429 && (BRIEF.test(text) || (Number(retryAfter) <= 60 && !/insufficient/i.test(text))))
+  if (
+    status === 429 &&
+    (BRIEF.test(text) || ((waitOf(retryAfter, Date.now()) ?? Infinity) <= 60_000 && !/insufficient/i.test(text)))
+  )
     return "rate-limit";
   const serverFault = status !== undefined && status >= 500;
   if (!serverFault && BILLING.test(text)) return "billing";
@@ -57,8 +68,9 @@ function kindOf(status: number | undefined, text: string, retryAfter: string | u
   // Groq refuses a reply in which its own model botched a call.
   if (text.includes("tool_use_failed")) return "transient";
   if (status === 408) return "timeout";
-  if (status === undefined) return /invalid_request/.test(text) ? "rejected" : "transient";
-  return (serverFault && status !== 501) || status === 409 || status === 425 ? "transient" : "rejected";
+  if (status === undefined && !text.includes("invalid_request")) return "transient";
+  if ((serverFault && status !== 501) || status === 409 || status === 425) return "transient";
+  return TOO_MUCH.test(text) && !OTHER_SIZE.test(text) ? "overflow" : "rejected";
 }
 
 /** The sentence in an error body, wherever this server keeps it. */

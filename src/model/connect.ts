@@ -13,6 +13,8 @@ import { shedding } from "./shedding.ts";
 import type { Model, ModelInfo, ModelRequest } from "./types.ts";
 import type { Attempt, Endpoint } from "./wire.ts";
 
+const SESSION_HEADERS = ["x-session-id", "x-session-affinity", "x-opencode-session-id"];
+
 /** How many tokens a reply may have, unless the request or the model says fewer. */
 export const outputAllowance = ({ limit }: ModelInfo): number =>
   Math.min(Number(process.env.OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX) || 32_000, limit.output || Infinity);
@@ -50,11 +52,14 @@ export async function connect(
     keyless: options.keyless ?? false,
   };
   const wire = shedding(chat ? chatWire(endpoint) : (await import("./sdk/wire.ts")).sdkWire(endpoint));
+  // OpenCode Go refuses a request that does not name its conversation in this header.
+  const hosted = provider.id.startsWith("opencode") || URL.parse(endpoint.baseURL ?? "")?.hostname === "opencode.ai";
+  const sessionHeaders = [...SESSION_HEADERS, ...(hosted ? ["x-opencode-session"] : [])];
 
   const complete = (request: ModelRequest, variant: Record<string, unknown> | undefined): Attempt["request"] => {
     const { sessionID } = request;
-    const session = { "x-session-id": sessionID, "x-session-affinity": sessionID, "x-opencode-session-id": sessionID };
     const { headers, ...fields } = merge(provider.known?.options, entry.options, request.options, variant);
+    const session = Object.fromEntries(sessionHeaders.map((name) => [name, sessionID]));
     return {
       ...request,
       tools: info.tools ? request.tools.map(portableTool) : [],

@@ -73,7 +73,7 @@ const TRAITS: Record<string, Traits> = {
   xai: hosted("xAI", "https://api.x.ai/v1", { npm: "@ai-sdk/xai", picks: ["grok-4.7"] }),
   mistral: hosted("Mistral", "https://api.mistral.ai/v1", {
     npm: "@ai-sdk/mistral",
-    quirks: { shortCallIDs: true, noUserAfterTool: true, refusesReasoning: true, refusedFields: ["stream_options"] },
+    quirks: { shortCallIDs: true, alternates: true, refusesReasoning: true, refusedFields: ["stream_options"] },
     picks: ["mistral-large-4", "mistral-small-latest"],
   }),
   moonshotai: hosted("Moonshot AI", "https://api.moonshot.ai/v1", { picks: ["kimi-k3"] }),

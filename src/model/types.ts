@@ -84,6 +84,8 @@ export type Call = Echo & {
   input: Record<string, unknown>;
   /** The arguments as they came, when they were not a JSON object. `input` is then empty. */
   malformed?: string;
+  /** A command made it, not the model. */
+  commanded?: true;
 };
 
 export type Block = (Text & Echo) | ({ type: "reasoning"; text: string } & Echo) | Call;

@@ -17,8 +17,8 @@ export interface Quirks {
   refusedFields?: string[];
   /** Call ids must be nine letters and digits. */
   shortCallIDs?: boolean;
-  /** A user message may not come straight after a tool result. */
-  noUserAfterTool?: boolean;
+  /** A user message may not come straight after another, or after a tool result. */
+  alternates?: boolean;
   /** Calls made by another model need Gemini's stand-in for a thought signature. */
   signsCalls?: boolean;
   /** Bedrock serves it only through an inference profile, such as `us.`. */

@@ -1,9 +1,10 @@
 // Files that a user or a host attaches to a prompt.
+import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Part } from "../agent/transcript.ts";
 import { Problem } from "../base/errors.ts";
-import { clip } from "../base/text.ts";
+import { clip, printable } from "../base/text.ts";
 import { read } from "../tools/read.ts";
 import type { ToolContext, ToolResult } from "../tools/tool.ts";
 import { outputLimits } from "./caller.ts";
@@ -31,7 +32,7 @@ export async function attach(project: Project, { url, name }: Attachment): Promi
   const parsed = URL.parse(url);
   if (parsed?.protocol !== "file:" || parsed.host)
     throw new Problem(`Cannot attach ${clip(url, 200)}: give a file: or data: URL.`);
-  const filePath = fileURLToPath(parsed);
+  const filePath = existingPath(parsed);
   const [start, end] = ["start", "end"].map((key) => Number(parsed.searchParams.get(key)) || undefined);
   const context: Partial<ToolContext> = {
     place: project.config.place,
@@ -46,6 +47,18 @@ export async function attach(project: Project, { url, name }: Attachment): Promi
     context as ToolContext,
   );
   return partsOfRead(filePath, result, { url, name });
+}
+
+function existingPath(url: URL): string {
+  let path: string;
+  try {
+    path = fileURLToPath(url);
+  } catch {
+    throw new Problem(`Cannot attach ${clip(url.href, 200)}: it is not a path. Check its % escapes.`);
+  }
+  if (!existsSync(path))
+    throw new Problem(`Cannot attach ${clip(printable(path), 400)}: it does not exist. Check the path.`, "not-found");
+  return path;
 }
 
 async function inline(url: string, name?: string): Promise<Part> {

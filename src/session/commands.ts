@@ -103,9 +103,17 @@ export async function expand(run: Run, project: Project, current: Agent, input: 
     );
   }
 
-  const named = command.model ?? (asSubtask || target === current ? undefined : target.model);
+  const named = command.model ?? (asSubtask || target !== current ? target.model : undefined);
   const ref = named ? parseModelRef(named) : input.model;
   const model = ref && command.variant ? { ...ref, variant: command.variant } : ref;
-  const subtask = asSubtask ? { agent: target.name, description: command.description ?? name } : undefined;
-  return { agent: agent.name, model, subtask, parts: [...parts, ...input.parts] };
+  const filled = { agent: agent.name, parts: [...parts, ...input.parts] };
+  if (!asSubtask) return { ...filled, model };
+  return {
+    ...filled,
+    subtask: {
+      agent: target.name,
+      description: command.description ?? name,
+      model: named || command.variant ? model : undefined,
+    },
+  };
 }

@@ -7,11 +7,12 @@ import type { Caller } from "./caller.ts";
 import { lastStep } from "./state.ts";
 
 /** Runs subagents in child sessions, inside the caller's turn and under its rules. */
-export function delegate({ run }: Caller, { model: callerModel, tools }: Prompt): Delegate {
+export function delegate({ run }: Caller, { model: callerModel, tools, subtask }: Prompt): Delegate {
   const { session: parent, tracker, signal } = run;
   const { runtime } = parent;
   return ({ agent, description, resume }) => {
-    const model = agent.model ? parseModelRef(agent.model) : callerModel!;
+    const commanded = subtask?.agent === agent.name ? subtask.model : undefined;
+    const model = commanded ?? (agent.model ? parseModelRef(agent.model) : callerModel!);
     const { place, rules } = parent.state.info;
     if (resume && runtime.store.info(resume)?.parentID !== parent.id) {
       throw new Problem(`task_id ${resume} is not a subagent of this session. Leave it out to start a new one.`);

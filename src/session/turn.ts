@@ -1,7 +1,6 @@
 // Gives the loop what it needs, from a session and its project.
 import type { Prompt } from "../agent/transcript.ts";
 import type { Conversation, Turn } from "../agent/turn.ts";
-import { switchedOn } from "../base/env.ts";
 import { messageOf } from "../base/errors.ts";
 import { newID } from "../base/ids.ts";
 import type { Agent } from "../config/types.ts";
@@ -22,7 +21,7 @@ export async function conversation(
 ): Promise<Conversation> {
   const { log } = session;
   const { providers, hooks, config } = project;
-  const { fallback = [], compaction } = config.settings;
+  const { fallback = [], compaction = {} } = config.settings;
   const standIn = async (name: string) => {
     try {
       return await providers.resolve(parseModelRef(name));
@@ -36,11 +35,7 @@ export async function conversation(
     model: await providers.resolve(ref),
     fallbacks: fallback.filter((name) => name !== formatModelRef(ref)).map((name) => () => standIn(name)),
     transcript: session.state,
-    compaction: {
-      ...compaction,
-      ...(switchedOn("DISABLE_AUTOCOMPACT") && { auto: false }),
-      ...(switchedOn("DISABLE_PRUNE") && { prune: false }),
-    },
+    compaction,
     budget: session.runtime.budget,
     signal,
     record: (fact) => log.record(fact),

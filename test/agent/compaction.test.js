@@ -76,3 +76,38 @@ test("with auto off, an overflow is an error", async () => {
   expect((await w.json(["go"])).events.at(-1).error.name).toBe("ContextOverflowError");
   expect(w.llm.requests).toHaveLength(1);
 });
+
+test.each([{ text: "" }, { reasoning: "Let me think", finish: "length" }])(
+  "when the summary is %j, excerpts stand in for it",
+  async (blank) => {
+    const task = longTask(40_000, 12);
+    using w = world({
+      script: (body) => (body.tools?.length ? task(body) : blank),
+      model: { limit: { context: 10_000, output: 1000 } },
+    });
+    expect(await w.run(["TASK-MARK"])).toMatchObject({ code: 0, stdout: "Done.\n" });
+    expect(userText(w.turns().at(-1))).toMatch(/<summary>[^]*\[Result\][^]*<\/summary>/);
+  },
+);
+
+test("the request for a summary fits, though a token holds far less than was guessed", async () => {
+  const work = Array.from({ length: 12 }, (_, n) => bash(`seq -s, ${n}0000 ${n}0400`));
+  const script = (body) => {
+    const usage = { prompt_tokens: size(body), completion_tokens: 10 };
+    return { ...((body.tools?.length && work.shift()) || { text: "Notes" }), usage };
+  };
+  using w = world({ script, model: { limit: { context: 20_000, output: 4000 } } });
+  expect((await w.run(["go"])).code).toBe(0);
+  expect(summaries(w)).not.toEqual([]);
+  for (const { body } of summaries(w)) expect(size(body) + body.max_tokens).toBeLessThan(16_000);
+});
+
+test("the newest step stays whole, however short the history is", async () => {
+  const full = { prompt_tokens: 95_000, completion_tokens: 10 };
+  using w = world({
+    script: [bash("echo old"), { ...bash("seq 100"), usage: full }],
+    model: { limit: { context: 100_000 } },
+  });
+  await w.run(["go"]);
+  expect([summaries(w).length, w.results()]).toEqual([1, [expect.stringContaining("100")]]);
+});

@@ -46,6 +46,11 @@ test.concurrent("a reply that stays empty fails, unless work came before it", as
   expectValidHistory(w.turns().at(-1));
 });
 
+test.concurrent("an empty reply is asked for again even after other failures", async () => {
+  using w = world({ script: [refusal(500, "Down"), refusal(500, "Down"), { text: "" }, "Answer"] });
+  expect(await w.run(["go"])).toMatchObject({ code: 0, stdout: "Answer\n" });
+});
+
 test.concurrent("retries end", async () => {
   using w = world({ script: () => refusal(503, "Down for now") });
   expect(await w.run(["go"])).toMatchObject({ code: 1, stderr: expect.stringMatching(/Error: Down for now/) });

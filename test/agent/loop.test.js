@@ -45,11 +45,27 @@ test.each([
   ["one call", () => bash("echo same")],
   ["a cycle of calls", (body) => bash(`echo ${stepsIn(body) % 3}`)],
   ["a call with long output", () => bash("seq 5000")],
+  ["a call under new labels", (body) => bash("true", { description: `try ${stepsIn(body)}` })],
+  [
+    "a call with its keys in any order",
+    (body) => call("grep", stepsIn(body) % 5 ? { pattern: "a", path: "." } : { path: ".", pattern: "a" }),
+  ],
+  ["a job for a subagent", (body) => (userText(body) === "CHILD" ? "Nothing found" : task("CHILD"))],
 ])("repeating %s gets a warning, then ends the run even under --auto", async (_, script) => {
   using w = world({ script });
   expect(await w.run(["--auto", "go"])).toMatchObject({ code: 1, stderr: expect.stringContaining("doom_loop") });
   expect(w.turns().length).toBeLessThanOrEqual(20);
-  expect(w.results().filter((result) => result.includes("change your approach"))).toHaveLength(1);
+  const last = w.turns().findLast((body) => userText(body) === "go");
+  expect(JSON.stringify(last).match(/change your approach/g)).toHaveLength(1);
+});
+
+test("a long or uneven circle is a loop too, and a check between real changes is none", async () => {
+  using w = world({ script: (body) => bash(`echo ${[0, 1, 2, 3, 1, 4, 5][stepsIn(body) % 7]}`) });
+  expect(await w.run(["go"])).toMatchObject({ code: 1, stderr: expect.stringContaining("doom_loop") });
+  const work = Array.from({ length: 8 }, (_, n) => [bash(`touch ${n}`), bash("echo passed")]);
+  using busy = world({ script: work.flat() });
+  expect((await busy.run(["go"])).code).toBe(0);
+  expect(busy.results().join()).not.toContain("change your approach");
 });
 
 test("the same call with new results is no loop, and config can allow one", async () => {
@@ -148,7 +164,17 @@ test("a command that names a subagent runs there, and the main agent hears the r
   });
   expect((await w.run(["--command", "look", "src"])).stdout).toBe("It was found.\n");
   expect([userText(w.turns()[0]), toolNames(w.turns()[0]).includes("edit")]).toEqual(["Look at src", false]);
-  expect(w.results()[0]).toContain("Found it");
+  // A thinking model's API refuses a call that comes without the reasoning that led to it.
+  expect(w.turns()[1].messages.map(({ role }) => role)).toEqual(["system", "user", "user"]);
+  expect(userText(w.turns()[1])).toContain("Found it");
+});
+
+test("a command's own model beats its subagent's", async () => {
+  const command = { look: { template: "Look", agent: "explore", model: "lab/command" } };
+  using w = world({ config: { command, agent: { explore: { model: "lab/agent" } } } });
+  w.put("~/.config/opencode/skiff.json", { provider: { lab: { models: { command: {}, agent: {} } } } });
+  await w.run(["--command", "look"]);
+  expect(w.turns()[0].model).toBe("command");
 });
 
 test("a skill's body loads on demand, and a denied skill is not listed", async () => {

@@ -77,6 +77,7 @@ test("calls survive every way in which servers cut them up", async () => {
     onlyID: (at) => ({ id: `c${at}` }),
     alwaysZero: (at, first) => ({ index: 0, id: first ? `c${at}` : null }),
     neither: () => ({}),
+    countedPieces: (at, first, n) => ({ index: at * 100 + n, id: first ? `c${at}` : undefined }),
     freshIDs: (at, _, n) => ({ index: at, id: `c${at}_${n}` }),
   };
   const INTERLEAVABLE = ["usual", "repeatedID", "emptyID", "noID", "oneID", "onlyID"];
@@ -302,11 +303,38 @@ test.each([
   ],
   ["an overflow", { raw: `data: ${fixture("llamacpp-overflow")}\n\n` }, "overflow", /available context size/],
   ["a lost chunk", { raw: `data: {"choices":[{"del\n\n${chunk({}, "stop")}` }, "transient", /broken JSON/],
+  ["a finish that is an error", { raw: chunk({ content: "half" }, "network_error") }, "transient", /gave up/],
+  ["a finish that is an overflow", { raw: chunk({}, "model_context_window_exceeded") }, "overflow", /gave up/],
   ["an error as JSON", { status: 200, body: { error: { message: "Boom" } } }, "transient", /^Boom$/],
   ["a web page", { raw: "<html>Sign in</html>" }, "transient", /check the baseURL/],
 ])("a 200 with %s fails", async (_, reply, kind, words) => {
   using m = await chat([reply]);
   expect(await m.fail()).toMatchObject({ kind, message: expect.stringMatching(words) });
+});
+
+test("a server that never gives a finish reason is believed the second time, if its reply looks whole", async () => {
+  const counted = `data: ${JSON.stringify({ choices: [], usage: { completion_tokens: 2 } })}\n\n`;
+  const [bare, text] = ["", counted].map((usage) => ({ raw: chunk({ content: "Hi" }) + usage + DONE }));
+  const [half, whole] = ['{"comm', '{"command":"ls"}'].map((args) => ({ raw: chunk(piece({}, "bash", args)) + DONE }));
+  const script = [bare, bare, half, half, whole, whole, bare, half, "Finished", text, text];
+  using m = await chat(script);
+  const ends = [];
+  for (const _ of script) ends.push((await m.fail()).unexpected?.finish ?? "-");
+  expect(ends.join(" ")).toBe("- - - - - tool-calls stop - stop - stop");
+});
+
+test("events with no blank line between them, and a call in the older form, are read", async () => {
+  const call = [{ name: "bash", arguments: '{"command":' }, { arguments: '"ls"}' }];
+  const { raw: stream } = raw([{ content: "Hi" }, ...call.map((function_call) => ({ function_call }))]);
+  using m = await chat([{ raw: stream.replaceAll("\n\n", "\n") }]);
+  expect((await m.ask()).blocks).toMatchObject([{ text: "Hi" }, { name: "bash", input: { command: "ls" } }]);
+});
+
+test("a chat template that demands alternating roles gets them", async () => {
+  const alternates = ({ messages }) => messages.every(({ role }, at) => role !== messages[at - 1]?.role);
+  const complaint = "Jinja Exception: Conversation roles must alternate user/assistant/user/assistant/...";
+  using m = await chat((body) => (alternates(body) ? "Hi" : refusal(500, complaint)));
+  expect((await m.ask([user("unanswered"), user("again")])).blocks).toMatchObject([{ text: "Hi" }]);
 });
 
 test("each time limit names itself, and an abort gives its own reason", async () => {

@@ -29,6 +29,13 @@ const CASES = {
     [400, "prompt token count of 9000 exceeds the limit of 8192"],
     [400, "Prompt exceeds max length"],
     [429, "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 45000."],
+    [400, "Trying to keep the first 9000 tokens when context the overflows."],
+    [400, "Your message is over the token limit."],
+    [400, "Total tokens (9000) exceed the limit of 8192"],
+    [400, "This request needs 9000 tokens, but the context window holds 8192."],
+    [400, "Conversation history has grown too large for this model"],
+    [400, "Request exceeds the maximum of 8192 tokens"],
+    [400, "输入长度超过模型上限"],
     [413, "Request exceeds the maximum size"],
     [422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4097."],
     [500, "Context size has been exceeded."],
@@ -75,6 +82,9 @@ const CASES = {
   rejected: [
     [400, "Invalid value for temperature"],
     [400, "tools.0.name is too long"],
+    [400, "max_tokens is too large: 32000. This model supports at most 4096 completion tokens."],
+    [400, "messages.2.content.0.image: the image exceeds 5 MB"],
+    [400, "Invalid 'messages[2].tool_calls[0].id': string too long", { code: "string_above_max_length" }],
     [422, "Field required", { input: "Why is the prompt too long, and the rate limit hit?" }],
   ],
 };

@@ -277,3 +277,11 @@ test("a stalled stream is dropped and asked for again, and a long rate limit fai
   expect(await w.run(["go"])).toMatchObject({ code: 1, stderr: expect.stringContaining("Come back tomorrow") });
   expect(w.turns()).toHaveLength(3);
 });
+
+test("OpenCode Go is told which conversation a request belongs to", async () => {
+  using w = world();
+  const go = { options: { baseURL: w.llm.url, apiKey: KEY }, models: { m: {} } };
+  w.put(CONFIG, { model: "opencode-go/m", provider: { "opencode-go": go } });
+  const { events } = await w.json(["hi"]);
+  expect(w.llm.requests[0].headers["x-opencode-session"]).toBe(events[0].sessionID);
+});

@@ -6,10 +6,14 @@ import { isStale, type Quirks } from "../wire.ts";
 const OPTIONAL = ["stream_options", "prompt_cache_key", "tool_choice", "cache_control"];
 const UNKNOWN_FIELD =
   /(unknown|unrecognized|unexpected|unsupported|extra|additional) (\w+ )?(field|propert|key|input)/i;
+const WANTS_TURNS =
+  /role .user. after role .tool.|(roles|messages?).{0,40}(must|should) alternate|(successive|consecutive) user/i;
 
 /** The change under which a request that was refused may pass, if the refusal points to one. */
 export function adapt(quirks: Quirks, failure: ModelFailure, sent: string[]): Quirks | undefined {
   const { kind, status, message, body = message } = failure;
+  // llama.cpp reports what a chat template refuses as a fault of its own.
+  if (WANTS_TURNS.test(message) && status && !quirks.alternates) return { alternates: true };
   if (!status || status >= 500 || (kind !== "rejected" && kind !== "overflow")) return undefined;
   // Inside a JSON string a quote is escaped, so this finds only real fields.
   const has = (field: string) => sent.some((piece) => piece.includes(`"${field}":`));
@@ -32,7 +36,6 @@ export function adapt(quirks: Quirks, failure: ModelFailure, sent: string[]): Qu
   if (echoed && blamed && !isStale(failure) && !quirks.refusesReasoning)
     return { refusesReasoning: true, demandsReasoning: false };
 
-  if (/role .user. after role .tool./i.test(message) && !quirks.noUserAfterTool) return { noUserAfterTool: true };
   if (/tool call id.*length of 9/i.test(message) && !quirks.shortCallIDs) return { shortCallIDs: true };
   return undefined;
 }

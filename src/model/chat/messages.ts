@@ -31,7 +31,7 @@ export class MessageWriter {
   write(system: string, messages: Message[]): string[] {
     const pieces = system ? [item({ role: "system", content: system })] : [];
     let asker: AssistantMessage | undefined;
-    let afterTool = false;
+    let answered = true;
     for (const message of messages) {
       if (message.role === "assistant") asker = message;
       let json = this.written.get(message);
@@ -40,8 +40,8 @@ export class MessageWriter {
         this.written.set(message, json);
       }
       if (!json) continue;
-      if (afterTool && message.role === "user" && this.quirks.noUserAfterTool) pieces.push(item(HANDOVER));
-      afterTool = message.role === "tool";
+      if (!answered && message.role === "user" && this.quirks.alternates) pieces.push(item(HANDOVER));
+      answered = message.role === "assistant";
       pieces.push(json);
     }
     return pieces.length ? pieces.with(0, pieces[0]!.slice(1)) : pieces;
@@ -60,7 +60,7 @@ export class MessageWriter {
       return { role: "tool", tool_call_id: this.callID(callID, asker), content };
     });
     if (!shown.length) return results;
-    return [...results, ...(this.quirks.noUserAfterTool ? [HANDOVER] : []), this.user(shown)];
+    return [...results, ...(this.quirks.alternates ? [HANDOVER] : []), this.user(shown)];
   }
 
   private user(given: (Text | Media)[]): object {

@@ -21,6 +21,7 @@ type Piece = Maybe<{
   reasoning_text: string;
   reasoning_details: Detail[];
   tool_calls: (CallPiece | null)[];
+  function_call: CallPiece["function"];
 }>;
 type ChatUsage = Maybe<{
   prompt_tokens: number;
@@ -54,11 +55,15 @@ const FINISHES: Record<string, Finish> = {
   content_filter: "content-filter",
   sensitive: "content-filter",
 };
-const FAILED = new Set(["error", "network_error", "insufficient_system_resource", "abort"]);
+const FAILED = /error$|^insufficient_system_resource$|^abort$|context_\w+_exceeded/;
 const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
 
-export function isFailure({ error, object, choices }: Chunk): boolean {
-  return Boolean(error || object === "error" || choices?.[0]?.error) || FAILED.has(choices?.[0]?.finish_reason ?? "");
+/** The failure that a chunk reports, as the body that a refusal would have had. */
+export function failureIn(chunk: Chunk): object | undefined {
+  if (chunk.error || chunk.object === "error") return chunk;
+  const { error, finish_reason: reason } = chunk.choices?.[0] ?? {};
+  if (error) return { error };
+  return FAILED.test(reason ?? "") ? { error: `The provider gave up on its reply (${reason}).` } : undefined;
 }
 
 interface Draft {
@@ -84,6 +89,7 @@ export class ChunkReader {
       this.reasoning(piece);
       this.content("text", piece.content || piece.refusal);
       for (const call of piece.tool_calls ?? []) if (call) this.call(call);
+      if (piece.function_call) this.call({ function: piece.function_call });
     }
     if (choice?.finish_reason) {
       const finish = own(FINISHES, choice.finish_reason.toLowerCase()) ?? "unknown";
@@ -91,6 +97,11 @@ export class ChunkReader {
     }
     const counts = usage ?? choice?.usage ?? x_groq?.usage;
     if (counts) this.reply.totals = totalsOf(counts);
+  }
+
+  /** Whether each call so far has all of its arguments. */
+  get callsAreWhole(): boolean {
+    return this.drafts.every(({ name, written }) => name && isWhole(written));
   }
 
   end(): void {
@@ -166,7 +177,8 @@ export class ChunkReader {
     if (!name) {
       if (named) return named;
       const unfinished = (draft?: Draft) => (draft && !isWhole(draft.written) ? draft : undefined);
-      if (!last) return unfinished(this.drafts.findLast((draft) => (id ? draft.id === id : draft.index === undefined)));
+      // Some servers number the pieces of a call, not the calls.
+      if (!last) return unfinished(this.drafts.findLast((draft) => (id ? draft.id === id : written)));
       // A fresh id on each piece of one call's arguments is no new call; a fresh id with nothing else is.
       return !id || !last.id ? last : written ? unfinished(last) : undefined;
     }

@@ -7,7 +7,7 @@ import { ModelError } from "../error.ts";
 import { isObject, own, parseJSON } from "../json.ts";
 import type { Attempt, Endpoint, Quirks, Wire } from "../wire.ts";
 import { MessageWriter } from "./messages.ts";
-import { type Chunk, ChunkReader, isFailure } from "./stream.ts";
+import { ChunkReader, failureIn } from "./stream.ts";
 
 /** Options that config writes as the AI SDK names them. All others go as they are. */
 const OPTION_NAMES: Record<string, string> = {
@@ -42,6 +42,7 @@ export function chatWire(endpoint: Endpoint): Wire {
   const address = addressOf(endpoint, "/chat/completions");
   const under = (quirks: Quirks) => ({ quirks, writer: new MessageWriter(info, quirks) });
   let learnt = under(endpoint.quirks);
+  const habit = { unfinished: 0 };
 
   return async (attempt) => {
     const { request, key, exchange } = attempt;
@@ -59,7 +60,7 @@ export function chatWire(endpoint: Endpoint): Wire {
         const response = await exchange.fetch(address, { method: "POST", headers }, body);
         // A guess at a refusal's cause is kept only once it has helped.
         learnt = trial;
-        return await readReply(response, attempt);
+        return await readReply(response, attempt, habit);
       } catch (error) {
         const change = error instanceof ModelError && (await import("./adapt.ts")).adapt(quirks, error.failure, body);
         if (!change) throw error;
@@ -99,18 +100,24 @@ function fields({ info, settings }: Endpoint, quirks: Quirks, request: Attempt["
   return body;
 }
 
-async function readReply(response: Response, { exchange, reply }: Attempt): Promise<void> {
+/** `habit` counts the latest replies in a row that looked whole and yet had no finish reason. */
+async function readReply(
+  response: Response,
+  { exchange, reply, request }: Attempt,
+  habit: { unfinished: number },
+): Promise<void> {
   const chunks = new ChunkReader(reply);
   const seen: { events?: true; done?: true; failure?: string; garbled?: string } = {};
-  const take = (data: string, event?: string) => {
+  const take = (data: string, event?: string): void => {
     seen.events = true;
     if (seen.done || seen.failure || seen.garbled || !data.trim()) return;
     if (data.trim() === "[DONE]") return void (seen.done = true);
     const chunk = parseJSON(data);
-    if (event === "error" || (isObject(chunk) && isFailure(chunk))) {
-      const inner = (chunk as Chunk | undefined)?.choices?.[0]?.error;
-      seen.failure = inner ? JSON.stringify({ error: inner }) : data;
-    } else if (isObject(chunk)) chunks.take(chunk);
+    const failure = isObject(chunk) && failureIn(chunk);
+    if (failure || event === "error") seen.failure = failure ? JSON.stringify(failure) : data;
+    else if (isObject(chunk)) chunks.take(chunk);
+    // Events with no blank line between them come as one.
+    else if (data.includes("\n")) for (const line of data.split("\n")) take(line);
     else if (data.startsWith("{")) seen.garbled = data;
   };
   const parser = createParser({
@@ -154,7 +161,14 @@ async function readReply(response: Response, { exchange, reply }: Attempt): Prom
   if (seen.failure) throw await exchange.refused(seen.failure);
   if (seen.garbled && !reply.finish)
     throw exchange.failure("transient", `The stream held broken JSON: ${clip(seen.garbled, 200)}`);
-  if (!reply.finish) throw exchange.unfinished();
+  if (reply.finish) habit.unfinished = 0;
+  else {
+    // A proxy may close a broken stream with [DONE], so one such reply is asked for again. Some servers never give a reason.
+    const written = Number(reply.totals.completion);
+    const looksWhole = written > 0 || reply.blocks.some(({ type }) => type === "call") || habit.unfinished > 1;
+    if (!seen.done || !chunks.callsAreWhole || !looksWhole || ++habit.unfinished < 2) throw exchange.unfinished();
+    reply.finish = written >= request.maxOutputTokens! ? "length" : "stop";
+  }
   chunks.end();
 }
 

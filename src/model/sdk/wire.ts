@@ -11,6 +11,8 @@ import { promptOf } from "./prompt.ts";
 import { readStream } from "./stream.ts";
 
 const WANTS_THINKING_FIRST = /must start with a thinking block|Expected `?thinking`? or/i;
+/** A package parses a whole piece before it yields anything, and Bedrock's copies what is left of it after each event. */
+const PIECE_BYTES = 4096;
 
 export function sdkWire(endpoint: Endpoint): Wire {
   const dialect = dialectOf(endpoint);
@@ -64,8 +66,8 @@ async function relay(
   const body = new ReadableStream<Uint8Array>({
     async pull(controller) {
       const bytes = reader && (await exchange.read(reader));
-      if (bytes) controller.enqueue(bytes);
-      else controller.close();
+      if (!bytes) return controller.close();
+      for (let at = 0; at < bytes.length; at += PIECE_BYTES) controller.enqueue(bytes.subarray(at, at + PIECE_BYTES));
     },
     cancel: () => reader?.cancel(),
   });
