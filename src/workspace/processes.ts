@@ -56,19 +56,30 @@ export const endAll = (): Promise<void> => endWhere(() => true);
 
 async function endWhere(chosen: (entry: Entry) => boolean): Promise<void> {
   const ending = [...entries.values()].filter(chosen);
+  if (!ending.length) return;
   // A stopped process cannot act on SIGTERM until it is continued.
-  if (!signal(ending, "SIGTERM", "SIGCONT")) return;
+  if (!signal(await soonLive(ending), "SIGTERM", "SIGCONT")) return;
   const deadline = performance.now() + GRACE_MS;
   for (let pause = 2; performance.now() < deadline; pause = Math.min(pause * 2, 50)) {
     await Bun.sleep(pause);
-    if (!liveGroups(ending).length) return;
+    if (!(await soonLive(ending)).length) return;
   }
-  signal(ending, "SIGKILL");
+  signal(await soonLive(ending), "SIGKILL");
+}
+
+let listing: Promise<Running[] | undefined> | undefined;
+
+/** Programs that are ended together share one listing, made after they all asked, so that it misses none of them. */
+async function soonLive(chosen: Entry[]): Promise<number[]> {
+  listing ??= new Promise(setImmediate).then(() => {
+    listing = undefined;
+    return listProcesses();
+  });
+  return liveGroups(chosen, await listing);
 }
 
 /** Returns whether there was anything to signal. */
-function signal(chosen: Entry[], ...names: NodeJS.Signals[]): boolean {
-  const groups = liveGroups(chosen);
+function signal(groups: number[], ...names: NodeJS.Signals[]): boolean {
   for (const group of groups) {
     try {
       for (const name of names) process.kill(-group, name);
@@ -80,9 +91,8 @@ function signal(chosen: Entry[], ...names: NodeJS.Signals[]): boolean {
 }
 
 /** The process groups in which these programs, or their descendants, still run. Finished entries are dropped. */
-function liveGroups(chosen: Entry[]): number[] {
+function liveGroups(chosen: Entry[], running = chosen.length ? listProcesses() : undefined): number[] {
   const known = chosen.filter((entry) => entries.get(entry.child.pid) === entry);
-  const running = known.length ? listProcesses() : undefined;
   return known.flatMap(({ child: { pid }, reaped, sessions }) => {
     // A number is not given out again while its group or session has members, so a new holder means ours are gone.
     const reused = reaped && exists(pid);
@@ -180,7 +190,7 @@ const watched = new Set<number>();
 
 function startWatchdog(): { input?: FileSink } {
   process.on("exit", () => {
-    signal([...entries.values()], "SIGKILL");
+    signal(liveGroups([...entries.values()]), "SIGKILL");
     for (const pid of watched) watch(pid, false);
   });
   try {
