@@ -1,7 +1,7 @@
 /** Whether the switch `OPENCODE_<name>` is on. */
 export const switchedOn = (name: string): boolean => /^(1|true)$/i.test(process.env[`OPENCODE_${name}`] ?? "");
 
-const PRIVATE = ["OPENCODE_SERVER_PASSWORD", "OPENCODE_PASSWORD", "OPENCODE_AUTH_CONTENT", "SKIFF_AS"];
+export const PRIVATE = ["OPENCODE_SERVER_PASSWORD", "OPENCODE_PASSWORD", "OPENCODE_AUTH_CONTENT", "SKIFF_AS"];
 
 /** The environment for any program that skiff starts: its own, less what is meant for skiff alone. */
 export function childEnv(extra: Record<string, string> = {}): Record<string, string> {

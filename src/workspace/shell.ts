@@ -1,7 +1,7 @@
 // A shell session in which each command is a fresh process, yet the directory and exported variables carry over.
 import { closeSync, constants, statSync } from "node:fs";
 import { basename, isAbsolute } from "node:path";
-import { childEnv } from "../base/env.ts";
+import { childEnv, PRIVATE } from "../base/env.ts";
 import { Problem } from "../base/errors.ts";
 import { requireAccess } from "./files.ts";
 import { type Bounded, Tail } from "./output.ts";
@@ -116,6 +116,12 @@ export class Shell {
     if (!isFolder(this.cwd)) this.cwd = this.#directory;
     const killedBy = killed?.by ?? child.signalCode?.toString();
     return { ...tail.finish(), exit: killedBy ? null : child.exitCode, killedBy };
+  }
+
+  /** Later commands get these variables in place of skiff's own, though still none that would wait for a person. */
+  setEnvironment(variables: Record<string, string>): void {
+    const given = Object.entries({ ...variables, ...UNATTENDED }).filter(([name]) => !PRIVATE.includes(name));
+    this.#exports = exportsSince(childEnv(UNATTENDED), new Map(given));
   }
 
   /** Ends this session's commands, those in the background too. */

@@ -193,3 +193,70 @@ test("an MCP server's tools can be used as soon as it has been added", async () 
   await mcp.remove({ server: "all" });
   expect(await tagOf(mcp.connect({ server: "all" }))).toBe("McpServerNotFoundError");
 });
+
+test("a client's own form is checked, answered and announced", async () => {
+  await using h = await host();
+  const s = await h.open();
+  const { sessionID } = s;
+  const { form: forms } = h.client.session;
+  const fields = [
+    { key: "size", type: "integer", minimum: 1, required: true },
+    { key: "colour", type: "string", options: [{ value: "teal", label: "Teal" }] },
+  ];
+  const form = await forms.create({ sessionID, title: "Order", fields });
+  expect(await forms.list({ sessionID })).toEqual([(await s.next("form.created")).form]);
+  const reply = (answer) => tagOf(forms.reply({ sessionID, formID: form.id, answer }));
+  for (const wrong of [{}, { size: 0 }, { size: 1.5 }, { size: 1, colour: "red" }])
+    expect(await reply(wrong)).toBe("FormInvalidAnswerError");
+  await reply({ size: 2 });
+  expect((await s.next("form.replied")).answer).toEqual({ size: 2 });
+  expect([await reply({ size: 2 }), (await h.client.form.list()).data]).toEqual(["FormAlreadySettledError", []]);
+});
+
+test("a client's own action is judged by the session's rules", async () => {
+  await using h = await host();
+  const s = await h.open({ permissions: [rule("deploy", "ask"), rule("shell", "deny")] });
+  const { sessionID } = s;
+  const { permission } = h.client;
+  const judge = (action) => permission.create({ sessionID, action, resources: ["prod"], save: ["*"] });
+  expect([(await judge("shell")).effect, (await judge("read")).effect]).toEqual(["deny", "allow"]);
+  const { id: requestID } = await judge("deploy");
+  expect((await permission.request.list()).data).toEqual([await s.next("permission.asked")]);
+  await permission.reply({ sessionID, requestID, decision: "always" });
+  expect((await judge("deploy")).effect).toBe("allow");
+});
+
+test("a command outside a session can be read, and ends with its timeout, its removal or the server", async () => {
+  await using h = await host();
+  const { shell } = h.client;
+  const start = async (command, more) => (await shell.create({ command, ...more })).data.id;
+  const ended = async (id) =>
+    (await until(() => h.events.find((event) => event.type === "shell.exited" && event.data.id === id))).data;
+  const id = await start("seq 100000; exit 2");
+  expect(await ended(id)).toMatchObject({ status: "exited", exit: 2 });
+  expect((await shell.output({ id, cursor: 2, limit: 4 })).data).toMatchObject({ output: "2\n3\n", size: 588_895 });
+  expect((await ended(await start("sleep 60", { timeout: 20 }))).status).toBe("timeout");
+
+  const removed = await start("sleep 60");
+  expect(ids(await shell.list())).toEqual([removed]);
+  await shell.remove({ id: removed });
+  expect([(await ended(removed)).status, await tagOf(shell.get({ id: removed }))]).toEqual([
+    "killed",
+    "ShellNotFoundError",
+  ]);
+
+  await start("echo $$ > pid.tmp; mv pid.tmp pid; sleep 60");
+  await until(() => h.w.has("pid"));
+  await h.server.stop();
+  await until(() => !/^[^Z]/.test(h.w.sh("ps -o stat= -p $(cat pid) || true")));
+});
+
+test("a session's environment is replaced, but never with the server's password or an editor", async () => {
+  await using h = await host();
+  const s = await h.open();
+  const { sessionID } = s;
+  const variables = { PATH: process.env.PATH, MINE: "it's é $(x)", EDITOR: "vim", OPENCODE_PASSWORD: "p" };
+  await h.client.session.environment({ sessionID, variables });
+  await h.client.session.shell({ sessionID, command: 'echo "$MINE|$EDITOR|$OPENCODE_PASSWORD|$HOME"' });
+  expect((await s.messages())[0].output.output).toBe("it's é $(x)|false||\n");
+});

@@ -9,12 +9,7 @@ const TERMINALS = "skiff has no terminals. POST /api/session/{id}/shell runs a c
 const SAVED = 'skiff saves no permissions for a project: an "always" answer lasts for its session.';
 
 const REFUSED: [Route["method"][], string, string][] = [
-  [["POST"], "/api/session/{sessionID}/form", "Only the agent's questions open forms in skiff."],
-  [["POST"], "/api/session/{sessionID}/permission", "Only the agent's own calls ask for permission in skiff."],
-  [["PUT"], "/api/session/{sessionID}/environment", "Commands get the server's environment. Set variables there."],
   [["PATCH", "DELETE"], "/api/permission/saved/{id}", SAVED],
-  [["POST"], "/api/shell", "skiff runs commands only in sessions. Use POST /api/session/{id}/shell."],
-  [["DELETE"], "/api/shell/{id}", "skiff stops a command only with its run. Use POST /api/session/{id}/interrupt."],
   [["POST"], "/api/rpc/{rpcID}/{method}", "skiff runs no 2.x plugins, so it has none of their methods."],
   [["GET", "POST", "PATCH", "DELETE"], "/api/credential{rest*}", KEYS],
   [["GET", "POST", "DELETE"], "/api/integration/{rest*}", KEYS],

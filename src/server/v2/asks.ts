@@ -15,13 +15,14 @@ export const questionID = (id: string): string => id.replace(/^frm_/, "que_");
 
 export function wirePermission({ id: sessionID, place }: SessionInfo, { id, access, origin }: PermissionAsk) {
   const { permission, patterns, always, metadata } = access;
+  const files = permission === "edit" && "diff" in metadata && changedFiles(place, metadata);
   return {
     id,
     sessionID,
     action: toolName(permission),
     resources: patterns,
     save: always,
-    metadata: permission === "edit" ? { files: changedFiles(place, metadata) } : metadata,
+    metadata: files ? { files } : metadata,
     source: origin && { type: "tool", messageID: origin.stepID, id: origin.callID },
   };
 }
@@ -36,7 +37,7 @@ export function wireForm(sessionID: string, { id, questions, origin }: QuestionA
       key: `q${at}`,
       title: header,
       description: question,
-      type: multiple ? "multiselect" : "string",
+      type: multiple ? ("multiselect" as const) : ("string" as const),
       options: options.map(({ label, description }) => ({ value: label, label, description })),
       custom: true,
     })),
@@ -48,20 +49,6 @@ export function wireAnswer(questions: Question[], answers: string[][]): FormAnsw
     answers[at]?.length ? [[`q${at}`, multiple ? answers[at] : answers[at].join(", ")] as const] : [],
   );
   return Object.fromEntries(given);
-}
-
-/** What is wrong with an answer, if anything. A question may be left unanswered. */
-export function faultIn(questions: Question[], answer: FormAnswer): string | undefined {
-  const fields = new Map(questions.map((question, at) => [`q${at}`, question]));
-  for (const [key, value] of Object.entries(answer)) {
-    const question = fields.get(key);
-    if (!question) return `The form has no field "${key}". Its fields: ${[...fields.keys()].join(", ")}.`;
-    const fits = question.multiple
-      ? Array.isArray(value) && value.every((item) => typeof item === "string")
-      : typeof value === "string";
-    if (!fits) return `The field "${key}" takes ${question.multiple ? "a list of strings" : "a string"}.`;
-  }
-  return undefined;
 }
 
 export const coreAnswers = (questions: Question[], answer: FormAnswer): string[][] =>

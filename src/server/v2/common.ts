@@ -79,6 +79,9 @@ export async function atLocation<T>(context: Context, read: (directory: string) 
 export const ofProject = <T>(context: Context, read: (project: Project) => T | Promise<T>) =>
   atLocation(context, async (directory) => read(await projectOf(context, directory)));
 
+export const runningAt = (sessions: Set<Session>, directory: string) =>
+  [...sessions].flatMap(({ state }) => (state.info.place.directory === directory ? state : []));
+
 export function agentIn(config: Config, agentID: string) {
   try {
     return agentNamed(config, agentID);

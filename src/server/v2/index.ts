@@ -6,11 +6,13 @@ import { servedVersion } from "../claim.ts";
 import { type Api, route } from "../route.ts";
 import { eventStream, frame } from "../stream.ts";
 import { absentRoutes } from "./absent.ts";
-import { answerRoutes } from "./answers.ts";
+import { commandRoutes } from "./commands.ts";
 import { eventsOf } from "./events.ts";
+import { formRoutes } from "./forms.ts";
 import { historyRoutes } from "./history.ts";
 import { inboxRoutes } from "./inbox.ts";
 import { inventoryRoutes } from "./inventory.ts";
+import { permissionRoutes } from "./permissions.ts";
 import { sessionRoutes } from "./sessions.ts";
 import { workspaceRoutes } from "./workspace.ts";
 
@@ -67,7 +69,9 @@ export default {
     ...sessionRoutes,
     ...inboxRoutes,
     ...historyRoutes,
-    ...answerRoutes,
+    ...permissionRoutes,
+    ...formRoutes,
+    ...commandRoutes,
     ...inventoryRoutes,
     ...workspaceRoutes,
     ...absentRoutes,

@@ -8,14 +8,14 @@ import type { TimedCall } from "./shapes.ts";
 
 export interface Shell {
   id: string;
-  status: "running" | "exited" | "killed";
+  status: "running" | "exited" | "timeout" | "killed";
   command: string;
   cwd: string;
   shell: string;
   /** Holds the whole output, if that was too long for the model. Otherwise it is empty. */
   file: string;
   exit?: number;
-  metadata: { sessionID: string };
+  metadata: Record<string, unknown>;
   time: { started: number; completed?: number };
 }
 

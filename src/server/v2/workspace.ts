@@ -1,4 +1,4 @@
-// Routes about a location on disk: its project, files, git state and running commands.
+// Routes about a location on disk: its project, files and git state.
 import * as v from "valibot";
 import type { Place } from "../../base/paths.ts";
 import { mask } from "../../base/secrets.ts";
@@ -11,23 +11,14 @@ import { wholeNumber } from "../input.ts";
 import { Refusal } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
 import { branchNames, branchPoint, currentBranch, defaultBranch, workingChanges } from "../vcs.ts";
-import { fromRunning } from "./answers.ts";
-import { atLocation, directoryOf, notFound, projectOf } from "./common.ts";
-import { findShell, outputPage, runningShells } from "./shells.ts";
+import { atLocation, directoryOf, projectOf } from "./common.ts";
 
-const OUTPUT_PAGE = 2 ** 20;
 const [text, count] = [v.optional(v.string()), v.optional(wholeNumber)];
 
 const ofPlace = <T>(context: Context, read: (place: Place) => T | Promise<T>) =>
   atLocation(context, (directory) => read(findPlace(directory)));
 
 const fileEntry = (path: string) => ({ path, type: path.endsWith("/") ? "directory" : "file" });
-
-function shellOf({ runtime, params: { id } }: Context & { params: { id: string } }) {
-  const found = findShell(runtime, id);
-  if (!found) throw notFound("Shell", `There is no command ${id}.`, { id });
-  return found;
-}
 
 /** The server's own directory, and every project that has a session. */
 function projects(context: Context) {
@@ -157,27 +148,5 @@ export const workspaceRoutes = [
           throw new Refusal(400, `"${named}" shares no history with HEAD. Name a branch or a commit.`);
         return base ? workingChanges(place, { base, context: lines, committed: mode === "committed" }) : [];
       }),
-  }),
-  route({
-    method: "GET",
-    path: "/api/shell",
-    summary: "The commands that are running at a location",
-    handle: (context) => fromRunning(context, runningShells),
-  }),
-  route({
-    method: "GET",
-    path: "/api/shell/{id}",
-    summary: "One command that a session ran",
-    handle: (context) => atLocation(context, () => shellOf(context).shell),
-  }),
-  route({
-    method: "GET",
-    path: "/api/shell/{id}/output",
-    summary: "A command's output, from the byte `cursor` on",
-    query: v.object({ cursor: count, limit: count }),
-    handle(context) {
-      const { cursor = 0, limit = OUTPUT_PAGE } = context.query;
-      return atLocation(context, () => outputPage(shellOf(context), cursor, Math.min(limit, OUTPUT_PAGE)));
-    },
   }),
 ];
