@@ -161,8 +161,8 @@ export class App {
         resolve(result);
       });
       this.panels.push(panel);
+      this.draw();
       for (const settle of this.launching) settle();
-      this.redraw();
     });
   }
 

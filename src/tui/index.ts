@@ -46,12 +46,16 @@ export async function startTui(backend: Backend, options: TuiOptions): Promise<n
   ];
   onStopSignal((code) => app.exit(code));
   process.on("uncaughtException", ended.reject);
-  process.on("unhandledRejection", (reason) => app.say("error", messageOf(reason)));
+  // Where plugins are loaded, their host listens too, and names the one at fault.
+  process.on("unhandledRejection", (reason) => {
+    if (process.listenerCount("unhandledRejection") === 1) app.say("error", messageOf(reason));
+  });
 
   const where = muted(fitEnd(tilde(options.directory), app.width - 16));
   app.print([dotted(`${theme.primary(bold("skiff"))} ${muted(VERSION)}`, where)]);
-  app.terminal.open();
   app.inTurn(() => start(app, options).catch(ended.reject));
+  if (options.prompt?.trim()) send(app, options.prompt);
+  app.terminal.open();
   try {
     return await ended.promise;
   } finally {
@@ -86,8 +90,7 @@ async function start(app: App, options: TuiOptions): Promise<void> {
   for (const warning of conversation.overview!.warnings) app.say("warning", warning);
   if (options.continue && !earlier) app.say("info", "This project has no session yet, so this is a new one.");
 
-  if (options.prompt?.trim()) send(app, options.prompt);
-  else if (!app.hasModel) await (await import("./actions/connect.ts")).ensureModel(app);
+  if (!app.hasModel && !options.prompt?.trim()) await (await import("./actions/connect.ts")).ensureModel(app);
   app.attempt(async () => (conversation.sandbox = await backend.sandbox(conversation.scope)));
 }
 

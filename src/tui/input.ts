@@ -74,7 +74,9 @@ export class Input {
       this.lead(false);
     } else if (keymap.leaders.includes(key.name) && panel === app.asks.panel) this.lead(true);
     else if (panel) {
-      if (!this.run(key.name, (id) => id === "terminal_suspend")) panel.key(key);
+      if (!this.run(key.name, (id) => id === "terminal_suspend")) this.holdFor(() => panel.key(key));
+      // One panel often leads to the next, such as the one that takes a secret.
+      if (app.panel !== panel && !this.held) this.holdFor(() => Bun.sleep(1));
     } else {
       if (!completion.key(key) && !this.run(key.name)) draft.handleInput(key.sequence);
       completion.update(key.text !== "" || key.name === "backspace");

@@ -5,7 +5,6 @@ import { shortPath, subjectOf } from "../../cli/describe.ts";
 import { duration } from "../../cli/figures.ts";
 import type { Call } from "../../model/types.ts";
 import { lastStep, type SessionState } from "../../session/state.ts";
-import type { Question } from "../../tools/question.ts";
 import type { Outcome } from "../../tools/run.ts";
 import type { Todo } from "../../tools/todowrite.ts";
 import { countsOf, diffLines, parseDiff } from "./diff.ts";
@@ -53,14 +52,15 @@ interface Shown {
   body?: string[];
 }
 
-export function callLines(call: Call, step: Step, look: Look): string[] {
+export function callLines(given: Call, step: Step, look: Look): string[] {
+  const call = asMeant(given, step.outcomes[given.id]);
   const [outcome, running] = [step.outcomes[call.id], step.running?.[call.id]];
   const shown = outcome
     ? result(call, outcome, look)
     : running
       ? progress(call, running.metadata ?? {}, look)
       : { facts: [step.ended !== undefined && muted("not run")] };
-  const failed = outcome?.status === "error" || (call.name === "bash" && outcome?.metadata.exit !== 0);
+  const failed = outcome?.status === "error" || (call.name === "bash" && Boolean(exitText(outcome?.metadata.exit)));
   const mark = outcome ? (failed ? theme.error("✗") : theme.success("✓")) : running ? look.spinner : muted("·");
   const took = outcome && call.name !== "question" && call.name !== "plan_exit" ? outcome.end - outcome.start : 0;
   const command = call.name === "bash" && typeof call.input.command === "string" ? call.input.command : undefined;
@@ -68,6 +68,13 @@ export function callLines(call: Call, step: Step, look: Look): string[] {
   const facts = dotted(...(shown.facts ?? []), took >= SLOW_MS && muted(duration(took)));
   const lead = `${mark} ${bold(VERBS.get(call.name) ?? oneLine(call.name))} `;
   return [...heading(lead, subject, facts, look), ...indent(shown.body ?? [])];
+}
+
+/** Tools forgive a name's case and another word for `filePath`, but the call is stored as the model wrote it. */
+function asMeant(call: Call, outcome: Outcome | undefined): Call {
+  const name = VERBS.has(call.name.toLowerCase()) ? call.name.toLowerCase() : call.name;
+  const unnamed = ["read", "edit", "write"].includes(name) && !call.input.filePath && outcome?.status === "completed";
+  return { ...call, name, input: unnamed ? { ...call.input, filePath: outcome.title } : call.input };
 }
 
 export function userCommandLines({ command, output, exit, ended, hidden }: UserCommand, look: Look): string[] {
@@ -84,7 +91,10 @@ function heading(lead: string, subject: string, facts: string, { width, expanded
   return hang([...rows, ...(widthOf(joined.join("  ")) <= room ? [joined.join("  ")] : joined)], lead);
 }
 
-const exitText = (exit: unknown) => exit !== 0 && theme.error(typeof exit === "number" ? `exit ${exit}` : "stopped");
+function exitText(exit: unknown): string {
+  if (exit === null) return theme.error("stopped");
+  return typeof exit === "number" && exit ? theme.error(`exit ${exit}`) : "";
+}
 
 /** The end of some output, and a count of the rest. */
 function outputBlock(output: string, { width, expanded, expandKey }: Look, most = OUTPUT_ROWS): string[] {
@@ -131,7 +141,7 @@ function result({ name, input }: Call, outcome: Outcome, look: Look): Shown {
       return { facts: [exitText(metadata.exit)], body };
     }
     case "write": {
-      const lines = String(input.content).replace(/\n$/, "").split("\n");
+      const lines = (typeof input.content === "string" ? input.content : "").replace(/\n$/, "").split("\n");
       const patch = `+++ ${String(input.filePath)}\n@@ -0,0 +1,${lines.length} @@\n+${lines.join("\n+")}`;
       const { facts = [], body } = changed(patch, NEW_FILE_ROWS, look);
       return { facts: [...facts, metadata.exists === true && muted("replaces the file")], body };
@@ -145,14 +155,12 @@ function result({ name, input }: Call, outcome: Outcome, look: Look): Shown {
       return { facts: [within, counted(metadata.matches, "hit")], body: whole };
     }
     case "todowrite":
-      return todosChanged(metadata.todos as Todo[], look);
+      return Array.isArray(metadata.todos) ? todosChanged(metadata.todos as Todo[], look) : {};
     case "question": {
-      const answers = metadata.answers as string[][] | undefined;
-      const asked = Array.isArray(input.questions) ? (input.questions as Question[]) : [];
-      const lines = asked.map(
-        ({ question }, at) => `${muted(oneLine(question))} ${oneLine(answers?.[at]?.join(", ") ?? "")}`,
-      );
-      return { body: wrap(lines.join("\n"), width) };
+      const lines = clean(output).replaceAll("\n\n", "\n").split("\n");
+      const paint = (line: string) =>
+        line.startsWith("Answer: ") ? `→ ${line.slice("Answer: ".length)}` : muted(line);
+      return { body: wrap(lines.map(paint).join("\n"), width) };
     }
     case "plan_exit":
       return { subject: outcome.title === "Plan accepted" ? "accepted" : "not accepted" };
@@ -175,7 +183,7 @@ function changed(patch: string, most: number, { width, expanded }: Look): Shown 
 }
 
 /** The whole list when it is new, and afterwards only how far it has come. */
-function todosChanged(todos: Todo[] = [], { width, expanded }: Look): Shown {
+function todosChanged(todos: Todo[], { width, expanded }: Look): Shown {
   const done = todos.filter(({ status }) => status === "completed").length;
   const next = todos.find(({ status }) => status === "in_progress");
   if (done && !expanded)

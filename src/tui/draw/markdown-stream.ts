@@ -51,7 +51,7 @@ export class MarkdownStream {
 
   /** All that is left. */
   end(width: number): string[] {
-    if (this.unread) this.unread += "\n";
+    if (this.unread && !this.unread.endsWith("\n")) this.unread += "\n";
     const lines = this.take(width);
     if (this.fence) this.emit([codeRule()]);
     this.endBlock(width);

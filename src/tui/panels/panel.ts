@@ -8,7 +8,8 @@ export interface Panel {
   /** It fills the alternate screen. */
   covers?: boolean;
   render(width: number, height: number): string[];
-  key(key: Key): void;
+  /** Further keys wait for a promise that it returns. */
+  key(key: Key): unknown;
   paste?(text: string): void;
 }
 

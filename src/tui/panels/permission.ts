@@ -9,7 +9,7 @@ import { countsOf, diffLines, parseDiff } from "../draw/diff.ts";
 import { fit, fold, hang, literal, oneLine, wrap } from "../draw/text.ts";
 import { bold, muted, theme } from "../draw/theme.ts";
 import { tilde } from "../status.ts";
-import { cancels, stepOf } from "../terminal/keys.ts";
+import { cancels, type Key, stepOf } from "../terminal/keys.ts";
 import { Field } from "./field.ts";
 import { moved, pointer } from "./list.ts";
 import { framed, hintLine, type Panel } from "./panel.ts";
@@ -104,6 +104,23 @@ export function permissionPanel(app: App, access: Access, asker: string, answer:
   const showWhole = async () =>
     (await import("./pager.ts")).page(app, { title: Bun.stripANSI(title), lines: (width) => bodyOf(access, width) });
 
+  function choose(key: Key): void {
+    if (reason) {
+      if (cancels(key)) reason = undefined;
+      else if (key.name === "enter") answer({ type: "reject", message: reason.getValue().trim() || undefined });
+      else reason.handleInput(key.sequence);
+      return;
+    }
+    const step = stepOf(key) || Number(["right", "tab"].includes(key.name)) - Number(key.name === "left");
+    const chosen = options[selected]!.answer;
+    if (step) selected = moved(selected, step, options.length);
+    else if (cancels(key)) answer({ type: "reject" });
+    else if (key.name === "enter" && chosen) answer(chosen);
+    else if (key.name === "enter") reasonField();
+    else if (key.text && reasonAt < 0) selected = options.length - 1;
+    else if (key.text) reasonField()?.handleInput(key.sequence);
+  }
+
   return {
     render(fullWidth, height) {
       const width = fullWidth - 2;
@@ -137,23 +154,7 @@ export function permissionPanel(app: App, access: Access, asker: string, answer:
         hintLine(hints, width),
       ]);
     },
-    key(key) {
-      if (reason) {
-        if (cancels(key)) reason = undefined;
-        else if (key.name === "enter") answer({ type: "reject", message: reason.getValue().trim() || undefined });
-        else reason.handleInput(key.sequence);
-        return;
-      }
-      const step = stepOf(key) || Number(["right", "tab"].includes(key.name)) - Number(key.name === "left");
-      const chosen = options[selected]!.answer;
-      if (step) selected = moved(selected, step, options.length);
-      else if (cancels(key)) answer({ type: "reject" });
-      else if (key.name === "ctrl+f" || key.name === "ctrl+o") app.attempt(showWhole);
-      else if (key.name === "enter" && chosen) answer(chosen);
-      else if (key.name === "enter") reasonField();
-      else if (key.text && reasonAt < 0) selected = options.length - 1;
-      else if (key.text) reasonField()?.handleInput(key.sequence);
-    },
+    key: (key) => (!reason && (key.name === "ctrl+f" || key.name === "ctrl+o") ? showWhole() : choose(key)),
     paste: (text) => reasonField()?.paste(text),
   };
 }

@@ -1,5 +1,6 @@
 // The terminal's modes, and what it sends. Whatever is switched on here is switched off on every way out.
 import { StdinBuffer } from "@earendil-works/pi-tui/dist/stdin-buffer.js";
+import { closeSync, constants, openSync, readSync } from "node:fs";
 import { stdout } from "../../cli/output.ts";
 import { oneLine } from "../draw/text.ts";
 import { type Key, readKey } from "./keys.ts";
@@ -8,7 +9,6 @@ import { type Key, readKey } from "./keys.ts";
 const ENTER = "\x1b[?2004h\x1b[?1004h\x1b[>4;2m\x1b[>1u\x1b[22;0t";
 const LEAVE = "\x1b[23;0t\x1b[<u\x1b[>4;0m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?25h";
 const BACKGROUND_REPLY = "\x1b]11;rgb:";
-const TYPED_AHEAD_MS = 250;
 
 export interface TerminalEvents {
   key(key: Key): void;
@@ -26,7 +26,6 @@ export class Terminal {
   active = false;
   private focused = true;
   private title = "";
-  private typedAheadUntil = 0;
   private readonly input = new StdinBuffer();
 
   constructor(private readonly events: TerminalEvents) {}
@@ -44,9 +43,7 @@ export class Terminal {
     input.on("data", (sequence) => this.receive(sequence));
     input.on("paste", (text) => events.paste(text));
     process.stdin.setEncoding("utf8").on("data", (text: string) => {
-      // Until raw mode began, the terminal turned enter into a line feed, which would now mean ctrl+j.
-      input.process(performance.now() < this.typedAheadUntil ? text.replaceAll("\n", "\r") : text);
-      this.typedAheadUntil = 0;
+      input.process(text);
       events.changed();
     });
     process.stdin.on("end", () => events.gone()).on("error", () => events.gone());
@@ -54,7 +51,9 @@ export class Terminal {
     process.on("exit", () => this.leave());
     process.on("SIGTSTP", this.suspend);
     this.enter();
-    this.typedAheadUntil = performance.now() + TYPED_AHEAD_MS;
+    // Until raw mode began, the terminal turned enter into a line feed, which would now mean ctrl+j.
+    const early = typedAhead().replaceAll("\n", "\r");
+    if (early) input.process(early);
   }
 
   leave(): void {
@@ -116,5 +115,19 @@ export class Terminal {
       const [red = 0, green = 0, blue = 0] = channels.map((hex) => parseInt(hex.slice(0, 2), 16));
       this.events.background(0.3 * red + 0.59 * green + 0.11 * blue < 128);
     } else this.events.key(readKey(sequence));
+  }
+}
+
+/** What was typed before now, which is at most one buffer of the terminal's. */
+function typedAhead(): string {
+  const bytes = Buffer.alloc(4096);
+  let fd: number | undefined;
+  try {
+    fd = openSync("/dev/tty", constants.O_RDONLY | constants.O_NONBLOCK);
+    return bytes.toString("utf8", 0, readSync(fd, bytes));
+  } catch {
+    return "";
+  } finally {
+    if (fd !== undefined) closeSync(fd);
   }
 }

@@ -1,0 +1,121 @@
+import { expect, test } from "bun:test";
+import { fixture, offered } from "../extensions/mcp-support.js";
+import { call } from "../support/model.js";
+import { world } from "../support/world.js";
+import { ctrl, KEYS, lastPrompt, started } from "./terminal.js";
+
+const { enter, down, leader } = KEYS;
+const write = (content) => call("write", { filePath: "a.txt", content });
+
+test("models: the recent and configured come first; search, variants and f2 reach the request", async () => {
+  using w = world({ script: ["A.", "B."] });
+  const config = JSON.parse(w.read("~/.config/opencode/opencode.json"));
+  config.provider.lab.models = { first: {}, m: {}, deep: { variants: { high: { reasoningEffort: "high" } } } };
+  w.put("~/.config/opencode/opencode.json", config);
+  using t = await started(w, [], { env: { ANTHROPIC_API_KEY: "sk-ant-made-up-0123456789" } });
+  t.type(leader, "m");
+  await t.sees(/❯ lab\/m ✓\n┃ {3}lab\/first\n┃ {3}lab\/deep\n┃ {3}anthropic\//);
+  t.type("lab/dee", enter);
+  await t.sees("build · lab/deep");
+  t.type("/variants", enter);
+  await t.sees("Variant of lab/deep");
+  t.type(down, enter);
+  await t.sees("lab/deep · high");
+  await t.send("one", "A.");
+  t.type("\x1bOQ");
+  await t.sees("build · lab/m");
+  await t.send("two", "B.");
+  expect(w.turns()).toMatchObject([{ model: "deep", reasoning_effort: "high" }, { model: "m" }]);
+});
+
+test("the slash menu and the palette run built-in and custom commands, agents and skills", async () => {
+  const files = { ".opencode/skills/tidy/SKILL.md": "---\nname: tidy\ndescription: Tidies up\n---\nSweep the floor." };
+  const config = {
+    command: { greet: { template: "Say hello to $ARGUMENTS", description: "Greets" } },
+    agent: { critic: { mode: "primary", prompt: "You are the critic." } },
+  };
+  using w = world({ files, config, script: ["Greeted.", "Swept."] });
+  using t = await started(w);
+  t.type(ctrl("p"), "pick an agent", enter);
+  await t.sees("┃ Agent");
+  t.type("crit", enter);
+  await t.sees("critic · lab/m");
+  t.type("/gre");
+  await t.sees(/❯ \/greet +Greets/);
+  await t.send(`${enter}Ada`, "Greeted.");
+  expect([lastPrompt(w), w.turns()[0].messages[0].content]).toEqual([
+    "Say hello to Ada",
+    expect.stringContaining("You are the critic."),
+  ]);
+  t.type("/skills", enter, enter);
+  await t.sees("┃ /tidy");
+  await t.send("now", "Swept.");
+  expect(lastPrompt(w)).toContain("Sweep the floor.");
+  await t.send("/nope please", /There is no command \/nope[^]*┃ \/nope please/);
+});
+
+test("sessions: new, rename, search, switch, fork and delete", async () => {
+  using w = world({ script: ["About apples.", "About pears."] });
+  const titles = async () =>
+    JSON.parse((await w.skiff(["session", "list", "--format", "json"])).stdout).map(({ title }) => title);
+  using t = await started(w);
+  await t.send("apples", "About apples.");
+  await t.send("/rename Apples", "Renamed");
+  t.type("/new", enter);
+  await t.send("pears", "About pears.");
+  expect(JSON.stringify(w.turns()[1].messages)).not.toContain("apples");
+  await t.send("/rename Pears", "Renamed");
+  t.type("/sessions", enter, "appl", enter);
+  await t.sees(/── Apples ──\s+┃ apples\s+About apples\./);
+  await t.send("/fork", "── Apples (fork) ──");
+  t.type(leader, "l", "pears", ctrl("d"));
+  await t.sees('Delete "Pears"?');
+  t.type(down, enter);
+  await t.sees("┃ Sessions");
+  expect(await titles()).toEqual(["Apples (fork)", "Apples"]);
+});
+
+test("undo and redo move files and turns without git, list the files and refill the draft", async () => {
+  using w = world({ script: [write("one"), "First.", write("two"), "Second.", "Third."] });
+  using t = await started(w);
+  await t.send("make it", "First.");
+  await t.send("change it", "Second.");
+  await t.send("/undo", /Undid change it\n {2}restored a\.txt\n\n┃ change it/);
+  expect(w.read("a.txt")).toBe("one");
+  t.type(leader, "u");
+  await t.sees(/removed +a\.txt\n\n┃ make it\n\n/);
+  t.type(leader, "r");
+  await t.sees("Redid make it");
+  expect(w.read("a.txt")).toBe("one");
+  await t.send("something else", "Third.");
+  expect(JSON.stringify(w.turns().at(-1))).not.toContain("change it");
+
+  t.type("/timeline", enter, "make", enter);
+  await t.sees("Went back to before make it");
+  expect(w.has("a.txt")).toBe(false);
+});
+
+test("/compact, /status and /export", async () => {
+  using w = world({ script: ["An answer."], files: { "taken.md": "mine" } });
+  using t = await started(w);
+  await t.send("a question", "An answer.");
+  await t.send("/compact", "Summarized the conversation");
+  await t.send("/status", /Model +lab\/m[^]*Sandbox +o(n|ff)/);
+  await t.send("/export taken.md", /already\s+exists/);
+  await t.send("/export out.md", "Saved the session");
+  expect(w.read("taken.md")).toBe("mine");
+  expect(w.read("out.md")).toContain("## User\n\na question\n\n## build (lab/m)\n\nAn answer.");
+});
+
+test("/mcps shows each server's state, and switches one off", async () => {
+  const mcp = { good: fixture(), broken: { type: "local", command: ["false"] } };
+  using w = world({ config: { mcp }, script: ["With.", "Without."] });
+  using t = await started(w);
+  await t.send("one", "With.");
+  t.type("/mcps", enter);
+  await t.sees(/broken +failed.*\n.*good +connected/);
+  t.type("good", enter);
+  await t.sees("MCP server good: off");
+  await t.send("two", "Without.");
+  expect(w.turns().map((body) => offered(body).some((name) => name.startsWith("good_")))).toEqual([true, false]);
+});
