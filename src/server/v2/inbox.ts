@@ -1,15 +1,15 @@
 // Routes that give a session work, and take it back.
 import * as v from "valibot";
 import type { Part } from "../../agent/transcript.ts";
-import { Problem } from "../../base/errors.ts";
 import { attach } from "../../session/attachments.ts";
 import { commandNamed } from "../../session/commands.ts";
 import type { Input } from "../../session/events.ts";
 import type { Session } from "../../session/session.ts";
+import { flag } from "../input.ts";
 import { Refusal } from "../refusal.ts";
 import { route } from "../route.ts";
+import { asBadBody } from "../v1/admission.ts";
 import { agentIn, asNotFound, Fields, idOf, maybe, notFound, sessionOf, tagged } from "./common.ts";
-import { flag } from "../input.ts";
 import { wireInput } from "./shapes.ts";
 
 const Delivery = v.picklist(["steer", "queue"]);
@@ -31,13 +31,7 @@ async function attachedParts(
   const project = await session.project();
   const parts: Part[] = [];
   const add = (text: string) => parts.push({ type: "text", text, synthetic: true });
-  for (const { uri, name } of files) {
-    const made = await attach(project, { url: uri, name }).catch((error: unknown) => {
-      // A 404 would tell a host that the session has gone.
-      throw error instanceof Problem ? new Refusal(400, error.message, { source: "Payload" }) : error;
-    });
-    parts.push(...made);
-  }
+  for (const { uri, name } of files) parts.push(...(await asBadBody(attach(project, { url: uri, name }))));
   for (const { name } of agents)
     add(`The user named the ${agentIn(project.config, name).name} subagent: hand it this request with the task tool.`);
   for (const { id } of skills) {

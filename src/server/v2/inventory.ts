@@ -13,6 +13,7 @@ import { listCommands } from "../../session/commands.ts";
 import type { Project } from "../../session/projects.ts";
 import { validate } from "../input.ts";
 import { route } from "../route.ts";
+import { soon } from "../v1/scope.ts";
 import { agentIn, asNotFound, directoryOf, Fields, notFound, ofProject, projectOf } from "./common.ts";
 import { wireConfig } from "./config.ts";
 import { eventsOf } from "./events.ts";
@@ -101,7 +102,9 @@ export const inventoryRoutes = [
     summary: "The models of the providers that can be used",
     handle: (context) =>
       ofProject(context, async (project) => {
-        const lists = connected(project).map(({ id }) => project.providers.models(id).catch(orElse([])));
+        const lists = connected(project).map(
+          async ({ id }) => (await soon(project.providers.models(id).catch(orElse([])))) ?? [],
+        );
         return (await Promise.all(lists)).flat().map(wireModel);
       }),
   }),
