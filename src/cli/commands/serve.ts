@@ -34,6 +34,8 @@ export default defineCommand({
     const made = given || claimsV1 ? undefined : randomPassword();
     for (const password of [newer, older, made]) keepSecret(password);
 
+    // The executable starts reluctant to compile, which suits short runs. A server runs the same code all day.
+    Bun.unsafe.setJITPolicy(1);
     const runtime = new Runtime({ titles: true });
     collectAfterRuns(runtime);
     const server = await listen(
