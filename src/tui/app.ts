@@ -55,6 +55,8 @@ export class App {
   private turn: Promise<unknown> = Promise.resolve();
   private readonly launching = new Set<() => void>();
   private timer?: Timer;
+  /** It is on its way out, and starts nothing more. */
+  private over = false;
   private due = Infinity;
   private drawn = -Infinity;
 
@@ -125,7 +127,7 @@ export class App {
 
   /** Runs work after all that was started this way before, so that what is typed ahead keeps its order. */
   inTurn(work: () => Promise<unknown>): void {
-    this.turn = this.turn.then(() => this.reported(work));
+    this.turn = this.turn.then(() => this.over || this.reported(work));
   }
 
   /** Resolves when that work is done. */
@@ -214,8 +216,14 @@ export class App {
   }
 
   exit(code: number): void {
+    this.over = true;
     this.ended.resolve(code);
   }
+
+  readonly fail = (error: unknown): void => {
+    this.over = true;
+    this.ended.reject(error);
+  };
 
   /** Gives up the terminal, with all that is final left in scrollback. */
   close(): void {

@@ -82,10 +82,10 @@ export class Conversation {
     return state && { ask: state.asks[0]!, state };
   }
 
-  /** With no id, the next prompt starts a new session, with the same agent, model and mode. */
+  /** With no id, the next prompt starts a new session, with the same agent and model, and any mode that was chosen here. */
   async open(sessionID?: string): Promise<void> {
     const state = sessionID === undefined ? undefined : await this.backend.follow(sessionID);
-    this.wantedMode = this.mode;
+
     if (state?.info.model) this.forgetPicks();
     else if (this.choice && !this.choice.guessed) this.pick(this.choice.ref);
     this.wantedAgent = state?.info.agent ?? this.wantedAgent;

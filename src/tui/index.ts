@@ -45,7 +45,7 @@ export async function startTui(backend: Backend, options: TuiOptions): Promise<n
     backend.onNotice(({ directory, message }) => directory === conversation.directory && app.say("warning", message)),
   ];
   onStopSignal((code) => app.exit(code));
-  process.on("uncaughtException", ended.reject);
+  process.on("uncaughtException", app.fail);
   // Where plugins are loaded, their host listens too, and names the one at fault.
   process.on("unhandledRejection", (reason) => {
     if (process.listenerCount("unhandledRejection") === 1) app.say("error", messageOf(reason));
@@ -53,7 +53,7 @@ export async function startTui(backend: Backend, options: TuiOptions): Promise<n
 
   const where = muted(fitEnd(tilde(options.directory), app.width - 16));
   app.print([dotted(`${theme.primary(bold("skiff"))} ${muted(VERSION)}`, where)]);
-  app.inTurn(() => start(app, options).catch(ended.reject));
+  app.inTurn(() => start(app, options).catch(app.fail));
   if (options.prompt?.trim()) send(app, options.prompt);
   app.terminal.open();
   try {

@@ -124,3 +124,11 @@ test("plan mode shows, offers no edit under a global ask, and an accepted plan s
   await until(() => lastPrompt(w).startsWith("thanks"));
   expect([w.read("a.txt"), JSON.stringify(w.turns().at(-1).tools).includes("plan_exit")]).toEqual(["new\n", false]);
 });
+
+test("a project's theme cannot recolour what is to be approved", async () => {
+  const files = { "tui.json": { theme: "ink", theme_mode: "dark" }, ".opencode/themes/ink.json": { theme: { diffAdded: "#000000" } } };
+  using w = world({ script: [edit], config: asking, files: { ...files, "a.txt": "old\n" } });
+  using t = await started(w, ["--prompt", "edit"]);
+  await t.sees("Allow once");
+  expect(t.cell("+ new").getFgColor()).toBe(2);
+});

@@ -5,6 +5,7 @@ import { SKIFF, until, world } from "../support/world.js";
 import { ctrl, KEYS, lastPrompt, open, started } from "./terminal.js";
 
 const { enter, esc } = KEYS;
+const sessions = async (w) => JSON.parse((await w.skiff(["session", "list", "--format", "json"])).stdout || "[]");
 
 test("without a terminal it points to run, and a wrong word is named", async () => {
   using w = world();
@@ -40,7 +41,7 @@ test.each([
   using t = open(w, [...args, "--prompt", "hi"]);
   expect(await t.child.exited).toBe(1);
   await t.sees(cause);
-  expect(w.llm.requests).toEqual([]);
+  expect([w.llm.requests, await sessions(w)]).toEqual([[], []]);
 });
 
 test("exit says how to resume, and --session, --continue and --fork do so", async () => {
@@ -105,7 +106,7 @@ test("first run: a detected key is offered, and a prompt waits until one is pick
   t.type(esc);
   await t.sees("┃ hello");
   expect(t.status()).toContain("no model");
-  expect(JSON.parse((await w.skiff(["session", "list", "--format", "json"])).stdout || "[]")).toEqual([]);
+  expect(await sessions(w)).toEqual([]);
 });
 
 test("/connect stores a pasted key privately, never shows it, and uses it", async () => {
@@ -188,4 +189,21 @@ test("ctrl+z gives the shell a working terminal, and fg brings the draft back", 
   await t.sees(/^42$[^]*┃ half a thought/m);
   await t.send(", finished", "Done.");
   expect(lastPrompt(w)).toBe("half a thought, finished");
+});
+
+test("attached to a server it streams, asks, finds files and undoes", async () => {
+  const script = [bash("touch made"), { text: "Made it over there.", pieceSize: 3, pauseMs: 2 }];
+  using w = world({ script, files: { "notes.md": "NOTES" }, config: { permission: { bash: "ask" } } });
+  const env = { OPENCODE_SERVER_PASSWORD: "made-up-password" };
+  const { out } = w.start(["serve", "--port", "0"], { env });
+  const url = await until(() => /http:\/\/\S+/.exec(out.stdout)?.[0]);
+  using t = await started(w, ["attach", url], { env });
+  t.type("@nts");
+  await t.sees("❯ notes.md");
+  t.type(enter, "go", enter);
+  await t.sees("Allow once");
+  await t.send("", "Made it over there.");
+  expect([w.has("made"), lastPrompt(w)]).toEqual([true, expect.stringContaining("NOTES")]);
+  await t.send("/undo", "┃ @notes.md go\n\n  build");
+  expect(w.has("made")).toBe(false);
 });

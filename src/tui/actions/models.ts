@@ -24,7 +24,12 @@ export function modelItem({ providerID, id, name, limit, prices }: ModelSummary)
   const price = prices && (prices.input || prices.output) ? `$${prices.input}/$${prices.output}` : "";
   const size = limit.context ? count(limit.context).replace(".0", "") : "";
   const value = formatModelRef({ providerID, modelID: id });
-  return { label: value, detail: name === id ? "" : name, aside: [size, price].filter(Boolean).join("  "), value };
+  return {
+    label: value,
+    detail: name === id ? "" : name,
+    aside: [size, price && price.padStart(10)].filter(Boolean).join("  "),
+    value,
+  };
 }
 
 /** Recent models come first, then those of config, then the rest. */

@@ -2,7 +2,6 @@
 import { callsOf, type Step, type UserCommand } from "../../agent/transcript.ts";
 import { clip, plural } from "../../base/text.ts";
 import { shortPath, subjectOf } from "../../cli/describe.ts";
-import { duration } from "../../cli/figures.ts";
 import type { Call } from "../../model/types.ts";
 import { lastStep, type SessionState } from "../../session/state.ts";
 import type { Outcome } from "../../tools/run.ts";
@@ -26,7 +25,6 @@ export interface Look {
 }
 
 const [OUTPUT_ROWS, DIFF_ROWS, NEW_FILE_ROWS, COMMAND_ROWS, ERROR_ROWS] = [6, 40, 10, 4, 4];
-const SLOW_MS = 1000;
 
 const VERBS = new Map(
   Object.entries({
@@ -62,10 +60,10 @@ export function callLines(given: Call, step: Step, look: Look): string[] {
       : { facts: [step.ended !== undefined && muted("not run")] };
   const failed = outcome?.status === "error" || (call.name === "bash" && Boolean(exitText(outcome?.metadata.exit)));
   const mark = outcome ? (failed ? theme.error("✗") : theme.success("✓")) : running ? look.spinner : muted("·");
-  const took = outcome && call.name !== "question" && call.name !== "plan_exit" ? outcome.end - outcome.start : 0;
+
   const command = call.name === "bash" && typeof call.input.command === "string" ? call.input.command : undefined;
   const subject = shown.subject ?? (command ? literal(command.trim()) : oneLine(subjectOf(call, look.directory)));
-  const facts = dotted(...(shown.facts ?? []), took >= SLOW_MS && muted(duration(took)));
+  const facts = dotted(...(shown.facts ?? []));
   const lead = `${mark} ${bold(VERBS.get(call.name) ?? oneLine(call.name))} `;
   return [...heading(lead, subject, facts, look), ...indent(shown.body ?? [])];
 }

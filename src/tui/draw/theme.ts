@@ -54,6 +54,17 @@ export type Theme = typeof SYSTEM;
 /** The theme in force. Choosing another assigns to it. */
 export const theme: Theme = { ...SYSTEM };
 
+/** For what a person must judge. A theme may come from the project, and could paint part of it in the background's colour. */
+export function inSystemColours<T>(draw: () => T): T {
+  const chosen = { ...theme };
+  Object.assign(theme, SYSTEM);
+  try {
+    return draw();
+  } finally {
+    Object.assign(theme, chosen);
+  }
+}
+
 export const muted: Paint = (text) => theme.textMuted(text);
 
 /** Joins the items that are there with dots. */

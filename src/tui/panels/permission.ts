@@ -7,7 +7,7 @@ import type { App } from "../app.ts";
 import { highlight } from "../draw/code.ts";
 import { countsOf, diffLines, parseDiff } from "../draw/diff.ts";
 import { fit, fold, hang, literal, oneLine, wrap } from "../draw/text.ts";
-import { bold, muted, theme } from "../draw/theme.ts";
+import { bold, inSystemColours, muted, theme } from "../draw/theme.ts";
 import { tilde } from "../status.ts";
 import { cancels, type Key, stepOf } from "../terminal/keys.ts";
 import { Field } from "./field.ts";
@@ -47,7 +47,9 @@ function titleOf({ permission, metadata, patterns }: Access, directory: string):
   }
 }
 
-function bodyOf(
+const bodyOf: typeof drawBody = (...given) => inSystemColours(() => drawBody(...given));
+
+function drawBody(
   { permission, metadata, patterns }: Access,
   width: number,
   most?: number,
