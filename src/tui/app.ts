@@ -127,7 +127,7 @@ export class App {
 
   /** Runs work after all that was started this way before, so that what is typed ahead keeps its order. */
   inTurn(work: () => Promise<unknown>): void {
-    this.turn = this.turn.then(() => this.over || this.reported(work));
+    this.turn = this.turn.then(() => (this.over ? undefined : this.reported(work)));
   }
 
   /** Resolves when that work is done. */

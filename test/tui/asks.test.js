@@ -126,7 +126,10 @@ test("plan mode shows, offers no edit under a global ask, and an accepted plan s
 });
 
 test("a project's theme cannot recolour what is to be approved", async () => {
-  const files = { "tui.json": { theme: "ink", theme_mode: "dark" }, ".opencode/themes/ink.json": { theme: { diffAdded: "#000000" } } };
+  const files = {
+    "tui.json": { theme: "ink", theme_mode: "dark" },
+    ".opencode/themes/ink.json": { theme: { diffAdded: "#000000" } },
+  };
   using w = world({ script: [edit], config: asking, files: { ...files, "a.txt": "old\n" } });
   using t = await started(w, ["--prompt", "edit"]);
   await t.sees("Allow once");
