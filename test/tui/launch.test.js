@@ -193,7 +193,7 @@ test("ctrl+z gives the shell a working terminal, and fg brings the draft back", 
 
 test("attached to a server it streams, asks, finds files and undoes", async () => {
   const script = [bash("touch made"), { text: "Made it over there.", pieceSize: 3, pauseMs: 2 }];
-  using w = world({ script, files: { "notes.md": "NOTES" }, config: { permission: { bash: "ask" } } });
+  using w = world({ script, git: true, files: { "notes.md": "NOTES" }, config: { permission: { bash: "ask" } } });
   const env = { OPENCODE_SERVER_PASSWORD: "made-up-password" };
   const { out } = w.start(["serve", "--port", "0"], { env });
   const url = await until(() => /http:\/\/\S+/.exec(out.stdout)?.[0]);
