@@ -167,9 +167,10 @@ test("commands, the user's shell, subtasks and compaction are messages like any 
 
   await h.send("only a note", { noReply: true });
   const shell = await sdk.session.shell({ sessionID, agent: "build", command: "echo $((6*7))" });
+  await until(() => h.events.filter(({ type }) => type === "session.idle").length === 2);
   expect([shell.parts.at(-1).state.output, w.turns().length]).toEqual(["42\n", 1]);
 
-  await h.send("", { parts: [{ type: "subtask", agent: "explore", description: "Look", prompt: "child-task" }] });
+  await h.turn("", { parts: [{ type: "subtask", agent: "explore", description: "Look", prompt: "child-task" }] });
   const { info: child } = await h.next("session.created", ({ info }) => info.parentID === sessionID);
   expect(await sdk.session.summarize({ sessionID, providerID: "lab", modelID: "m" })).toBe(true);
   expect(await sdk.session.children({ sessionID })).toMatchObject([{ id: child.id, agent: "explore" }]);
