@@ -3,6 +3,7 @@ import { type Level, printLogs } from "../base/log.ts";
 import { mask } from "../base/secrets.ts";
 import { printable } from "../base/text.ts";
 import { claimedVersion, VERSION } from "../base/version.ts";
+import { setPluginLoader } from "../session/plugin-loader.ts";
 import type { Command } from "./command.ts";
 import { commandList, GLOBAL_FLAGS, help } from "./help.ts";
 import { stderr, stdout } from "./output.ts";
@@ -48,7 +49,6 @@ async function dispatch(argv: string[]): Promise<number | void> {
   if (values.pure) process.env.OPENCODE_PURE = "1";
   if (values["print-logs"]) printLogs((values["log-level"] as Level | undefined) ?? "INFO");
   checkWords(name, command, words);
-  const { setPluginLoader } = await import("../session/projects.ts");
   setPluginLoader(async (config, runtime) => (await import("./plugin-host.ts")).loadPlugins(config, runtime));
   return command.run(words, values as never);
 }

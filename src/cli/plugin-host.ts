@@ -11,7 +11,7 @@ import { wireModel, wireProject } from "../opencode/inventory.ts";
 import { userInfo } from "../opencode/messages.ts";
 import { blockPartID } from "../opencode/parts.ts";
 import { exchangeHistory, exchangeParts } from "../opencode/plugin-exchange.ts";
-import type { PluginLoader } from "../session/projects.ts";
+import type { PluginLoader } from "../session/plugin-loader.ts";
 import { Runtime } from "../session/runtime.ts";
 import { entryOf, lastStep } from "../session/state.ts";
 import { stderr } from "./output.ts";
@@ -35,9 +35,11 @@ export const loadPlugins: PluginLoader = async (config, runtime) => {
 function hostFor({ place }: Config, runtime: Runtime): Host {
   const { directory } = place;
   const stateOf = (sessionID: string) => runtime.session(sessionID).state;
+  const send = (request: Request) => outside(() => answer(runtime, directory, request));
   return {
     owner: runtime,
-    client: lazyClient(runtime, directory),
+    client: lazyClient(directory, send),
+    answer: send,
     project: wireProject(place),
     notify: (message) => runtime.notify(directory, mask(message)),
     // An attended terminal may be the terminal UI's.
@@ -60,9 +62,8 @@ function hostFor({ place }: Config, runtime: Runtime): Host {
 }
 
 /** Nearly every plugin takes `client` from its input, and few use it. Its members are read synchronously. */
-function lazyClient(runtime: Runtime, directory: string): object {
+function lazyClient(directory: string, send: Host["answer"]): object {
   let client: object | undefined;
-  const send = (request: Request) => outside(() => answer(runtime, directory, request));
   const real = () => (client ??= (require("./plugin-client.ts") as typeof Client).clientOf(directory, send));
   return new Proxy({}, { get: (_, name) => Reflect.get(real(), name) as unknown, has: (_, name) => name in real() });
 }

@@ -15,7 +15,7 @@ const KEPT_STDERR = 4000;
 const SHOWN_STDERR = 500;
 
 export class Child {
-  readonly stdout: ReadableStream<Uint8Array>;
+  readonly stdout: ReadableStream<Uint8Array<ArrayBuffer>>;
   /** How it ended, with the last that it wrote to stderr. */
   readonly ended: Promise<{ ok: boolean; how: string }>;
   private readonly process: Subprocess<"pipe", "pipe", "pipe">;

@@ -1,5 +1,6 @@
 // What front ends can see and change of a project's MCP servers, language servers and formatters.
 import type { McpServer } from "../config/schema.ts";
+import type { PromptPart } from "./extension.ts";
 
 /** `pending` is a server that is starting, or that nothing has needed yet. */
 export type McpStatus =
@@ -27,6 +28,10 @@ export interface McpControl {
   disconnect(name: string): Promise<void>;
   /** Of the servers that are connected now. */
   resources(): Promise<McpResource[]>;
+  /** A resource as an attachment. No rule is asked, so it is only for one that a person chose. */
+  attach(server: string, uri: string): Promise<PromptPart[]>;
+  /** Attaches what a person's text names as `@SERVER:URI`. */
+  mentioned(text: string): Promise<PromptPart[]>;
 }
 
 export interface LspStatus {

@@ -26,10 +26,15 @@ export interface OfferedCommand {
 /** A prompt's part, as far as an extension needs to know it. Parts of other types are to be passed on as they are. */
 export type PromptPart = Text | Media | { type: "file"; url: string; mime: string; name: string; text: string };
 
-/** None of these may hang, and only `beforeCall` may reject: a broken extension reports itself by name and steps aside. */
+/**
+ * None of these may hang: a broken extension reports itself by name and steps aside.
+ * Only `beforeCall` may reject, and `prompt` for a command. That stops the call or the command.
+ */
 export interface Hooks extends CallHooks {
   /** Gets the tools so far, which it may add to or reword. `offered` says whether rules and the prompt allow a permission. */
   tools(tools: Tool[], occasion: Occasion & { offered(permission: string): boolean }): Promise<Tool[]>;
+  /** Differs from the last answer when `tools` may give another set. It waits briefly for a list that is on its way. */
+  toolsVersion(signal: AbortSignal): Promise<number>;
   /** A list waits only briefly for a slow source. With `wanted`, a name, it waits for the source that may have that one. */
   commands(wanted?: string): Promise<OfferedCommand[]>;
   prompt(
@@ -39,6 +44,10 @@ export interface Hooks extends CallHooks {
   request(request: ModelRequest, occasion: Occasion, model: Model): Promise<ModelRequest>;
   text(text: string, at: { sessionID: string; stepID: string; index: number }): Promise<string>;
   summary(instructions: string, sessionID: string): Promise<string>;
+  /** Whether a turn goes on after a compaction in its midst. */
+  resumes(occasion: Occasion, model: Model, overflow: boolean): Promise<boolean>;
+  /** The model for titles, if there is a preference among those of this provider. */
+  smallModel(providerID: string): Promise<ModelRef | undefined>;
   /** May settle what would otherwise be asked. A `personal` access is never offered. */
   permission(access: Access, at: { sessionID: string; stepID?: string; callID?: string }): Promise<Action>;
   shellEnv(at: { cwd: string; sessionID: string; callID: string }): Promise<Record<string, string>>;
@@ -56,11 +65,15 @@ export function combine(all: Extension[]): Hooks {
   }
   return {
     tools: (tools, occasion) => through(tools, (one, value) => one.tools?.(value, occasion)),
+    toolsVersion: (signal) => through(0, (one, sum) => one.toolsVersion?.(signal).then((own) => sum + own)),
     commands: async (wanted) => (await Promise.all(all.flatMap((one) => one.commands?.(wanted) ?? []))).flat(),
     prompt: (parts, occasion) => through(parts, (one, value) => one.prompt?.(value, occasion)),
     request: (request, occasion, model) => through(request, (one, value) => one.request?.(value, occasion, model)),
     text: (text, at) => through(text, (one, value) => one.text?.(value, at)),
     summary: (instructions, sessionID) => through(instructions, (one, value) => one.summary?.(value, sessionID)),
+    resumes: (occasion, model, overflow) =>
+      through(true, (one, yes) => (yes ? one.resumes?.(occasion, model, overflow) : undefined)),
+    smallModel: (providerID) => through<ModelRef | undefined>(undefined, (one) => one.smallModel?.(providerID)),
     permission: (access, at) =>
       through<Action>("ask", (one, value) => (value === "ask" ? one.permission?.(access, at) : undefined)),
     beforeCall: (tool, input, context) => through(input, (one, value) => one.beforeCall?.(tool, value, context)),

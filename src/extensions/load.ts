@@ -49,6 +49,8 @@ async function lazyMcp(config: Config, site: Site, claim: Claim, plugins: Extens
     status: async () => (await inUse())?.status() ?? {},
     start: async () => (await inUse())?.start(),
     resources: async () => (await inUse())?.resources() ?? [],
+    attach: async (server, uri) => (await servers()).attach(server, uri),
+    mentioned: async (text) => (await inUse())?.mentioned(text) ?? [],
     add: async (name, settings) => (await servers()).add(name, settings),
     remove: async (name) => (await servers()).remove(name),
     connect: async (name) => (await servers()).connect(name),
@@ -56,6 +58,7 @@ async function lazyMcp(config: Config, site: Site, claim: Claim, plugins: Extens
   };
   const extension: Extension = {
     tools: async (tools, occasion) => (await inUse())?.tools(tools, occasion) ?? tools,
+    toolsVersion: async (signal) => (await loading)?.toolsVersion(signal) ?? 0,
     commands: async (wanted) => (await inUse())?.commands(wanted) ?? [],
     request: async (request) => (await loading)?.instruct(request) ?? request,
   };

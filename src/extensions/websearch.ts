@@ -72,7 +72,7 @@ async function ask(service: Service, search: Search, signal: AbortSignal) {
   const headers = key ? service.sign(url, key) : undefined;
   const { Connection } = await import("./mcp/connection.ts");
   const settings = { type: "remote", url: url.href, headers, oauth: false } as const;
-  const connection = new Connection({ name: service.title, settings, directory: "/", timeout: LIMIT_MS });
+  const connection = new Connection({ name: service.title, settings, timeout: LIMIT_MS });
   const failure = (cause: string) =>
     new Problem(`${service.title} search failed: ${cause}. Try again, or use webfetch.`);
   const answer = connection

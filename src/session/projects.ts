@@ -6,11 +6,12 @@ import { messageOf } from "../base/errors.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Config } from "../config/types.ts";
 import type { Controls, ExtensionChange } from "../extensions/controls.ts";
-import { combine, type Extension, type Hooks } from "../extensions/extension.ts";
+import { combine, type Hooks } from "../extensions/extension.ts";
 import { loadExtensions } from "../extensions/load.ts";
 import { Site } from "../extensions/site.ts";
 import { createProviders } from "../model/providers.ts";
 import type { Providers } from "../model/types.ts";
+import { type PluginLoader, pluginLoader } from "./plugin-loader.ts";
 import type { Runtime } from "./runtime.ts";
 
 const IDLE_MS = 10 * 60_000;
@@ -21,16 +22,6 @@ export interface Project extends Controls {
   config: Config;
   providers: Providers;
   hooks: Hooks;
-}
-
-/** Gives the config as plugins have changed it, and their hooks. */
-export type PluginLoader = (config: Config, runtime: Runtime) => Promise<{ config: Config; extension: Extension }>;
-
-let pluginLoader: PluginLoader | undefined;
-
-/** Plugins get a client of the server's API, which lies above this layer. The loader is called only where there are any. */
-export function setPluginLoader(loader: PluginLoader): void {
-  pluginLoader = loader;
 }
 
 const hasPlugins = ({ settings, folders }: Config) =>
@@ -127,7 +118,10 @@ export class Projects {
     const { extensions, ...controls } = await loadExtensions(config, site, trusted, extension);
     // Plugins come last, so that they see every tool.
     const hooks = combine([...extensions, extension]);
-    return { config, providers: providers(config.settings), hooks, ...controls };
+    const own = providers(config.settings);
+    const small: Providers["small"] = async (ref) =>
+      (config.settings.small_model ? undefined : await hooks.smallModel(ref.providerID)) ?? own.small(ref);
+    return { config, providers: { ...own, small }, hooks, ...controls };
   }
 
   private async withPlugins(config: Config): ReturnType<PluginLoader> {

@@ -5,7 +5,8 @@ import { createInterface } from "node:readline";
 
 const { LOG, TOOLS = "echo,crash,stall,grow,env", MANY = 0, MODE } = process.env;
 const record = (entry) => LOG && appendFileSync(LOG, `${JSON.stringify(entry)}\n`);
-const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+const send = (message) =>
+  console.log((MODE === "sloppy" ? "Working... " : "") + JSON.stringify({ jsonrpc: "2.0", ...message }));
 const text = (value) => ({ content: [{ type: "text", text: String(value) }] });
 const tool = (name, description = `Does ${name}.`) => ({
   name,
@@ -23,6 +24,9 @@ const helper = MODE === "stubborn" && spawn("sleep", ["300"], { stdio: "ignore" 
 if (helper) process.on("SIGTERM", () => {});
 record({ started: process.pid, helper: helper.pid });
 console.log("A banner that is no message.\n{}");
+const sloppy = MODE === "sloppy";
+if (sloppy) tools.push({ name: "bare" }, { name: "nulls", description: null, inputSchema: {} }, { title: "No name" });
+let roots;
 
 const calls = {
   crash() {
@@ -35,15 +39,20 @@ const calls = {
     send({ method: "notifications/tools/list_changed" });
     return text("grown");
   },
+  roots: () => text(JSON.stringify(roots)),
+  odd: () => ({ content: [{ type: "text", text: "kept", annotations: null }, { type: "video" }], isError: null }),
   env: () => text(JSON.stringify({ cwd: process.cwd(), ...process.env })),
 };
-const capabilities = { tools: { listChanged: true } };
-const serverInfo = { name: "fixture", version: "1" };
+const capabilities = { tools: { listChanged: !sloppy } };
+const serverInfo = { name: "fixture", version: sloppy ? undefined : "1" };
 const methods = {
   initialize: ({ protocolVersion }) => ({ protocolVersion, capabilities, serverInfo, instructions: "Mind the gap." }),
   "tools/list"({ cursor = "0" } = {}) {
     const end = Number(cursor) + 60;
-    return { tools: tools.slice(Number(cursor), end), nextCursor: end < tools.length ? String(end) : undefined };
+    return {
+      tools: tools.slice(Number(cursor), end),
+      nextCursor: end < tools.length ? String(end) : sloppy ? null : undefined,
+    };
   },
   "tools/call": ({ name, arguments: input }) => (calls[name] ?? (() => text(`${name} ${JSON.stringify(input)}`)))(),
 };
@@ -54,9 +63,11 @@ if (stateless) {
 }
 
 for await (const line of createInterface({ input: process.stdin })) {
-  const { id, method, params } = JSON.parse(line);
+  const { id, method, params, result: answer } = JSON.parse(line);
+  roots ??= answer?.roots;
   record({ method, params });
-  if (id === undefined || MODE === "silent") continue;
+  if (params?.capabilities?.roots && MODE !== "silent") setImmediate(send, { id: "roots", method: "roots/list" });
+  if (!method || id === undefined || MODE === "silent") continue;
   const result = methods[method]?.(params);
   if (result) send({ id, result: { ...stateless, ...result } });
   else if (!methods[method]) send({ id, error: { code: -32601, message: "No such method" } });

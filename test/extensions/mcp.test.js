@@ -199,3 +199,23 @@ test("the search pair is offered where rules allow nothing but the tools behind 
   await w.run(["go"]);
   expect(offered(w.turns()[0])).toEqual(["mcp_call", "mcp_search"]);
 });
+
+test("a server's slips cost it nothing: nulls, a tool with no schema, unknown content, and a log with no line end", async () => {
+  using w = world({
+    config: { mcp: { f: fixture({ MODE: "sloppy", TOOLS: "odd" }) } },
+    script: [call("f_bare"), call("f_nulls"), call("f_odd")],
+  });
+  await w.run(["go"]);
+  expect(w.results()).toEqual(["bare {}", "nulls {}", "kept\n\n[Content of type video, left out]"]);
+});
+
+test("the working directory is a server's root, unless its command names its own folders", async () => {
+  const plain = fixture({ TOOLS: "roots" });
+  using w = world({
+    config: { mcp: { a: plain, b: { ...plain, command: [...plain.command, "notes"] } } },
+    files: { "notes/a.md": "" },
+    script: [call("a_roots"), call("b_roots")],
+  });
+  await w.run(["go"]);
+  expect(w.results()).toEqual([JSON.stringify([{ uri: `file://${w.work}`, name: "work" }]), "undefined"]);
+});

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { isAlive } from "../extensions/mcp-support.js";
 import { bash } from "../support/model.js";
 import { SKIFF, until, world } from "../support/world.js";
 import { notes, plugin, PLUGINS } from "./support.js";
@@ -53,7 +54,7 @@ test("a broken plugin is named, and the run and the others go on", async () => {
       ["config.js", plugin(`config(config) { config.model = 5 }`), "model must be a string"],
       ["event.js", plugin(`event() { throw new Error("each time") }`), "each time"],
       ["tool.js", plugin(`tool: { odd: { args: {} } }`), "tool odd"],
-      ["url.js", plugin("", "input.serverUrl"), "serverUrl"],
+      ["helper.js", `${plugin("")}; export const helper = ({ a }) => a.b`, "has an export that failed"],
     ],
     { config: { plugin: ["./gone.js"] } },
   );
@@ -130,4 +131,14 @@ test("the built program keeps the APIs that plugins use", async () => {
   using w = world({ files: inFolder({ "p.js": plugin("", setup) }) });
   expect(await w.json(["go"])).toMatchObject({ code: 0, stderr: "" });
   expect(notes(w)).toEqual([[1, "function", "spawned", 2, true, "served", "function"]]);
+});
+
+test.if(process.platform === "linux")("a program that a plugin leaves running ends with skiff", async () => {
+  const source = plugin(
+    "",
+    `note(Bun.spawn(["sh", "-c", "sleep 300; :"], { stdout: "inherit" }).pid); await Bun.sleep(100)`,
+  );
+  using w = world({ files: inFolder({ "p.js": source }) });
+  expect((await w.run(["go"])).stdout).toBe("Done.\n");
+  await until(() => !isAlive(notes(w)[0]));
 });

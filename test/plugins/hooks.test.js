@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { fixture } from "../extensions/mcp-support.js";
 import { bash, call } from "../support/model.js";
-import { world } from "../support/world.js";
+import { serve } from "../support/server.js";
+import { until, world } from "../support/world.js";
 import { notes, plugin, PLUGINS, toolsOf } from "./support.js";
 
 const withPlugin = (hooks, more = {}, setup = "") =>
@@ -165,7 +166,7 @@ test("auth.loader and provider.models set a provider up, and what is not support
   using w = withPlugin(
     `auth: { provider: "lab", methods: [], loader: async (auth) => ({ headers: { "x-key": (await auth()).key } }) },
     provider: { id: "lab", models: async ({ models }) => ({ big: { ...models.m, api: { id: "big-1" } } }) },
-    "experimental.provider.small_model"() {}`,
+    "experimental.no.such"() {}`,
     {
       files: {
         "~/.local/share/opencode/auth.json": { lab: { type: "api", key: "stored" } },
@@ -176,6 +177,30 @@ test("auth.loader and provider.models set a provider up, and what is not support
   const { code, stderr } = await w.run(["-m", "lab/big", "go"]);
   expect(code).toBe(0);
   expect(w.llm.requests[0]).toMatchObject({ body: { model: "big-1" }, headers: { "x-key": "stored" } });
-  expect(stderr).toMatch(/Plugin p.ts .*not support.*experimental.provider.small_model/);
+  expect(stderr).toMatch(/Plugin p.ts .*not support.*experimental.no.such/);
   expect(stderr).toMatch(/Plugin login.js .*login for other.*not support/);
+});
+
+test("a plugin reaches the API at serverUrl, by fetch or with a client of its own", async () => {
+  const source = plugin(
+    `async "tool.execute.before"({ sessionID }) {
+      note((await (await fetch(new URL("/session/" + sessionID, input.serverUrl))).json()).directory);
+      note((await sdk.session.list()).data.length);
+    }`,
+    `const sdk = (await import("@opencode-ai/sdk")).createOpencodeClient({ baseUrl: input.serverUrl.origin })`,
+  );
+  using w = world({ files: { [`${PLUGINS}/p.js`]: source }, script: [bash("true")] });
+  await w.run(["go"]);
+  expect(notes(w)).toEqual([w.work, 1]);
+});
+
+test("a plugin picks the model for titles", async () => {
+  using w = withPlugin(
+    `"experimental.provider.small_model"({ provider }, output) { output.model = provider.models.tiny }`,
+  );
+  w.put("~/.config/opencode/skiff.json", { provider: { lab: { models: { tiny: {} } } } });
+  const { call: ask } = await serve(w);
+  const { id } = (await ask("POST /session", {})).body;
+  await ask(`POST /session/${id}/message`, { parts: [{ type: "text", text: "go" }] });
+  expect((await until(() => w.llm.requests.find(({ body }) => !body.tools?.length))).body.model).toBe("tiny");
 });

@@ -1,7 +1,6 @@
 // One connection to one MCP server. Loading the client library is dear, so this file is imported only to connect.
 import {
   Client,
-  type ClientOptions,
   type FetchLike,
   InsufficientScopeError,
   ProtocolError,
@@ -15,27 +14,33 @@ import {
   type Transport,
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { messageOf, Problem } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
 import { expandHome } from "../../base/paths.ts";
 import { clip, printable } from "../../base/text.ts";
 import { USER_AGENT, VERSION } from "../../base/version.ts";
+import { statOf } from "../../config/disk.ts";
 import { redact } from "../../config/redact.ts";
 import type { McpServer } from "../../config/schema.ts";
 import { isUrl } from "../../config/tree.ts";
 import { seconds, within } from "../waiting.ts";
 import { usesOAuth } from "./logins.ts";
+import { mend } from "./mend.ts";
 import { sdkLogger, storedAuth } from "./oauth.ts";
 import { StdioTransport } from "./stdio.ts";
 
 export interface Target {
   name: string;
   settings: McpServer;
-  directory: string;
+  /** The working directory, if the server has to do with one. */
+  directory?: string;
   /** For the handshake, and for each request since its last sign of progress. */
   timeout: number;
 }
+
+export type List = "tools" | "prompts" | "resources";
 
 /** What a failure means for the connection. */
 export interface Fault {
@@ -49,6 +54,14 @@ const patientFetch: FetchLike = (url, init) => fetch(url, { ...init, timeout: fa
 
 const httpStatus = (error: unknown) => (error instanceof SdkHttpError ? error.data.status : undefined);
 
+/** A server that is given folders in its command is told of no roots: the reference file server would take them instead. */
+function rootsOf({ settings, directory }: Target) {
+  if (!directory) return undefined;
+  const isFolder = (arg: string) => arg && statOf(resolve(directory, expandHome(arg)))?.isDirectory();
+  if (settings.type === "local" && settings.command.slice(1).some(isFolder)) return undefined;
+  return [{ uri: pathToFileURL(directory).href, name: basename(directory) }];
+}
+
 export class Connection {
   client!: Client;
   private transport?: Transport;
@@ -56,7 +69,7 @@ export class Connection {
 
   constructor(
     private readonly target: Target,
-    private readonly listChanged?: ClientOptions["listChanged"],
+    private readonly onListChanged?: (list: List) => void,
   ) {}
 
   get kind(): string {
@@ -128,9 +141,25 @@ export class Connection {
     if (this.closed) throw new Problem("it was disconnected");
     const { name, timeout } = this.target;
     const versionNegotiation = way === "discover" ? ({ mode: "auto" } as const) : undefined;
-    const options = { logger: sdkLogger, listChanged: this.listChanged, versionNegotiation };
+    const { onListChanged: changed } = this;
+    const follow = (list: List) => ({ autoRefresh: false, debounceMs: 0, onChanged: () => changed?.(list) });
+    const listChanged = changed && {
+      tools: follow("tools"),
+      prompts: follow("prompts"),
+      resources: follow("resources"),
+    };
+    const roots = rootsOf(this.target);
+    const options = { logger: sdkLogger, listChanged, versionNegotiation, capabilities: roots && { roots: {} } };
     this.client = new Client({ name: "skiff", version: VERSION }, options);
+    if (roots) this.client.setRequestHandler("roots/list", () => ({ roots }));
+    // The library follows a list only if the server said at the handshake that it may change.
+    this.client.fallbackNotificationHandler = ({ method }) => {
+      const list = /^notifications\/(tools|prompts|resources)\/list_changed$/.exec(method)?.[1];
+      return Promise.resolve(list ? changed?.(list as List) : undefined);
+    };
     const transport = (this.transport = this.makeTransport(way === "sse"));
+    // The library calls this before its own handler.
+    transport.onmessage = mend;
     this.client.onerror = (error) => {
       log("DEBUG", `MCP server ${name}: ${redact(error.message)}`);
       // An SSE session ends with its stream. The library would open another, and never shake hands on it.
@@ -142,7 +171,7 @@ export class Connection {
   private makeTransport(sse: boolean): Transport {
     const { name, settings, directory } = this.target;
     if (settings.type === "local") {
-      const cwd = resolve(directory, expandHome(settings.cwd ?? "."));
+      const cwd = resolve(directory ?? ".", expandHome(settings.cwd ?? "."));
       return new StdioTransport([settings.command, cwd, settings.environment]);
     }
     const url = isUrl(settings.url) && URL.parse(settings.url);

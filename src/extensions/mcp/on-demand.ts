@@ -34,7 +34,7 @@ export function searchAndCall(tools: McpTool[], hooks: CallHooks): Tool[] {
     run({ query }, { memory }) {
       const found = rank(tools, query);
       const [best, rest] = [found.slice(0, SHOWN_WHOLE), found.slice(SHOWN_WHOLE)];
-      const untold = [...new Set(best.map(({ server }) => server))].filter(({ name }) => !memory.get(`mcp:${name}`));
+      const untold = [...new Set(best.map(({ server }) => server()))].filter(({ name }) => !memory.get(`mcp:${name}`));
       for (const { name } of untold) memory.set(`mcp:${name}`, "told");
       const output = found.length
         ? [
@@ -69,7 +69,8 @@ export function searchAndCall(tools: McpTool[], hooks: CallHooks): Tool[] {
       return { ...result, title: tool.name, metadata: { ...result.metadata, tool: tool.name } };
     },
   });
-  return [search, call];
+  // A model that has found a tool, or read its name above, may well call it directly.
+  return [search, Object.assign(call, { behind: () => tools })];
 }
 
 /** A model may call a tool by its name alone, so a refusal brings the schema. */
@@ -93,7 +94,7 @@ function names(tools: Tool[], most: number): string {
 
 /** A line for each server, with as many of its tools' names as its share of the room holds. */
 function index(tools: McpTool[]): string {
-  const servers = [...Map.groupBy(tools, ({ server }) => server.name)];
+  const servers = [...Map.groupBy(tools, ({ server }) => server().name)];
   const share = Math.floor(INDEX_BYTES / servers.length);
   const lines = servers.map(([server, own]) => {
     const head = `${server} (${plural(own.length, "tool")})`;

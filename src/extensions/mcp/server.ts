@@ -11,11 +11,11 @@ import { messageOf, Problem } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
 import type { McpStatus } from "../controls.ts";
 import { seconds, within } from "../waiting.ts";
-import type { Connection, Fault, Target } from "./connection.ts";
+import type { Connection, Fault, List, Target } from "./connection.ts";
 import { readLogin } from "./logins.ts";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
-/** How long turns wait for a server that has no `timeout` of its own. It joins a later turn when it is ready. */
+/** How long turns wait for a server that has no `timeout` of its own. It joins a later step when it is ready. */
 const PATIENCE_MS = 15_000;
 /** Prompts and resources are not worth holding up a server's tools for long. */
 const EXTRAS_MS = 3000;
@@ -24,6 +24,7 @@ const RETRY_MS = 60_000;
 
 export interface Catalogue {
   tools: Tool[];
+  toolsHash?: number;
   prompts: Prompt[];
   resources: Resource[];
   templates: ResourceTemplateType[];
@@ -64,6 +65,11 @@ export class Server {
     this.patience = timeout ? this.target.timeout : PATIENCE_MS;
   }
 
+  /** Waits a little for a list that the server has said is changed. */
+  async refreshed(signal?: AbortSignal): Promise<void> {
+    if (!this.starting) await within(EXTRAS_MS, this.refreshing, signal);
+  }
+
   /** Starts it, unless it is running or has only just failed to. Never rejects. */
   start(): Promise<void> {
     const { status } = this.status;
@@ -81,11 +87,11 @@ export class Server {
     const failedBefore = this.retryAt > 0 && this.status.status !== "needs_auth";
     const started = this.start();
     if (failedBefore) return;
-    if (!this.starting) return void (await within(EXTRAS_MS, this.refreshing, signal));
+    if (!this.starting) return this.refreshed(signal);
     await within(this.startedAt + this.patience + 100 - Date.now(), started, signal);
     if (this.status.status === "pending" && !signal?.aborted)
       this.tell(
-        `is still starting after ${seconds(this.patience)}, so this turn lacks it. Set its timeout to wait longer.`,
+        `is still starting after ${seconds(this.patience)}, so the model goes on without it for now. Set its timeout to wait longer.`,
       );
   }
 
@@ -126,19 +132,18 @@ export class Server {
     const { Connection } = await import("./connection.ts");
     if (epoch !== this.epoch) return;
     const catalogue = empty();
-    const follow = (list: "tools" | "prompts" | "resources") => ({
-      autoRefresh: false,
-      debounceMs: 0,
-      onChanged: () => {
-        // In turn, so that an older list never replaces a newer one.
-        this.refreshing = this.refreshing
-          .then(() => fetchList(connection, catalogue, list))
-          .then(() => this.observer.changed(), passOver);
-      },
-    });
     const passOver = (error: unknown) => log("WARN", `MCP server ${this.name}: ${messageOf(error)}`);
-    const lists = { tools: follow("tools"), prompts: follow("prompts"), resources: follow("resources") };
-    const connection: Connection = (this.connection = new Connection(this.target, lists));
+    const due = new Set<List>();
+    const refresh = (list: List) => {
+      // One fetch answers a burst of notices. They go in turn, so that an older list never replaces a newer one.
+      if (due.has(list)) return;
+      due.add(list);
+      this.refreshing = this.refreshing
+        .then(() => due.delete(list))
+        .then(() => fetchList(connection, catalogue, list))
+        .then(() => this.observer.changed(), passOver);
+    };
+    const connection: Connection = (this.connection = new Connection(this.target, refresh));
     const begin = async () => {
       await connection.open();
       catalogue.instructions = connection.client.getInstructions()?.trim();
@@ -200,12 +205,14 @@ export class Server {
   }
 }
 
-async function fetchList(connection: Connection, into: Catalogue, list: "tools" | "prompts" | "resources") {
+async function fetchList(connection: Connection, into: Catalogue, list: List) {
   const { client } = connection;
   const options = { timeout: connection.options().timeout, cacheMode: "refresh" } as const;
   if (!client.getServerCapabilities()?.[list]) return;
-  if (list === "tools") into.tools = (await client.listTools(undefined, options)).tools;
-  else if (list === "prompts") into.prompts = (await client.listPrompts(undefined, options)).prompts;
+  if (list === "tools") {
+    into.tools = (await client.listTools(undefined, options)).tools;
+    into.toolsHash = Bun.hash.crc32(JSON.stringify(into.tools));
+  } else if (list === "prompts") into.prompts = (await client.listPrompts(undefined, options)).prompts;
   else {
     into.resources = (await client.listResources(undefined, options)).resources;
     into.templates = (await client.listResourceTemplates(undefined, options)).resourceTemplates;

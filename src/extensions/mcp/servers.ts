@@ -1,20 +1,21 @@
 // The MCP servers of one project: those of its config, and those added at run time.
 import { Problem } from "../../base/errors.ts";
-import { keepSecret } from "../../base/secrets.ts";
+import { keepSecret, mask } from "../../base/secrets.ts";
 import { secretsOf } from "../../config/layer.ts";
 import type { McpServer } from "../../config/schema.ts";
+import { mentions } from "../../config/template.ts";
 import type { Config } from "../../config/types.ts";
 import type { ModelRequest } from "../../model/types.ts";
 import type { CallHooks } from "../../tools/run.ts";
 import type { Tool } from "../../tools/tool.ts";
 import type { McpResource, McpStatus } from "../controls.ts";
-import type { Hooks, OfferedCommand } from "../extension.ts";
+import type { Hooks, OfferedCommand, PromptPart } from "../extension.ts";
 import type { Claim, Site } from "../site.ts";
 import { within } from "../waiting.ts";
 import { instructionsOf } from "./instructions.ts";
 import { isLarge, searchAndCall } from "./on-demand.ts";
 import { Server } from "./server.ts";
-import { commandPrefix, commandsOf, toolsOf } from "./tools.ts";
+import { commandPrefix, commandsOf, readResource, toolsOf } from "./tools.ts";
 
 /** How long a list of commands waits for servers that are starting. */
 const LISTING_MS = 2000;
@@ -91,6 +92,29 @@ export class McpServers {
       );
   }
 
+  async attach(name: string, uri: string): Promise<PromptPart[]> {
+    this.require(name);
+    if (!this.isOn(name)) throw new Problem(`Cannot attach ${uri}: the MCP server ${name} is off. Connect it first.`);
+    const { output, media = [] } = await readResource(this.server(name), uri);
+    const text = `Attached ${uri}, from ${name}:\n${mask(output)}`;
+    return [{ type: "file", url: uri, name: `${name}:${uri}`, mime: "text/plain", text }, ...media];
+  }
+
+  async mentioned(text: string): Promise<PromptPart[]> {
+    const reads = mentions(text).flatMap((mention) => {
+      const name = this.names().find((one) => mention.startsWith(`${one}:`));
+      const uri = name && mention.slice(name.length + 1);
+      return uri && URL.canParse(uri) ? this.attach(name, uri) : [];
+    });
+    return (await Promise.all(reads)).flat();
+  }
+
+  async toolsVersion(signal: AbortSignal): Promise<number> {
+    const servers = this.enabled();
+    await Promise.all(servers.map((server) => server.refreshed(signal)));
+    return Bun.hash.crc32(servers.map(({ name, catalogue }) => `${name} ${catalogue.toolsHash}`).join());
+  }
+
   async tools(others: Tool[], occasion: Parameters<Hooks["tools"]>[1]): Promise<Tool[]> {
     const servers = this.enabled();
     await Promise.all(servers.map((server) => server.ready(occasion.signal)));
@@ -99,7 +123,7 @@ export class McpServers {
       .flatMap((server) => toolsOf(server, taken))
       .filter(({ permission }) => occasion.offered(permission));
     if (isLarge(tools)) return [...others, ...searchAndCall(tools, this.callHooks)];
-    for (const [server, own] of Map.groupBy(tools, ({ server }) => server)) {
+    for (const [server, own] of Map.groupBy(tools, ({ server }) => server())) {
       const text = instructionsOf(server);
       for (const { name } of own) this.instructions.set(name, text);
     }

@@ -1,5 +1,10 @@
 // The library's own stdio transport leaves a server in skiff's process group, where what it starts would outlive both.
-import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
+import {
+  deserializeMessage,
+  type JSONRPCMessage,
+  serializeMessage,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import { Child } from "../child.ts";
 import { within } from "../waiting.ts";
 
@@ -45,26 +50,24 @@ export class StdioTransport implements Transport {
   }
 
   private async read({ stdout }: Child): Promise<void> {
-    const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_MB * 2 ** 20 });
-    for await (const chunk of stdout) {
-      try {
-        buffer.append(Buffer.from(chunk));
-      } catch {
+    let unended = "";
+    for await (const text of stdout.pipeThrough(new TextDecoderStream())) {
+      const lines = text.split("\n");
+      lines[0] = unended + lines[0];
+      if (lines[0].length > MAX_MESSAGE_MB * 2 ** 20)
         return this.fail(`it sent a message over the limit of ${MAX_MESSAGE_MB} MB`);
-      }
-      while (this.deliver(buffer));
+      unended = lines.pop()!;
+      for (const line of lines) this.deliver(line);
     }
   }
 
-  /** Returns whether there may be more. A line that is no message, such as a stray log entry, is passed over. */
-  private deliver(buffer: ReadBuffer): boolean {
+  /** What is no message, such as a stray log entry, is passed over, also where it lacks a line end of its own. */
+  private deliver(line: string): void {
+    if (!line.includes('"jsonrpc"')) return;
     try {
-      const message = buffer.readMessage();
-      if (message) this.onmessage?.(message);
-      return message !== null;
+      this.onmessage?.(deserializeMessage(line.slice(line.search(/\{\s*"/))));
     } catch (error) {
       this.onerror?.(error as Error);
-      return true;
     }
   }
 }

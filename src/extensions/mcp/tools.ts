@@ -10,7 +10,8 @@ import { nameTool, plainName } from "./names.ts";
 import type { Server } from "./server.ts";
 
 export interface McpTool extends Tool {
-  server: Server;
+  /** A function, so that a tool as JSON is its definition alone. */
+  server: () => Server;
 }
 
 interface Action {
@@ -26,7 +27,7 @@ export function toolsOf(server: Server, taken: Set<string>): McpTool[] {
     const { name, permission } = nameTool(server.name, action.name, taken);
     const { description, parameters, readOnly } = action;
     return {
-      server,
+      server: () => server,
       name,
       permission,
       description,
@@ -47,8 +48,7 @@ export function toolsOf(server: Server, taken: Set<string>): McpTool[] {
 }
 
 function calls(server: Server): Action[] {
-  // The model reads a result as text, so one that strays from its output schema is still worth having.
-  return server.catalogue.tools.map(({ outputSchema: _, ...toolDefinition }) => {
+  return server.catalogue.tools.map((toolDefinition) => {
     const { name, title, description, inputSchema, annotations } = toolDefinition;
     return {
       name,
@@ -63,6 +63,11 @@ function calls(server: Server): Action[] {
   });
 }
 
+export async function readResource(server: Server, uri: string, signal?: AbortSignal): Promise<Content> {
+  const { contents } = await server.use((client, options) => client.readResource({ uri }, options), signal);
+  return contentOf(contents.map((resource) => ({ type: "resource", resource })));
+}
+
 function resourceReader(server: Server): Action[] {
   const listing = () => {
     const { resources, templates } = server.catalogue;
@@ -71,11 +76,8 @@ function resourceReader(server: Server): Action[] {
     );
   };
   if (!listing().length) return [];
-  const act: Action["act"] = async ({ uri }, signal) => {
-    if (typeof uri !== "string" || !uri) return { output: listing().join("\n") };
-    const { contents } = await server.use((client, options) => client.readResource({ uri }, options), signal);
-    return contentOf(contents.map((resource) => ({ type: "resource", resource })));
-  };
+  const act: Action["act"] = async ({ uri }, signal) =>
+    typeof uri === "string" && uri ? readResource(server, uri, signal) : { output: listing().join("\n") };
   const description = `Read a resource of ${server.name}. Without uri, list them.`;
   const parameters = { type: "object", properties: { uri: { type: "string" } } };
   return [{ name: "read_resource", description, parameters, readOnly: true, act }];

@@ -6,9 +6,13 @@ import { messageOf } from "../../base/errors.ts";
 import { mask } from "../../base/secrets.ts";
 import { clip, printable } from "../../base/text.ts";
 import type { Host } from "./host.ts";
+import { endStraysAtExit } from "./strays.ts";
 
 /** So that one which fails on every event does not drown the user. */
 const MOST_REPORTS = 20;
+
+/** Nothing listens here: a plugin's own `fetch` is answered in the process. A tool's input could not guess the name. */
+export const SERVER_URL = `http://${crypto.randomUUID()}.skiff.invalid`;
 
 const current = new AsyncLocalStorage<Tenant | undefined>();
 const tenants = new Set<Tenant>();
@@ -92,6 +96,16 @@ function contain(): void {
     const divert = sink.write.bind(sink) as typeof write;
     stream.write = (...args: unknown[]) => (current.getStore() ? divert(...args) || true : write(...args));
   }
+  const { fetch } = globalThis;
+  const routed = (...args: Parameters<typeof fetch>) => {
+    const [tenant, [target, init]] = [current.getStore(), args];
+    if (!tenant || URL.parse(target instanceof Request ? target.url : String(target))?.origin !== SERVER_URL)
+      return fetch(...args);
+    return tenant.host.answer(new Request(target as Request, init));
+  };
+  globalThis.fetch = Object.assign(routed, { preconnect: fetch.preconnect });
+
+  endStraysAtExit();
   const exit = process.exit.bind(process);
   process.exit = (code) => {
     if (current.getStore()) throw new Error("it called process.exit, which a plugin may not do");

@@ -41,6 +41,8 @@ const OUTPUTS = {
   }),
   "chat.headers": object({ headers: textMap }),
   "experimental.chat.system.transform": object({ system: texts }),
+  "experimental.compaction.autocontinue": object({ enabled: v.boolean() }),
+  "experimental.provider.small_model": object({ model: optional(object({ id: string(), providerID: string() })) }),
   "experimental.session.compacting": object({ context: texts, prompt: optional(string()) }),
   "experimental.text.complete": object({ text: string() }),
 };
@@ -150,6 +152,18 @@ export function extensionOf(plugins: Plugin[], own: Tool[], config: Config, host
     async summary(instructions, sessionID) {
       const { prompt, context } = await change("experimental.session.compacting", { sessionID }, { context: [] });
       return prompt || [instructions, ...context].join("\n\n");
+    },
+
+    async resumes(occasion, model, overflow) {
+      const input = { ...chatInput(occasion, model), overflow };
+      return (await change("experimental.compaction.autocontinue", input, { enabled: true }, occasion.signal)).enabled;
+    },
+
+    async smallModel(providerID) {
+      if (!used("experimental.provider.small_model")) return undefined;
+      const provider = await (await import("./providers.ts")).shownProvider(config, providerID, host);
+      const { model } = await change("experimental.provider.small_model", { provider }, {});
+      return model && { providerID: model.providerID, modelID: model.id };
     },
 
     async permission({ permission, patterns, always, metadata }, { sessionID, stepID: messageID, callID }) {

@@ -13,6 +13,8 @@ export interface Host {
   owner: object;
   /** The official SDK's client. */
   client: object;
+  /** Answers a request to the API, with no socket. */
+  answer(request: Request): Promise<Response>;
   project: object;
   notify(message: string): void;
   /** Where what plugins print goes. */

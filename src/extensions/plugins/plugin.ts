@@ -23,6 +23,8 @@ const HOOKS = [
   "tool.execute.after",
   "experimental.chat.messages.transform",
   "experimental.chat.system.transform",
+  "experimental.compaction.autocontinue",
+  "experimental.provider.small_model",
   "experimental.session.compacting",
   "experimental.text.complete",
 ] as const;
@@ -43,6 +45,7 @@ export function checked<T>(schema: v.GenericSchema<unknown, T>, value: unknown):
 }
 
 export class Overdue extends Problem {}
+class Cancelled extends Problem {}
 
 /** Rejects if the plugin's code throws or overruns, or the signal comes first. */
 export async function bounded<T>(tenant: Tenant, work: () => T, ms: number, signal?: AbortSignal): Promise<Awaited<T>> {
@@ -80,8 +83,8 @@ export class Plugin {
   }
 
   call(hook: Hook, args: unknown[], signal?: AbortSignal): Promise<unknown> {
-    // Hooks around a call may run a linter or the tests.
-    const ms = PATIENCE_MS * (hook.startsWith("tool.execute") ? 6 : 1);
+    // Hooks around a call may run a linter.
+    const ms = PATIENCE_MS * (hook.startsWith("tool.execute") ? 2 : 1);
     return bounded(this.tenant, () => this.invoke(hook, ...args), ms, signal);
   }
 
@@ -108,9 +111,14 @@ export async function trigger<T>(
     if (!plugin.has(hook) || signal?.aborted) continue;
     try {
       const draft = copy(output);
-      await plugin.call(hook, [copy(input), draft], signal);
+      await plugin.call(hook, [copy(input), draft], signal).catch((error: unknown) => {
+        // Plugins throw here to say that they have dealt with the command themselves, or that it is not to run.
+        const cancels = hook === "command.execute.before" && !(error instanceof Overdue) && !signal?.aborted;
+        throw cancels ? new Cancelled(`${plugin.tenant.label} stopped this command: ${messageOf(error)}`) : error;
+      });
       if (!Bun.deepEquals(draft, output)) output = check(copy(draft), plugin);
     } catch (error) {
+      if (error instanceof Cancelled) throw error;
       if (!signal?.aborted) plugin.failed(hook, error);
     }
   }

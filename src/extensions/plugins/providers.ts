@@ -7,6 +7,7 @@ import type { Config } from "../../config/types.ts";
 import { readLogins } from "../../model/logins.ts";
 import { createProviders } from "../../model/providers.ts";
 import { withSettings } from "./config.ts";
+import type { Host } from "./host.ts";
 import { bounded, checked, PATIENCE_MS, type Plugin } from "./plugin.ts";
 import { anyMap } from "./tools.ts";
 
@@ -55,16 +56,17 @@ export async function withProviders(config: Config, plugin: Plugin): Promise<Con
   return config;
 }
 
+/** Only an API key. A plugin is never handed an OAuth login, which was issued to another client. */
 function loginOf(id: string) {
   const { key, metadata } = readLogins().byProvider.get(id) ?? {};
   return key ? { type: "api", key, metadata } : undefined;
 }
 
-async function shownProvider({ settings }: Config, id: string, { tenant }: Plugin) {
+export async function shownProvider({ settings }: Config, id: string, host: Host) {
   const providers = createProviders(settings);
   const info = providers.list().find((one) => one.id === id);
   const models = info ? await providers.models(id).catch(() => []) : [];
-  const shown = Object.fromEntries(models.map((model) => [model.id, tenant.host.model(model)]));
+  const shown = Object.fromEntries(models.map((model) => [model.id, host.model(model)]));
   const options = { ...settings.provider?.[id]?.options };
   return { id, name: info?.name ?? id, source: "custom", env: info?.env ?? [], options, models: shown };
 }
@@ -82,21 +84,19 @@ async function withAuth(config: Config, plugin: Plugin): Promise<Config> {
     return config;
   }
   if (!loader) return config;
-  const provider = await shownProvider(config, id, plugin);
+  const provider = await shownProvider(config, id, tenant.host);
   const options = await bounded(tenant, () => loader(() => Promise.resolve(loginOf(id)), provider), PATIENCE_MS);
   if (!isTree(options) || !Object.keys(options).length) return config;
-  // Its other options, such as a stand-in key, would make sense only with that fetch.
-  if (!options.fetch) return laidOver(config, id, { options }, plugin);
-  tenant.report(
-    `wants to carry ${id}'s requests with its own fetch, which skiff does not support. Its auth.loader was passed over.`,
-  );
-  return config;
+  const carry = options.fetch;
+  if (typeof carry === "function")
+    options.fetch = (url: string, init: RequestInit) => tenant.run(() => (carry as typeof fetch)(url, init));
+  return laidOver(config, id, { options }, plugin);
 }
 
 async function withModels(config: Config, plugin: Plugin): Promise<Config> {
   const { id, models: list } = checked(Lister, plugin.members.provider);
   if (!list) return config;
-  const provider = await shownProvider(config, id, plugin);
+  const provider = await shownProvider(config, id, plugin.tenant.host);
   const listed = checked(
     Models,
     await bounded(plugin.tenant, () => list(provider, { auth: loginOf(id) }), PATIENCE_MS),

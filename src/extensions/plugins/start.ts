@@ -5,7 +5,7 @@ import type { Place } from "../../base/paths.ts";
 import { statOf } from "../../config/disk.ts";
 import { isTree, type Tree } from "../../config/tree.ts";
 import { within } from "../waiting.ts";
-import { Tenant } from "./contain.ts";
+import { SERVER_URL, Tenant } from "./contain.ts";
 import type { Host } from "./host.ts";
 import { type Entry, importEntry, localEntry, type Source, stemOf } from "./modules.ts";
 import { bounded, copy, PATIENCE_MS, Plugin } from "./plugin.ts";
@@ -47,7 +47,17 @@ async function start(source: Source, place: Place, host: Host): Promise<Started>
       const exported = await importEntry(entry);
       if (source.kind === "tool") return [{ tool: toolsIn(exported, stemOf(source)) }];
       const all: unknown[] = [];
-      for (const server of serversIn(exported)) all.push(await server(inputFor(tenant, place), copy(source.options)));
+      const faults: unknown[] = [];
+      for (const server of serversIn(exported)) {
+        try {
+          all.push(await server(inputFor(tenant, place), copy(source.options)));
+        } catch (error) {
+          faults.push(error);
+        }
+      }
+      // A helper that is exported beside the plugin is called like one, and must not cost it its hooks.
+      if (faults.length && !all.some(isTree)) throw faults[0];
+      for (const fault of faults) tenant.report(`has an export that failed, and is left out: ${causeOf(fault)}`);
       return all.filter(isTree);
     };
     const plugins = (await bounded(tenant, load, PATIENCE_MS)).map((members) => new Plugin(tenant, members));
@@ -113,10 +123,7 @@ function inputFor(tenant: Tenant, { directory, root }: Place): object {
     directory,
     worktree: root,
     $: new Bun.$.Shell().cwd(directory),
-    get serverUrl() {
-      tenant.report("asked for serverUrl, where nothing listens: plugins reach skiff through `client` alone.");
-      return new URL("http://skiff.invalid");
-    },
+    serverUrl: new URL(SERVER_URL),
     experimental_workspace: {
       register: () => tenant.report("registers a workspace adapter, which skiff does not support."),
     },
