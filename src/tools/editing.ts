@@ -33,10 +33,12 @@ export async function writeFile(
     },
   });
   const output = `${done.exists ? "Replaced" : "Created"} ${input.filePath}.${done.recoded ? " It is now UTF-8." : ""}`;
+  // The old lines of a file that may not be read stay out of the log.
+  const diff = context.guard.mayShow(path) ? done.preview.diff : undefined;
   return {
     title,
     output: withNote(output, done),
-    metadata: { filepath: path, exists: done.exists, diagnostics: done.diagnostics },
+    metadata: { filepath: path, exists: done.exists, diff, diagnostics: done.diagnostics },
   };
 }
 

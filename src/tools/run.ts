@@ -42,9 +42,8 @@ export function failed(output: string, start = Date.now()): Outcome {
 }
 
 export function findTool(tools: Tool[], name: string): Tool | undefined {
-  return (
-    tools.find((tool) => tool.name === name) ?? tools.find((tool) => tool.name.toLowerCase() === name.toLowerCase())
-  );
+  const all = [...tools, ...tools.flatMap((tool) => tool.behind?.() ?? [])];
+  return all.find((tool) => tool.name === name) ?? all.find((tool) => tool.name.toLowerCase() === name.toLowerCase());
 }
 
 /** The call under its tool's own names and types, which is what hosts and rules expect to see. */

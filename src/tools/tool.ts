@@ -57,6 +57,8 @@ export interface Tool<Input = Record<string, unknown>> extends ToolSpec {
   permission: string;
   /** May run at the same time as its neighbours in a reply. */
   concurrent?: boolean;
+  /** Tools that this one stands for. They are not offered, but may be called by name. */
+  behind?(): Tool[];
   /** `input` fits `parameters`. Whatever it throws becomes the model's error text, which should say what to do next. */
   run(input: Input, context: ToolContext): Promise<ToolResult>;
 }

@@ -173,3 +173,10 @@ test("a write that runs out of room leaves the file whole and no litter", async 
   expect(w.results()).toEqual(Array(2).fill(expect.stringContaining("larger than the system allows")));
   expect(readdirSync(w.work).map((name) => w.read(name))).toEqual([text, text, text]);
 });
+
+test("a write reports its diff, unless the file is one that may not be read", async () => {
+  const write = (filePath) => call("write", { filePath, content: "new\n" });
+  using w = world({ files: { "a.txt": "old\n", ".env": "old\n" }, script: [write("a.txt"), write(".env")] });
+  const { calls } = await w.json(["go"]);
+  expect(calls.map(({ metadata }) => metadata.diff)).toEqual([expect.stringContaining("-old\n+new"), undefined]);
+});
