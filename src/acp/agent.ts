@@ -12,6 +12,7 @@ import {
   type ResumeSessionRequest,
   type Stream,
 } from "@agentclientprotocol/sdk";
+import * as v from "valibot";
 import { messageOf, Problem } from "../base/errors.ts";
 import { log } from "../base/log.ts";
 import { mask } from "../base/secrets.ts";
@@ -26,6 +27,15 @@ import { history } from "./updates.ts";
 import { type Editor, View } from "./view.ts";
 
 const PAGE = 100;
+
+/** The protocol has dropped this for config options, but some editors know no other way to choose a model. */
+const SET_MODEL = "session/set_model";
+const SetModel = v.object({ sessionId: v.string(), modelId: v.string() });
+
+function parseSetModel(params: unknown) {
+  if (v.is(SetModel, params)) return params;
+  throw RequestError.invalidParams(undefined, "give sessionId and modelId");
+}
 
 export class Host {
   private readonly views = new Map<string, View>();
@@ -78,6 +88,13 @@ export class Host {
         explained(async () => {
           await choose(this.view(sessionId).session, configId, String(value));
           return { configOptions: (await this.view(sessionId).options()).configOptions };
+        }),
+      )
+      .onRequest(SET_MODEL, parseSetModel, ({ params: { sessionId, modelId } }) =>
+        explained(async () => {
+          await choose(this.view(sessionId).session, "model", modelId);
+          await this.view(sessionId).sendOptions();
+          return {};
         }),
       )
       .onRequest(session.prompt, ({ params, signal }) =>

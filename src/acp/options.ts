@@ -21,6 +21,8 @@ const NO_VARIANT = "default";
 export interface Options {
   modes: SessionModeState;
   configOptions: SessionConfigOption[];
+  /** The model option again, for editors from before config options. */
+  models?: { currentModelId: string; availableModels: { modelId: string; name: string }[] };
 }
 
 const select = (
@@ -37,7 +39,7 @@ function currentModel({ runtime, state: { info } }: Session, project: Project): 
   return chooseModel(project, runtime.store, { agent, info }).catch(() => undefined);
 }
 
-async function modelOptions(session: Session, project: Project): Promise<SessionConfigOption[]> {
+async function modelOptions(session: Session, project: Project) {
   const { providers } = project;
   const connected = providers.list().filter((provider) => provider.connected);
   const [current, ...lists] = await Promise.all([
@@ -76,11 +78,17 @@ export async function optionsOf(session: Session, project: Project): Promise<Opt
   const agents = availableModes.map(({ id, ...rest }) => ({ value: id, ...rest }));
   const permissions = Object.entries(PERMISSIONS).map(([value, words]) => ({ value, ...words }));
   const mode = MODES.find((name) => Bun.deepEquals(modeRules(name), rules)) ?? "config";
+  const ofModels = await modelOptions(session, project);
+  const [model] = ofModels;
   return {
+    models: model && {
+      currentModelId: model.currentValue,
+      availableModels: model.options.map(({ value, name }) => ({ modelId: value, name })),
+    },
     modes: { currentModeId: agent, availableModes },
     configOptions: [
       select("mode", "Agent", agent, agents, "mode"),
-      ...(await modelOptions(session, project)),
+      ...ofModels,
       select("permissions", "Permissions", mode, permissions),
     ],
   };

@@ -4,6 +4,7 @@ import type { Failure } from "../agent/failure.ts";
 import { Problem } from "../base/errors.ts";
 import { mask } from "../base/secrets.ts";
 import { failureText } from "../cli/describe.ts";
+import { within } from "../extensions/waiting.ts";
 import { listCommands } from "../session/commands.ts";
 import type { Work } from "../session/events.ts";
 import { partsOf } from "./content.ts";
@@ -56,13 +57,14 @@ function stopReason(error: Failure | undefined): StopReason {
 
 /** Text that starts with a slash but names no command, such as a path, is an ordinary prompt. */
 async function workOf(view: View, blocks: ContentBlock[]): Promise<Work> {
-  await view.ready;
+  // By then the editor's servers are known, and the turn waits for them as it does for those of config.
+  await within(1000, view.ready);
   const project = await view.session.project();
   const parts = await partsOf(project, blocks);
   const [first, ...rest] = parts;
   if (!first) throw new Problem("The prompt is empty.");
   const [, name, args = ""] = (first.type === "text" && /^\/(\S+)\s*(.*)$/s.exec(first.text.trim())) || [];
-  if (name && (await listCommands(project)).some((command) => command.name === name))
+  if (name && (await listCommands(project, name)).some((command) => command.name === name))
     return { type: "prompt", parts: rest, command: { name, arguments: args } };
   return name === COMPACT.name ? { type: "compact" } : { type: "prompt", parts };
 }

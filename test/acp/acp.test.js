@@ -199,6 +199,9 @@ test("agent, model, effort and permissions can be chosen, and an accepted plan s
       .sort(),
   ).toEqual(["lab/deep", "lab/m"]);
   const set = (configId, value) => e.request(SESSION.setConfigOption, { configId, value });
+  expect(opened.models.availableModels.map(({ modelId }) => modelId).sort()).toEqual(["lab/deep", "lab/m"]);
+  await e.request("session/set_model", { modelId: "lab/deep" });
+  expect(option(e.of("config_option_update").at(-1), "model").currentValue).toBe("lab/deep");
   await set("model", "lab/deep");
   await set("variant", "high");
   expect(option(await set("permissions", "default"), "permissions").currentValue).toBe("default");
