@@ -15,10 +15,17 @@ const LINES = [
   ["completion fi\t", "completion fish"],
 ];
 
+/** A shell that is missing is named, and with `CI` set its test fails. */
+function testIn(shell) {
+  if (Bun.which(shell) || process.env.CI) return test;
+  console.warn(`${shell} is not installed, so its completions are not tested.`);
+  return test.skip;
+}
+
 const envOf = (w) => ({ ...w.env, TERM: "xterm", PATH: `${dirname(SKIFF)}:${w.env.PATH}` });
 
 for (const [shell, [flags, setup]] of Object.entries(SETUP)) {
-  test.skipIf(!Bun.which(shell))(`Tab completes commands, flags, choices and files in ${shell}`, async () => {
+  testIn(shell)(`Tab completes commands, flags, choices and files in ${shell}`, async () => {
     using w = world({ files: { "notes.txt": "" } });
     const child = Bun.spawn([shell, ...flags, "-i"], { cwd: w.work, env: envOf(w), terminal: { data() {} } });
     const typed = LINES.map(([keys]) => `skiff ${keys}\x01echo >>lines \r`);
@@ -34,7 +41,7 @@ for (const [shell, [flags, setup]] of Object.entries(SETUP)) {
   });
 }
 
-test.skipIf(!Bun.which("fish"))("fish completes commands, choices and files", () => {
+testIn("fish")("fish completes commands, choices and files", () => {
   using w = world({ files: { "notes.txt": "" } });
   const asks = ["session de", "run --format j", "run -f not"].map((line) => `complete -C 'skiff ${line}'`);
   const { stdout } = Bun.spawnSync(["fish", "-c", `skiff completion fish | source; ${asks.join(";")}`], {

@@ -204,3 +204,9 @@ test("a plugin picks the model for titles", async () => {
   await ask(`POST /session/${id}/message`, { parts: [{ type: "text", text: "go" }] });
   expect((await until(() => w.llm.requests.find(({ body }) => !body.tools?.length))).body.model).toBe("tiny");
 });
+
+test("agent list has the agents that a plugin adds", async () => {
+  using w = withPlugin(`config(config) { config.agent = { scout: { mode: "subagent" } } }`);
+  expect((await w.skiff(["agent", "list"])).stdout).toContain("scout (subagent)");
+  expect((await w.skiff(["agent", "list", "--pure"])).stdout).not.toContain("scout");
+});

@@ -7,23 +7,13 @@ import type { McpServer } from "../../config/schema.ts";
 import type { McpStatus } from "../../extensions/controls.ts";
 import { didYouMean } from "../../model/near.ts";
 import type { Project } from "../../session/projects.ts";
-import { Runtime } from "../../session/runtime.ts";
 import { askChoice, canAsk } from "../prompt.ts";
-import { noteConfig } from "../run/notes.ts";
+import { withProject } from "./with-project.ts";
 
 export type Servers = Map<string, McpServer>;
 
-/** The servers are those that a session here would have: plugins may add some, and an untrusted project's are left out. */
-export async function withServers<T>(work: (servers: Servers, project: Project) => Promise<T> | T): Promise<T> {
-  const runtime = new Runtime({ unattended: true });
-  try {
-    const project = await runtime.projects.get(process.cwd());
-    noteConfig(project.config);
-    return await work(new Map(Object.entries(project.config.settings.mcp ?? {})), project);
-  } finally {
-    await runtime.close();
-  }
-}
+export const withServers = <T>(work: (servers: Servers, project: Project) => Promise<T> | T): Promise<T> =>
+  withProject((project) => work(new Map(Object.entries(project.config.settings.mcp ?? {})), project));
 
 export function serverNamed(servers: Servers, name: string): McpServer {
   const settings = servers.get(name);
