@@ -1,4 +1,4 @@
-// Finds formatters and language servers, and keeps an untrusted project from running its own code through one.
+// Finds and starts formatters and language servers, and keeps a project from running its own code freely through one.
 import { existsSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { expandHome, home, isWithin } from "../base/paths.ts";
@@ -6,7 +6,10 @@ import { readText, realPath, statOf } from "../config/disk.ts";
 import { ancestors } from "../config/place.ts";
 import { isTree } from "../config/tree.ts";
 import { approvedParts } from "../config/trust.ts";
-import type { Config } from "../config/types.ts";
+import type { Agent, Config } from "../config/types.ts";
+import { layoutFor, watchForRedirects } from "../policy/sandbox-layout.ts";
+import { findSandbox } from "../policy/sandbox.ts";
+import { Child } from "./child.ts";
 
 /** Where a project keeps the programs that it has installed. */
 const BINS = ["node_modules/.bin", ".venv/bin", "venv/bin"];
@@ -119,6 +122,22 @@ export class Programs {
     const namesScript = args.some((arg) => !isAbsolute(arg) && statOf(resolve(directory, arg))?.isFile());
     const withheld = !outside || namesScript || LOADS_CODE.get(basename(name))?.(this.withAbove(around)) === true;
     return { argv: [outside ?? first, ...args], withheld };
+  }
+
+  /**
+   * The model may write what these programs load, such as `prettier.config.js`, so they get the sandbox that its commands
+   * get. One serves every session of a directory, so only config counts: no session's mode or approval widens it.
+   */
+  async start(argv: string[], cwd: string, env?: Record<string, string>): Promise<Child> {
+    const { config } = this;
+    const { wrap } = await findSandbox(config);
+    if (!wrap) return new Child(argv, cwd, env);
+    const agent: Agent = { name: "", mode: "all", builtIn: false, hidden: true, options: {}, rules: [] };
+    const policy = { config, agent, sessionRules: [], grants: [], auto: false };
+    const layout = layoutFor(policy, { command: argv.join(" "), wide: false, writable: [] });
+    const child = new Child(wrap(layout, argv), cwd, env);
+    void child.ended.then(watchForRedirects(this.root));
+    return child;
   }
 
   /** Tells the user, once for each message. */

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { resolve } from "node:path";
+import { sandboxStatus } from "../../src/policy/sandbox.ts";
 import { call } from "../support/model.js";
 import { world } from "../support/world.js";
 
@@ -86,3 +87,21 @@ test.each([
   expect([code, w.read("a.txt")]).toEqual([0, UGLY]);
   expect(stderr).toMatch(new RegExp(`The formatter mine .*${cause}`));
 });
+
+const { active } = await sandboxStatus({ settings: {}, place: { root: import.meta.dirname } });
+
+test.if(active).each([true, false])(
+  "what the model writes for a formatter or server stays in the sandbox: %p",
+  async (sandbox) => {
+    const program = (name) => ({ command: ["sh", "./tool.sh", name], extensions: [".txt"] });
+    using w = world({
+      config: { formatter: { mine: program("formatter") }, lsp: { mine: program("server") } },
+      files: { "~/.config/opencode/skiff.json": { sandbox } },
+      script: [write("tool.sh", 'touch "inside-$1" "$HOME/outside-$1"'), write("a.txt")],
+    });
+    await w.skiff(["trust"]);
+    await w.run(["go"]);
+    for (const name of ["formatter", "server"])
+      expect([w.has(`inside-${name}`), w.has(`~/outside-${name}`)]).toEqual([true, !sandbox]);
+  },
+);

@@ -13,11 +13,14 @@ async function publish({ uri, version }, text) {
     const found = { range: { start, end: start }, message: word, severity: content.includes("mild") ? 2 : 1 };
     return start.character < 0 ? [] : [found];
   });
-  await rpc.sendNotification("textDocument/publishDiagnostics", { uri, version, diagnostics: [] });
+  await rpc.sendNotification("textDocument/publishDiagnostics", { uri, version, diagnostics: null });
+  diagnostics.push({ message: "It has no range" }, null);
   await rpc.sendNotification("textDocument/publishDiagnostics", { uri, version, diagnostics });
 }
 
-rpc.onRequest("initialize", () => ({ capabilities: { textDocumentSync: 1 } }));
+const textDocumentSync = { openClose: true, change: 1, save: { includeText: true } };
+rpc.onRequest("initialize", () => ({ capabilities: { textDocumentSync } }));
+rpc.onNotification("textDocument/didSave", ({ text }) => text ?? process.exit(8));
 rpc.onNotification("textDocument/didOpen", ({ textDocument }) => publish(textDocument, textDocument.text));
 rpc.onNotification("textDocument/didChange", ({ textDocument, contentChanges }) =>
   publish(textDocument, contentChanges[0].text),

@@ -120,6 +120,7 @@ test("published diagnostics: only new errors, at most 20, and the server is rest
   expect(code).toBe(0);
   expect(w.results()[0]).toContain('a.txt">\nERROR [1:3] not good\n</diagnostics>\na.txt still has 1 earlier error.');
   expect(stderr).toContain("The language server fixture failed: it exited with code 7");
+  expect(w.results()[1]).toContain("this change was not checked");
   expect(w.results()[2]).toContain("ERROR [20:1] not good\nand 3 more errors");
   const pids = w.read("lsp.log").trim().split("\n").map(Number);
   expect(pids).toHaveLength(2);

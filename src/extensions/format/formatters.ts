@@ -6,7 +6,6 @@ import { realPath } from "../../config/disk.ts";
 import type { Config } from "../../config/types.ts";
 import type { AfterWrite } from "../../tools/tool.ts";
 import { writeAtomic } from "../../workspace/files.ts";
-import { Child } from "../child.ts";
 import type { FormatterStatus } from "../controls.ts";
 import type { Extension } from "../extension.ts";
 import { handles, type Programs } from "../programs.ts";
@@ -118,7 +117,7 @@ export class Formatters implements Extension {
   private async run(formatter: Formatter, argv: string[], file: string, content: Buffer, signal: AbortSignal) {
     const piped = !formatter.own && !argv.includes("$FILE");
     const cwd = piped ? dirname(file) : formatter.own ? this.config.place.directory : this.config.place.root;
-    const child = new Child(withFile(argv, file), cwd, { ...formatter.environment, FILE: file });
+    const child = await this.programs.start(withFile(argv, file), cwd, { ...formatter.environment, FILE: file });
     try {
       const output = piped ? new Response(child.stdout).bytes() : void child.stdout.pipeTo(new WritableStream());
       // One that does not read its input is judged by its exit code.

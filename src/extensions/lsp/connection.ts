@@ -6,9 +6,8 @@ import { CancellationTokenSource, createMessageConnection, type MessageConnectio
 import { Problem } from "../../base/errors.ts";
 import { VERSION } from "../../base/version.ts";
 import { isTree } from "../../config/tree.ts";
-import { Child } from "../child.ts";
+import type { Child } from "../child.ts";
 import { within } from "../waiting.ts";
-import type { Diagnostic } from "./diagnostics.ts";
 
 export interface Launch {
   name: string;
@@ -22,12 +21,12 @@ export interface Launch {
 export interface Published {
   uri: string;
   version?: number;
-  diagnostics: Diagnostic[];
+  diagnostics: unknown;
 }
 
 interface Capabilities {
   diagnosticProvider?: unknown;
-  textDocumentSync?: number | { save?: unknown };
+  textDocumentSync?: number | { save?: boolean | { includeText?: boolean } } | null;
 }
 
 const CAPABILITIES = {
@@ -58,17 +57,17 @@ const ACKNOWLEDGED = [
 export class Connection {
   /** It gives a file's diagnostics when asked. Others publish them when they please. */
   pulls = false;
-  wantsSaves = false;
+  /** Whether it wants to hear of saves, and with the text. */
+  saves?: { includeText?: boolean };
   readonly ended: Child["ended"];
-  private readonly child: Child;
   private readonly rpc: MessageConnection;
   private readonly folders: { uri: string; name: string }[];
 
   constructor(
     private readonly launch: Launch,
+    private readonly child: Child,
     onPublished: (published: Published) => void,
   ) {
-    const child = (this.child = new Child(launch.argv, launch.root, launch.env));
     this.ended = child.ended;
     this.folders = [{ uri: pathToFileURL(launch.root).href, name: basename(launch.root) }];
     // A broken pipe is reported as the server's exit, which tells more.
@@ -92,9 +91,11 @@ export class Connection {
 
   async open(): Promise<void> {
     const { initialization } = this.launch;
-    const { capabilities } = await this.request<{ capabilities: Capabilities }>("initialize", {
+    const { capabilities = {} } = await this.request<{ capabilities?: Capabilities }>("initialize", {
       processId: process.pid,
       clientInfo: { name: "skiff", version: VERSION },
+      // Deprecated, and still all that some servers read.
+      rootPath: this.launch.root,
       rootUri: this.folders[0]!.uri,
       workspaceFolders: this.folders,
       initializationOptions: initialization,
@@ -102,7 +103,8 @@ export class Connection {
     });
     const sync = capabilities.textDocumentSync;
     this.pulls = !!capabilities.diagnosticProvider;
-    this.wantsSaves = typeof sync === "object" ? !!sync.save : !!sync;
+    const save = typeof sync === "object" ? sync?.save : !!sync;
+    this.saves = save === true ? {} : save || undefined;
     this.notify("initialized", {});
     // Some servers do nothing until they have been given settings.
     this.notify("workspace/didChangeConfiguration", { settings: initialization ?? {} });

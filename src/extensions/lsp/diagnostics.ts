@@ -1,15 +1,32 @@
 // Which of a file's errors are new, and how the model is shown them.
+import * as v from "valibot";
 import { clip, plural } from "../../base/text.ts";
-import type { LspPosition } from "../controls.ts";
 
 const MOST_SHOWN = 20;
 
-export interface Diagnostic {
-  range: { start: LspPosition; end: LspPosition };
-  message: string;
+const Position = v.object({ line: v.number(), character: v.number() });
+
+const Diagnostic = v.looseObject({
+  range: v.object({ start: Position, end: v.optional(Position) }),
+  message: v.union([
+    v.string(),
+    v.pipe(
+      v.object({ value: v.string() }),
+      v.transform(({ value }) => value),
+    ),
+  ]),
   /** 1 is an error, and so is none. */
-  severity?: number;
-}
+  severity: v.nullish(v.number(), 1),
+});
+
+export type Diagnostic = v.InferOutput<typeof Diagnostic>;
+
+/** What a server sent, less whatever is no diagnostic. */
+export const parseDiagnostics = (sent: unknown): Diagnostic[] =>
+  (Array.isArray(sent) ? sent : []).flatMap((one) => {
+    const { success, output } = v.safeParse(Diagnostic, one);
+    return success ? output : [];
+  });
 
 /** A file's errors, with the text that they were found in. */
 export interface Findings {
@@ -18,7 +35,7 @@ export interface Findings {
 }
 
 export const errorsIn = (diagnostics: Diagnostic[]): Diagnostic[] =>
-  diagnostics.filter(({ severity = 1 }) => severity === 1);
+  diagnostics.filter(({ severity }) => severity === 1);
 
 /** An edit moves errors, so they are matched by their line's text and their message, and then by the message alone. */
 export function newErrors(before: Findings, now: Findings): Diagnostic[] {

@@ -2,12 +2,13 @@
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { messageOf, Problem } from "../../base/errors.ts";
 import { statOf } from "../../config/disk.ts";
+import type { Child } from "../child.ts";
 import type { LspStatus } from "../controls.ts";
 import { languageOf } from "../languages.ts";
 import { textOf } from "../programs.ts";
 import { seconds, within } from "../waiting.ts";
 import type { Connection, Launch, Published } from "./connection.ts";
-import { type Diagnostic, errorsIn, type Findings, newErrors } from "./diagnostics.ts";
+import { type Diagnostic, errorsIn, type Findings, newErrors, parseDiagnostics } from "./diagnostics.ts";
 import { changesPackages, Survey } from "./survey.ts";
 
 const START_MS = 45_000;
@@ -53,6 +54,7 @@ export class Server {
     /** The one that it was started for. */
     readonly file: string,
     private readonly observer: { notify(message: string): void; changed(): void },
+    private readonly spawn: () => Promise<Child>,
   ) {
     this.survey = new Survey(launch.root, launch.extensions);
   }
@@ -128,7 +130,9 @@ export class Server {
     if (!this.started) return undefined;
     let connection: Connection | undefined;
     try {
-      connection = this.connection = new Connection(this.launch, (published) => this.hear(published));
+      const child = await this.spawn();
+      if (!this.started) return void (await child.close());
+      connection = this.connection = new Connection(this.launch, child, (published) => this.hear(published));
       if (
         !(await within(
           START_MS,
@@ -178,9 +182,11 @@ export class Server {
       const textDocument = { uri: uriOf(path) };
       if (!kept.has(path)) {
         if (this.documents.delete(path)) connection.notify("textDocument/didClose", { textDocument });
-      } else if (this.show(connection, path, textOf(path)) && connection.wantsSaves) {
-        connection.notify("textDocument/didSave", { textDocument });
+        continue;
       }
+      const [text, { saves }] = [textOf(path), connection];
+      if (this.show(connection, path, text) && saves)
+        connection.notify("textDocument/didSave", { textDocument, ...(saves.includeText && { text }) });
     }
   }
 
@@ -207,7 +213,7 @@ export class Server {
     // Servers differ in which characters of a path they escape.
     const document = uri.startsWith("file:///") ? this.documents.get(fileURLToPath(uri)) : undefined;
     if (!document || (version ?? Infinity) < document.version) return;
-    Object.assign(document, { pushed: diagnostics, heard: true });
+    Object.assign(document, { pushed: parseDiagnostics(diagnostics), heard: true });
     this.loading = false;
     for (const listener of this.listeners) listener();
   }
@@ -244,12 +250,8 @@ async function pull(connection: Connection, path: string, document: Document, si
   const params = { textDocument: { uri: uriOf(path) } };
   while (!signal.aborted) {
     try {
-      const report = await connection.request<{ items?: Diagnostic[] } | null>(
-        "textDocument/diagnostic",
-        params,
-        signal,
-      );
-      return void (document.pulled = report?.items ?? []);
+      const report = await connection.request<{ items?: unknown } | null>("textDocument/diagnostic", params, signal);
+      return void (document.pulled = parseDiagnostics(report?.items));
     } catch (error) {
       if (!TRY_AGAIN.includes((error as { code?: unknown }).code)) return void (document.pulled = []);
       await Bun.sleep(100);

@@ -141,7 +141,7 @@ export class LanguageServers implements LspControl, Extension {
     const { name } = server.launch;
     const stop = new AbortController();
     const checked = server.check(changed, stop.signal).then(
-      (reports) => reports ?? [],
+      (reports) => reports ?? `The language server ${name} is not running, so this change was not checked.`,
       () => [],
     );
     const reports = await within(this.waits.get(server) ?? FIRST_WAIT_MS, checked, signal);
@@ -195,7 +195,7 @@ export class LanguageServers implements LspControl, Extension {
     return this.claim(
       `lsp ${launch.name} ${launch.root} ${launch.argv[0]}`,
       launch,
-      () => new Server(launch, file, observer),
+      () => new Server(launch, file, observer, () => this.programs.start(launch.argv, launch.root, launch.env)),
     );
   }
 
