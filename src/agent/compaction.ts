@@ -1,9 +1,8 @@
 // Shrinks the history: a summary by the model, plus what must survive word for word, plus the newest entries.
 import { newID } from "../base/ids.ts";
-import { clip } from "../base/text.ts";
 import type { Reply } from "../model/types.ts";
 import { send } from "./attempts.ts";
-import { digest } from "./digest.ts";
+import { digest, ends } from "./digest.ts";
 import { failureOf, isOverflow } from "./failure.ts";
 import { activeRange, charsFor, estimate, estimateResults } from "./history.ts";
 import { callsOf, type Compaction, NO_USAGE, type Prompt, textOf, type Transcript } from "./transcript.ts";
@@ -122,7 +121,7 @@ function tailStart({ transcript, compaction }: Conversation, tokens: number): nu
 function carry({ entries, todos }: Transcript, keepAt: number, chars: number): string {
   const prompts = entries.filter((entry): entry is Prompt => entry.type === "prompt" && !entry.synthetic);
   const dropped = (prompt: Prompt | undefined) =>
-    prompt && entries.indexOf(prompt) < keepAt && clip(textOf(prompt.parts), chars);
+    prompt && entries.indexOf(prompt) < keepAt && ends(textOf(prompt.parts), chars);
   const touched = new Set<string>();
   for (const step of entries.filter((entry) => entry.type === "step")) {
     for (const { path } of step.changes ?? []) if (!path.endsWith("/")) touched.add(path);

@@ -23,7 +23,7 @@ export function digest(transcript: Transcript, chars: number): string {
 }
 
 /** The start and the end, which is where commands and conversations say most. */
-function ends(text: string, chars: number): string {
+export function ends(text: string, chars: number): string {
   if (text.length <= chars) return text;
   const head = Math.floor(chars * 0.4);
   return clip(text, head) + text.slice(head - Math.floor(chars)).toWellFormed();

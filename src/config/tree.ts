@@ -40,7 +40,8 @@ export function merge<T>(base: T, over: T): T {
   if (!isTree(base) || !isTree(over)) return over === undefined ? base : over;
   const merged: Tree = { ...base };
   for (const [key, value] of Object.entries(over)) {
-    if (value !== undefined) merged[key] = Object.hasOwn(base, key) ? merge(base[key], value) : value;
+    if (value !== undefined && key !== "__proto__")
+      merged[key] = Object.hasOwn(base, key) ? merge(base[key], value) : value;
   }
   return merged as T;
 }

@@ -14,7 +14,7 @@ const OVERFLOW = anyOf(
   /(input|prompt) (token count|tokens?|length)[^.]{0,60}(exceed|too long|too large)/,
   /too many (input |prompt |total text )?(tokens|bytes)|(token|tokens)[_ ]limit[_ ](exceeded|reached)|exceeded model token limit/,
   /reduce the length of (the |your )?(messages|prompt|input)|range of input length|max_model_len|max_prompt_tokens/,
-  /(prompt|input) exceeds? (the )?max/,
+  /(prompt|input) exceeds? (the )?max|body exceeds \d+ bytes/,
   /`inputs` (tokens|must have less)|context length of only|tokens to keep from the initial prompt/,
 );
 /** Weaker signs of an overflow, for a refusal that nothing else explains and that is not about the reply's size. */

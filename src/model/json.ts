@@ -1,3 +1,5 @@
+import { merge as mergeTwo } from "../config/tree.ts";
+
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
@@ -10,16 +12,9 @@ export function parseJSON(text: string): unknown {
   }
 }
 
-/** Later layers win. Objects merge deeply, and nothing is changed in place. */
-export function merge<T extends object>(...layers: (T | undefined)[]): T {
-  const merged: Record<string, unknown> = {};
-  for (const [key, value] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
-    if (value === undefined || key === "__proto__") continue;
-    const before = merged[key];
-    merged[key] = isObject(before) && isObject(value) ? merge(before, value) : value;
-  }
-  return merged as T;
-}
+/** Later layers win, as in config. */
+export const merge = <T extends object>(...layers: (T | undefined)[]): T =>
+  layers.reduce<T>((merged, layer) => (layer ? mergeTwo(merged, layer) : merged), {} as T);
 
 /** A record's entry under a name that came from outside, such as `constructor`. */
 export const own = <T>(record: Record<string, T> | undefined, name: string): T | undefined =>

@@ -9,6 +9,7 @@ import { readLogins } from "./logins.ts";
 import type { ProviderInfo } from "./types.ts";
 
 const SECRET_NAME = /(authorization|auth|key|token|secret|password|cookie)$/i;
+const BARE_ORIGIN = /^(\w+:\/\/[^/]+)\/?$/;
 
 /** Notes every text in a provider's config that stands under a name such as `apiKey` or `Authorization`. */
 function keepSecrets(tree: object): void {
@@ -84,7 +85,9 @@ export class Provider {
   baseURL(modelID = "", entry?: Entry): string | undefined {
     const configured = this.options.baseURL || own(this.config?.models, modelID)?.provider?.api || this.config?.api;
     const listed = entry?.provider?.api ?? this.movedAddress() ?? this.known?.api;
-    const address = configured || (listed ?? own(CHAT_PACKAGES, this.npm(modelID, entry))?.api);
+    // A local server is often named without the /v1 of its API.
+    const given = this.known?.local ? configured?.replace(BARE_ORIGIN, "$1/v1") : configured;
+    const address = given || (listed ?? own(CHAT_PACKAGES, this.npm(modelID, entry))?.api);
     const filled = address
       ?.trim()
       .replace(/\$\{(\w+)\}/g, (whole, name: string) => (configured ? undefined : process.env[name]) ?? whole);
@@ -111,7 +114,7 @@ export class Provider {
   private movedAddress(): string | undefined {
     const given = this.known?.address?.map((name) => process.env[name]?.trim()).find(Boolean);
     if (!given) return undefined;
-    if (!this.known?.local) return given.replace(/^(\w+:\/\/[^/]+)\/?$/, "$1/v1");
+    if (!this.known?.local) return given.replace(BARE_ORIGIN, "$1/v1");
     const bare = !given.includes("://");
     const url = URL.parse(bare ? `http://${given.replace(/^:(?=\d)/, "127.0.0.1:")}` : given);
     if (!url) return given;

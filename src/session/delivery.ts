@@ -4,6 +4,7 @@ import { writeTitle } from "../agent/title.ts";
 import { type Prompt, textOf } from "../agent/transcript.ts";
 import { log as debug } from "../base/log.ts";
 import { messageOf } from "../base/errors.ts";
+import { parseModelRef } from "../model/ref.ts";
 import type { ModelRef } from "../model/types.ts";
 import { agentNamed, chooseModel } from "./choice.ts";
 import type { Input } from "./events.ts";
@@ -68,9 +69,11 @@ export async function deliverPrompt(
 }
 
 /** Off the critical path, and of no consequence if it fails: the first line stays the title. */
-async function retitle({ session }: Run, { providers }: Project, ref: ModelRef, text: string): Promise<void> {
+async function retitle({ session }: Run, { providers, config }: Project, ref: ModelRef, text: string): Promise<void> {
+  const { disable, model: named } = config.settings.agent?.title ?? {};
+  if (disable) return;
   try {
-    const model = await providers.resolve(await providers.small(ref));
+    const model = await providers.resolve(named ? parseModelRef(named) : await providers.small(ref));
     const title = await writeTitle(model, session.id, text, AbortSignal.timeout(TITLE_PATIENCE_MS));
     if (title && !session.state.info.titled) session.runtime.session(session.id).update({ title });
   } catch (error) {

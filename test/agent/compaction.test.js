@@ -111,3 +111,9 @@ test("the newest step stays whole, however short the history is", async () => {
   await w.run(["go"]);
   expect([summaries(w).length, w.results()]).toEqual([1, [expect.stringContaining("100")]]);
 });
+
+test("a request too long to carry whole keeps its end as well as its start", async () => {
+  using w = world({ script: longTask(40_000, 10), model: { limit: { context: 10_000, output: 1000 } } });
+  await w.run([`START-MARK ${"log line ".repeat(1000)} END-MARK`]);
+  expect(userText(w.turns().at(-1))).toMatch(/<current-request>\nSTART-MARK[^]*END-MARK\n/);
+});

@@ -55,3 +55,9 @@ test("doctor names each source and fix, and never the key", async () => {
     stdout: expect.stringMatching(/FAIL +Config .*opencode\.json:2[^]*Store/),
   });
 });
+
+test("`help` works as a word, and flags may come before the command", async () => {
+  using w = world();
+  expect(await w.skiff(["help", "run"])).toEqual(await w.skiff(["run", "--help"]));
+  expect(await w.skiff(["--model", "lab/m", "--auto", "run", "hi"])).toMatchObject({ code: 0, stdout: "Done.\n" });
+});

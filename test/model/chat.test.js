@@ -330,6 +330,18 @@ test("events with no blank line between them, and a call in the older form, are 
   expect((await m.ask()).blocks).toMatchObject([{ text: "Hi" }, { name: "bash", input: { command: "ls" } }]);
 });
 
+test.each([
+  [413, "Request too large for model `m` on tokens per minute (TPM): Limit 8000, Requested 33400", 2],
+  [413, "Request too large for model `m` on tokens per minute (TPM): Limit 8000, Requested 52000", 1],
+  [400, "input length and `max_tokens` exceed context limit: 1400 + 32000 > 8192", 2],
+  [400, "input length and `max_tokens` exceed context limit: 9000 + 32000 > 8192", 1],
+  [400, "The prompt plus max_tokens (32000) exceeds the context window.", 2],
+])("the output limit is dropped only where it is what does not fit: %d %s", async (status, message, requests) => {
+  using m = await chat((body) => (body.max_tokens ? refusal(status, message) : "Hi"));
+  const { kind } = await m.fail();
+  expect([m.bodies().length, kind]).toEqual([requests, requests === 1 ? "overflow" : undefined]);
+});
+
 test("a chat template that demands alternating roles gets them", async () => {
   const alternates = ({ messages }) => messages.every(({ role }, at) => role !== messages[at - 1]?.role);
   const complaint = "Jinja Exception: Conversation roles must alternate user/assistant/user/assistant/...";

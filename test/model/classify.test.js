@@ -36,6 +36,7 @@ const CASES = {
     [400, "Conversation history has grown too large for this model"],
     [400, "Request exceeds the maximum of 8192 tokens"],
     [400, "输入长度超过模型上限"],
+    [400, "decoded body exceeds 4194304 bytes"],
     [413, "Request exceeds the maximum size"],
     [422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4097."],
     [500, "Context size has been exceeded."],

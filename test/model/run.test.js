@@ -285,3 +285,10 @@ test("OpenCode Go is told which conversation a request belongs to", async () => 
   const { events } = await w.json(["hi"]);
   expect(w.llm.requests[0].headers["x-opencode-session"]).toBe(events[0].sessionID);
 });
+
+test("config may name a local server without its /v1", async () => {
+  using w = world();
+  using server = localServer(w.llm, { "/v1/models": () => ({ data: [{ id: "m" }] }) });
+  w.put(CONFIG, { provider: { ollama: { options: { baseURL: server.url } } } });
+  expect(await w.run(["--model", "ollama/m", "hi"])).toMatchObject({ code: 0, stdout: "Done.\n" });
+});

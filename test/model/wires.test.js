@@ -77,6 +77,13 @@ describe.each(WIRES)("%s", (api, npm, id) => {
     expect(vendor.broken[0]).toMatch(/signature|encrypted/);
   });
 
+  test("leaves the choice to a model that cannot be forced to call", async () => {
+    const message = "Thinking mode does not support this tool_choice";
+    using vendor = startVendor(api, [{ status: 400, body: { error: { message } } }]);
+    await (await open(vendor)).ask(undefined, { toolChoice: "required" });
+    expect(vendor.requests.map(({ raw }) => /"(any|required)"[,:}](?!\[)/i.test(raw))).toEqual([true, false]);
+  });
+
   test("classifies refusals and broken streams", async () => {
     const refusal = (status, message, headers) => ({
       status,

@@ -98,6 +98,8 @@ test("bad input fails with its cause, before any request or session", async () =
     [["--dir", "nowhere", "x"], "nowhere"],
     [["--mode", "wild", "x"], "accept-edits"],
     [["--nope", "x"], "--nope"],
+    [["-mlab/m", "x"], "-mlab/m"],
+    [["--title", "--format", "json", "x"], "--title needs a value"],
     [["--share", "x"], "hosted"],
     [[], "32 MB", "x".repeat(33 * 2 ** 20)],
   ]) {

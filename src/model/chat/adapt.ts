@@ -21,7 +21,7 @@ export function adapt(quirks: Quirks, failure: ModelFailure, sent: string[]): Qu
   if (has("max_tokens") && /use .?max_completion_tokens|max_tokens.{0,3} is (not |un)supported/i.test(body)) {
     if (!quirks.maxTokens) return { maxTokens: "max_completion_tokens" };
   }
-  if (quirks.maxTokens !== "omit" && blamesOutputLimit(kind, message)) return { maxTokens: "omit" };
+  if (quirks.maxTokens !== "omit" && blamesOutputLimit(kind, message, sent[0]!)) return { maxTokens: "omit" };
   if (kind === "overflow") return undefined;
 
   if (/reasoning_content/.test(message) && /missing|must be passed|is required/i.test(message)) {
@@ -40,13 +40,21 @@ export function adapt(quirks: Quirks, failure: ModelFailure, sent: string[]): Qu
   return undefined;
 }
 
-/** Some servers count the output limit against the window. That is no overflow while the prompt alone leaves room. */
-function blamesOutputLimit(kind: string, message: string): boolean {
+/**
+ * Some servers count the output limit against the window, and Groq against the tokens allowed in a minute.
+ * That is no overflow while the prompt alone leaves room.
+ */
+function blamesOutputLimit(kind: string, message: string, head: string): boolean {
+  const limit = /"max_(?:completion_)?tokens":(\d+)/.exec(head)?.[1];
+  if (!limit) return false;
   if (kind !== "overflow") return /max_(completion_|new_|output_)?tokens/.test(message);
-  const window = /(?:context length (?:is|of)|must be <=) (\d+)/.exec(message)?.[1];
+  const [, allowed, requested] = /Limit (\d+), Requested (\d+)/.exec(message) ?? [];
+  if (requested) return Number(requested) > Number(limit) && Number(requested) - Number(limit) < Number(allowed);
+  if (!/completion|output|max_\w*tokens/.test(message)) return false;
+  const window = /(?:context length (?:is|of)|must be <=|\d >) (\d+)/.exec(message)?.[1];
   const prompt =
-    /(\d+) (?:in the messages|in your prompt|of text input|input tokens|tokens from the input|`inputs` tokens)/.exec(
+    /(\d+) (?:in the messages|in your prompt|of text input|input tokens|tokens from the input|`inputs` tokens|\+ \d)/.exec(
       message,
     )?.[1];
-  return Number(prompt) < Number(window) * 0.9 && /completion|output|max_\w*tokens/.test(message);
+  return window && prompt ? Number(prompt) < Number(window) * 0.9 : message.includes(limit);
 }

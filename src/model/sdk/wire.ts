@@ -11,6 +11,7 @@ import { promptOf } from "./prompt.ts";
 import { readStream } from "./stream.ts";
 
 const WANTS_THINKING_FIRST = /must start with a thinking block|Expected `?thinking`? or/i;
+const REFUSES_FORCE = /tool_?choice|forced (tool|function)/i;
 /** A package parses a whole piece before it yields anything, and Bedrock's copies what is left of it after each event. */
 const PIECE_BYTES = 4096;
 
@@ -39,13 +40,17 @@ export function sdkWire(endpoint: Endpoint): Wire {
     exchanges.set(exchange.signal, (latest = exchange));
     // A package may wait on things that take no signal, such as a cloud's sign-in.
     const stopped = new Promise<void>((resolve) => exchange.signal.addEventListener("abort", () => resolve()));
-    for (let thinks = true; ; thinks = false) {
+    for (let [trial, thinks] = [attempt, true]; ;) {
       try {
-        await Promise.race([send(attempt, thinks), stopped]);
+        await Promise.race([send(trial, thinks), stopped]);
         return exchange.signal.throwIfAborted();
       } catch (thrown) {
         const error = await explain(thrown, exchange);
-        if (!thinks || !WANTS_THINKING_FIRST.test(messageOf(error))) throw error;
+        const { request } = trial;
+        if (thinks && WANTS_THINKING_FIRST.test(messageOf(error))) thinks = false;
+        else if (request.toolChoice === "required" && REFUSES_FORCE.test(messageOf(error)))
+          trial = { ...attempt, request: { ...request, toolChoice: undefined } };
+        else throw error;
       }
     }
   };
