@@ -25,7 +25,9 @@ const LEADING_VALUES = new Set([
 
 export async function main(argv: string[]): Promise<never> {
   try {
-    return process.exit((await dispatch(argv)) ?? 0);
+    const code = await dispatch(argv);
+    if (stdout.fault) throw new Problem(`Cannot write the output: ${messageOf(stdout.fault)}. Send it somewhere else.`);
+    return process.exit(code ?? 0);
   } catch (error) {
     const text = error instanceof Problem ? error.message : ((error as Error).stack ?? messageOf(error));
     stderr.line(`${stderr.paint("red", "Error:")} ${printable(mask(text))}`);

@@ -7,6 +7,8 @@ const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
 
 export class Stream {
   readonly terminal: boolean;
+  /** Why something could not be written. It is kept for the exit, since a throw would be lost inside a listener. */
+  fault?: unknown;
   private readonly colour: boolean;
 
   constructor(private readonly fd: 1 | 2) {
@@ -22,7 +24,7 @@ export class Stream {
       } catch (error) {
         // A reader that has gone, such as `head`, wants no more.
         if (codeOf(error) === "EPIPE" || codeOf(error) === "EIO") return;
-        if (codeOf(error) !== "EAGAIN") throw error;
+        if (codeOf(error) !== "EAGAIN") return void (this.fault = error);
         Bun.sleepSync(2);
       }
     }

@@ -192,3 +192,9 @@ test("a terminal gets streamed text, diffs and a closing line, and nobody's cont
   expect(screen).toContain("\x1b[31m-one\x1b[0m");
   expect(screen).not.toContain("pwned\x07");
 });
+
+test.if(process.platform === "linux")("an answer that cannot be written is a failure", async () => {
+  using w = world();
+  const result = await w.skiff(["-c", '"$0" run hi > /dev/full', SKIFF], { bin: "/bin/sh" });
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("ENOSPC") });
+});
