@@ -47,7 +47,10 @@ export async function answer(turn: Turn): Promise<"answered" | "steered"> {
   if (turn.prompt.subtask && turn.transcript.entries.at(-1) === turn.prompt)
     await takeStep(turn, (step) => delegate(turn, step));
   for (;;) {
+    if (steps) await turn.refreshTools();
     if (turn.compaction.auto !== false && !overflows && (await isFull(turn))) await (await compaction()).makeRoom(turn);
+    if (steps && turn.transcript.entries.at(-1)?.type === "compaction" && !(await turn.resumes(overflows > 0)))
+      throw new Stop("aborted", "A plugin stopped the turn after the conversation was summarized. Say how to go on.");
     let step: Step;
     try {
       step = await takeStep(turn, work);
@@ -60,7 +63,10 @@ export async function answer(turn: Turn): Promise<"answered" | "steered"> {
     if (step.structured !== undefined) return "answered";
     if (!callsOf(step.blocks).length) {
       if (step.finish === "length")
-        throw new Stop("length", "The answer is incomplete: the model kept reaching its output limit.");
+        throw new Stop(
+          "length",
+          "The answer is incomplete: the model kept reaching its output limit. Ask for less at once, or raise the limit.",
+        );
       if (step.finish === "content-filter")
         throw new Stop("filtered", "The provider's content filter stopped the answer.");
       if (!format) return "answered";

@@ -4,6 +4,12 @@ import { Stop } from "./failure.ts";
 import { callsOf, type Step, textOf } from "./transcript.ts";
 import type { Turn } from "./turn.ts";
 
+/** The inside of a text's only code block, whatever is said around it. JSON itself has no line that starts with a fence. */
+function unfenced(text: string): string {
+  const pieces = text.split(/^[ \t]*```\w*|```\s*$(?![^])/m);
+  return pieces.length === 3 ? pieces[1]! : text;
+}
+
 export class Format {
   private readonly misfit: (value: unknown) => string | undefined;
   private corrections: number;
@@ -26,11 +32,7 @@ export class Format {
     }
     if (calls.length) return undefined;
     try {
-      const value: unknown = JSON.parse(
-        textOf(step.blocks)
-          .trim()
-          .replace(/^```\w*\n|\n```$/g, ""),
-      );
+      const value: unknown = JSON.parse(unfenced(textOf(step.blocks)));
       this.lastMisfit = this.misfit(value) ?? "";
       return this.lastMisfit ? undefined : value;
     } catch {

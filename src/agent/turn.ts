@@ -32,6 +32,10 @@ export interface Turn extends Conversation {
   /** The same text every time, until a compaction. */
   system(): Promise<string>;
   tools: Tool[];
+  /** Brings `tools` up to date: an MCP server may change its list, or start late. */
+  refreshTools(): Promise<void>;
+  /** Whether plugins let the turn go on after a compaction in its midst. */
+  resumes(overflow: boolean): Promise<boolean>;
   /** Lets plugins change a request, and a finished text. */
   adjustRequest(request: ModelRequest, model: Model): Promise<ModelRequest>;
   adjustText(text: string, stepID: string, index: number): Promise<string>;

@@ -134,7 +134,9 @@ export function refusal(seen: {
     ? JSON.stringify(parsed, (key, value: unknown) => (QUOTED.includes(key) ? undefined : value))
     : body;
   const kind = kindOf(status ?? (code >= 400 && code < 600 ? code : undefined), own, headers["retry-after"]);
-  const plain = body.trimStart().startsWith("<") ? /<title>([^<]*)/i.exec(body)?.[1] : body.trim();
+  const plain = body.trimStart().startsWith("<")
+    ? /<title>([^<]*)/i.exec(body)?.[1]
+    : body.trim().replace(/^(\{\s*\}|\[\s*\]|null)$/, "");
   const words = wordsOf(parsed) ?? (plain || `The provider answered ${status ?? "with an error"} and gave no reason.`);
   const retryAfterMs = retryAfter(kind, headers, body);
   return new ModelError(

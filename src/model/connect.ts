@@ -56,6 +56,10 @@ export async function connect(
   const hosted = provider.id.startsWith("opencode") || URL.parse(endpoint.baseURL ?? "")?.hostname === "opencode.ai";
   const sessionHeaders = [...SESSION_HEADERS, ...(hosted ? ["x-opencode-session"] : [])];
 
+  // Only a plugin can have put a function in config.
+  const { fetch: plugins } = endpoint.settings;
+  const transport = options.fetch ?? (typeof plugins === "function" ? (plugins as typeof fetch) : fetch);
+
   const complete = (request: ModelRequest, variant: Record<string, unknown> | undefined): Attempt["request"] => {
     const { sessionID } = request;
     const { headers, ...fields } = merge(provider.known?.options, entry.options, request.options, variant);
@@ -82,7 +86,7 @@ export async function connect(
       ref: { providerID: info.providerID, modelID: info.id, ...(variant && { variant: name }) },
       info,
       async send(request, onDelta) {
-        const exchange = new Exchange(options.fetch ?? fetch, provider.options, request.signal);
+        const exchange = new Exchange(transport, provider.options, request.signal);
         const reply = new ReplyBuilder(onDelta);
         try {
           await wire({ request: complete(request, variant), key: sendable(provider), exchange, reply });

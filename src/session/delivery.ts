@@ -1,7 +1,7 @@
 // Takes a prompt from the inbox into the transcript, settling its agent, model, text and notices.
 import { changeNotices } from "../agent/prompt.ts";
 import { writeTitle } from "../agent/title.ts";
-import { type Prompt, textOf } from "../agent/transcript.ts";
+import { type Part, type Prompt, textOf } from "../agent/transcript.ts";
 import { log as debug } from "../base/log.ts";
 import { messageOf } from "../base/errors.ts";
 import { parseModelRef } from "../model/ref.ts";
@@ -14,6 +14,8 @@ import { lastPrompt } from "./state.ts";
 import { currentSections, systemKey } from "./system.ts";
 
 const TITLE_PATIENCE_MS = 60_000;
+
+const note = (text: string): Part[] => [{ type: "text", text: `[${text}]`, synthetic: true }];
 
 export async function deliverPrompt(
   run: Run,
@@ -50,7 +52,11 @@ export async function deliverPrompt(
       signal,
       command: input.command,
     };
-    const parts = await project.hooks.prompt(decided.parts ?? input.parts, occasion);
+    const parts = await project.hooks.prompt(decided.parts ?? input.parts, occasion).catch((error: unknown) => {
+      // What a plugin has stopped must not reach the model with the next prompt.
+      if (!signal.aborted) decided.parts = note("A plugin stopped this message.");
+      throw error;
+    });
     if (parts !== input.parts) decided.parts = parts;
 
     if (state.system?.key === systemKey(agent, model)) {
@@ -59,6 +65,9 @@ export async function deliverPrompt(
       if (notices.length) [decided.notices, amend] = [notices, () => log.record({ type: "system.amended", sections })];
     }
   } finally {
+    // Providers refuse a history with an empty message.
+    if (input.command && !(decided.parts ?? input.parts).length)
+      decided.parts = note(`/${input.command.name} did not run.`);
     // A prompt that cannot be answered still leaves the inbox, or it would fail every later run too.
     log.record({ type: "input.delivered", id: input.id, prompt: decided });
   }

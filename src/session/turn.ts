@@ -52,15 +52,22 @@ export async function makeTurn(run: Run, project: Project, prompt: Prompt): Prom
   const talk = await conversation(run, project, agent, prompt.model!);
   const caller = new Caller(run, project, agent);
   const occasion = { sessionID, promptID: prompt.id, agent: agent.name, model: prompt.model, signal };
-  const tools = await chooseTools(caller, prompt, talk.model.info, occasion);
-  return {
+  const choose = () => chooseTools(caller, prompt, talk.model.info, occasion);
+  const tools = await choose();
+  let version = await hooks.toolsVersion(signal);
+  const turn: Turn = {
     ...talk,
     prompt,
     tools,
+    async refreshTools() {
+      const now = await hooks.toolsVersion(signal);
+      if (now !== version) [version, turn.tools] = [now, await choose()];
+    },
+    resumes: (overflow) => hooks.resumes(occasion, turn.model, overflow),
     system: () => systemPrompt(session, project, agent, prompt),
     adjustRequest: (request, model) => hooks.request(request, occasion, model),
     adjustText: (text, stepID, index) => hooks.text(text, { sessionID, stepID, index }),
-    runCall: (stepID, call) => caller.call(tools, call, { stepID, callID: call.id }),
+    runCall: (stepID, call) => caller.call(turn.tools, call, { stepID, callID: call.id }),
     mayRepeat: (stepID, { id: callID, name: tool, input }) =>
       caller
         .guard({ stepID, callID })
@@ -81,4 +88,5 @@ export async function makeTurn(run: Run, project: Project, prompt: Prompt): Prom
       log.record({ type: "input.delivered", id, prompt: { agent: agent.name, model } });
     },
   };
+  return turn;
 }

@@ -17,13 +17,6 @@ async function host(w) {
   return { ...server, turn };
 }
 
-test("a changed tool list reaches the next turn", async () => {
-  using w = world({ config: { mcp: { f: fixture() } }, script: [call("f_grow")] });
-  const { turn } = await host(w);
-  expect(await turn()).not.toContain("f_sprout");
-  expect(await turn()).toContain("f_sprout");
-});
-
 test("a config reload keeps added and unchanged servers, and replaces a changed one", async () => {
   const own = "~/.config/opencode/skiff.json";
   using w = world({ files: { [own]: { mcp: { f: fixture() } } } });

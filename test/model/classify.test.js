@@ -129,3 +129,7 @@ test("the message is found in any body, and never holds a key", () => {
     "sk-echoed",
   );
 });
+
+test.each(["", "{}", "null"])("a body of %j gives no reason", (body) => {
+  expect(refusal({ status: 401, body }).failure.message).toBe("The provider answered 401 and gave no reason.");
+});

@@ -1,4 +1,4 @@
-// What a hosted session does with a prompt, besides answering it.
+// What a session does with a prompt, besides answering it.
 import { expect, test } from "bun:test";
 import { serve } from "../support/server.js";
 import { until, world } from "../support/world.js";
@@ -24,4 +24,11 @@ test.each(["file:///a%2Fb", "file:///a%", "file:///a%00"])("attaching %s is the 
   using w = world();
   const { status, text } = await send(w, { type: "file", mime: "text/plain", url });
   expect([status < 500, text]).toEqual([true, expect.stringContaining("Cannot attach")]);
+});
+
+test("a command that could not be filled in leaves no empty message behind", async () => {
+  using w = world({ config: { command: { lost: { template: "Go", agent: "nobody" } } } });
+  expect((await w.run(["--command", "lost"])).code).toBe(1);
+  await w.run(["--continue", "hello"]);
+  expect(w.turns()[0].messages[1].content).toBe("[/lost did not run.]");
 });
