@@ -45,6 +45,34 @@ test("a trace has each request, its raw response, usage and times, and no key", 
   expect(await replay(w)).toMatchObject({ code: 0, stdout: "Done.\n", stderr: expect.not.stringContaining("Retry") });
 });
 
+test("keys stay out under any header, in the path, deep in the body, echoed back or streamed in pieces", async () => {
+  const [header, path, nested] = ["tenant-4711", "0f8fad5b-d9cb-469f-a165-70867728950e", "nested-key"];
+  const script = [refusal(500, `no ${header} at ${path}`), { text: `a ${KEY} b ${KEY}${KEY}.`, pieceSize: 5 }];
+  using w = world({ script });
+  const options = {
+    baseURL: w.llm.url.replace("/v1", `/${path}/v1`),
+    headers: { "X-Gateway": header },
+    extraBody: { metadata: { api_key: nested } },
+  };
+  w.put("~/.config/opencode/skiff.json", { provider: { lab: { options } } });
+  expect((await w.run(["--trace", w.path("~/t"), "go"])).code).toBe(0);
+  expect(w.llm.requests[0].raw).toContain(nested);
+  expect(w.sh("cat ~/t/*.json* ~/t/responses/*")).not.toMatch(new RegExp(`${header}|${path}|${nested}`));
+  rmSync(w.path("~/.config/opencode/skiff.json"));
+  expect((await replay(w)).stdout).toBe("a [redacted] b [redacted][redacted].\n");
+});
+
+test("a large trace keeps only what each request adds, from which its body can be rebuilt", async () => {
+  using w = world({ script: Array.from({ length: 12 }, (_, at) => bash(`echo 😀${at}`)) });
+  expect((await w.run(["--trace", w.path("~/t")], { stdin: "word ".repeat(200_000) })).code).toBe(0);
+  const [lines, bodies] = [linesOf(w), {}];
+  for (const { seq, body, bodyDelta: delta } of lines)
+    bodies[seq] = delta ? bodies[delta.seq].slice(0, delta.keep) + delta.add : JSON.stringify(body);
+  expect(Object.values(bodies).map((text) => Bun.hash(text))).toEqual(w.llm.requests.map(({ raw }) => Bun.hash(raw)));
+  expect(JSON.stringify(lines.at(-1)).length).toBeLessThan(5000);
+  expect(await replay(w)).toMatchObject({ code: 0, stdout: "Done.\n" });
+});
+
 test("a traced reply still streams, and what came of an interrupted one is kept", async () => {
   using w = world({ script: [{ text: "Partly", end: "hang" }] });
   const { child, out, done } = w.start(["run", "--format", "json", "--trace", w.path("~/t"), "go"]);
@@ -120,7 +148,7 @@ test("the example trace does real work in an empty folder", async () => {
   using w = world();
   rmSync(w.path(CONFIG));
   const example = resolve(import.meta.dirname, "../../examples/scripted-trace");
-  expect(await w.run(["--replay", example, "Write a greeting script"])).toMatchObject({
+  expect(await w.run(["--replay", example])).toMatchObject({
     code: 0,
     stderr: expect.stringContaining("Hello, skiff!"),
   });

@@ -22,7 +22,10 @@ export interface Line {
   model: string;
   url: string;
   headers: Record<string, string>;
-  body: unknown;
+  /** Once a trace is large, a body that continues the lane's last is given as `bodyDelta`. */
+  body?: unknown;
+  /** The body's JSON is the first `keep` characters of that of request `seq`, and then `add`. */
+  bodyDelta?: { seq: number; keep: number; add: string };
   status?: number;
   responseHeaders?: Record<string, string>;
   /** The file of the raw response, from the trace's folder. */

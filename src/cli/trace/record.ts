@@ -4,20 +4,20 @@ import { appendFileSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Stop } from "../../agent/failure.ts";
 import { messageOf, Problem } from "../../base/errors.ts";
-import { mask, maskDeep } from "../../base/secrets.ts";
+import { maskDeep } from "../../base/secrets.ts";
 import { ModelError } from "../../model/error.ts";
 import { formatModelRef } from "../../model/ref.ts";
 import type { Model, Providers } from "../../model/types.ts";
 import { type Line, MANIFEST, type Manifest, REQUESTS } from "./format.ts";
 import { Lanes } from "./lanes.ts";
-import { noteCredentials, redactBody, redactBytes, redactHeaders, redactUrl } from "./redact.ts";
+import { redactBody, Redactor } from "./redact.ts";
 
 interface Passage {
   seq: number;
   time: number;
   began: number;
-  url: string;
-  init: RequestInit;
+  redactor: Redactor;
+  body: string;
   response?: Response;
   chunks: Uint8Array[];
   firstByte?: number;
@@ -26,6 +26,8 @@ interface Passage {
 
 /** A trace holds the conversation, so it is the user's alone. */
 const PRIVATE = { mode: 0o600 };
+/** Every request repeats the history, so whole bodies grow with the square of a run's length. */
+const WHOLE_BODIES = 8 << 20;
 
 export class Recorder {
   readonly lanes = new Lanes();
@@ -33,7 +35,9 @@ export class Recorder {
   private readonly models: Manifest["models"] = {};
   /** The requests of one `send`: more than one after a redirect, or a refusal that the wire adapts to. */
   private readonly passages = new AsyncLocalStorage<Passage[]>();
+  private readonly lastBodies = new Map<string, { seq: number; json: string }>();
   private count = 0;
+  private written = 0;
 
   constructor(folder: string) {
     this.folder = resolve(folder);
@@ -51,11 +55,12 @@ export class Recorder {
   carrying(transport: typeof fetch): typeof fetch {
     const carry = async (url: string, init: RequestInit) => {
       const began = performance.now();
-      const passage: Passage = { seq: ++this.count, time: Date.now(), began, url, init, chunks: [] };
+      const redactor = new Redactor(url, new Headers(init.headers));
+      const sent = typeof init.body === "string" ? init.body : "";
+      const passage: Passage = { seq: ++this.count, time: Date.now(), began, redactor, body: sent, chunks: [] };
       const passages = this.passages.getStore() ?? [];
       if (passages.length) passages.at(-1)!.ended = began;
       passages.push(passage);
-      noteCredentials(url, new Headers(init.headers));
       const response = (passage.response = await transport(url, init));
       const reader = (response.body as ReadableStream<Uint8Array> | null)?.getReader();
       if (!reader) return response;
@@ -87,7 +92,9 @@ export class Recorder {
           .run(passages, () => model.send(request, onDelta))
           .catch((thrown: unknown) => {
             const { kind, message, status } = failureIn(thrown);
-            this.write(model, request.sessionID, passages, { error: { kind, message, status } });
+            this.write(model, request.sessionID, passages, {
+              error: { kind, message: passages.at(-1)?.redactor.echo(message) ?? message, status },
+            });
             throw thrown;
           });
         this.write(model, request.sessionID, passages, { finish: reply.finish, usage: reply.usage, cost: reply.cost });
@@ -106,26 +113,29 @@ export class Recorder {
         writeFileSync(join(this.folder, MANIFEST), `${JSON.stringify(manifest, null, 2)}\n`, PRIVATE);
       }
       for (const passage of passages) {
-        const { seq, time, began, url, init, response, chunks, firstByte, ended = now } = passage;
+        const { seq, time, began, redactor, body, response, chunks, firstByte, ended = now } = passage;
         const file = response && `responses/${String(seq).padStart(4, "0")}.${extensionOf(response)}`;
-        if (file) writeFileSync(join(this.folder, file), redactBytes(Buffer.concat(chunks)), PRIVATE);
+        const own = passage === passages.at(-1) ? outcome : {};
+        if (file)
+          writeFileSync(join(this.folder, file), redactor.response(Buffer.concat(chunks), "finish" in own), PRIVATE);
         const line: Line = {
           seq,
           time,
           lane,
           sessionID,
           model,
-          url: redactUrl(url),
+          url: redactor.url,
           status: response?.status,
           ttfbMs: firstByte && Math.round(firstByte - began),
           totalMs: Math.round(ended - began),
-          ...(passage === passages.at(-1) && outcome),
+          ...own,
           response: file,
-          responseHeaders: response && redactHeaders(response.headers),
-          headers: redactHeaders(new Headers(init.headers)),
-          body: redactBody(typeof init.body === "string" ? init.body : ""),
+          responseHeaders: response && redactor.responseHeaders(response),
+          headers: redactor.headers,
         };
-        appendFileSync(join(this.folder, REQUESTS), `${JSON.stringify(line)}\n`, PRIVATE);
+        const row = `${JSON.stringify(line).slice(0, -1)},${this.bodyField(lane, seq, redactBody(body))}}\n`;
+        appendFileSync(join(this.folder, REQUESTS), row, PRIVATE);
+        this.written += row.length;
       }
     } catch (error) {
       throw new Stop(
@@ -134,10 +144,26 @@ export class Recorder {
       );
     }
   }
+
+  /** The last field of a request's line, as JSON. */
+  private bodyField(lane: string, seq: number, json: string): string {
+    const last = this.lastBodies.get(lane);
+    this.lastBodies.set(lane, { seq, json });
+    const keep = last && this.written > WHOLE_BODIES ? sharedStart(last.json, json) : 0;
+    if (keep > json.length / 2) return `"bodyDelta":${JSON.stringify({ seq: last!.seq, keep, add: json.slice(keep) })}`;
+    return `"body":${json.startsWith("{") && !json.includes("\n") ? json : JSON.stringify(json)}`;
+  }
+}
+
+function sharedStart(a: string, b: string): number {
+  let shared = 0;
+  for (let step = 1 << 16; step; step >>= 4)
+    while (shared + step <= a.length && b.startsWith(a.slice(shared, shared + step), shared)) shared += step;
+  return shared;
 }
 
 const failureIn = (thrown: unknown): NonNullable<Line["error"]> =>
-  thrown instanceof ModelError ? thrown.failure : { kind: "aborted", message: mask(messageOf(thrown)) };
+  thrown instanceof ModelError ? thrown.failure : { kind: "aborted", message: messageOf(thrown) };
 
 function extensionOf({ headers }: Response): string {
   const type = headers.get("content-type") ?? "";

@@ -1,36 +1,75 @@
-// Keys that skiff holds are masked wherever they stand. These catch the rest by their place: short ones, and tokens
-// that a provider's package fetched for itself.
-import { keepSecret, MASK, mask, maskDeep } from "../../base/secrets.ts";
-import { isObject, parseJSON } from "../../model/json.ts";
+// Keys that skiff holds are masked wherever they stand. This catches the rest by their place in a request: short ones,
+// those under names of the user's own, and tokens that a provider's package fetched for itself.
+import { keepSecret, MASK, mask } from "../../base/secrets.ts";
 
-const SECRET_HEADER = /auth|key|token|secret|password|cookie|signature|credential/i;
-const SECRET_FIELD = /(api.?key|auth|authorization|token|secret|password|credentials?)$|^key$/i;
+/** A gateway may want its key under any name, so a request's other headers are never shown. */
+const PLAIN_HEADER =
+  /^(accept(-.*)?|content-.*|user-agent|(http-)?referer|x-title|x-(opencode-)?session-(id|affinity)|x-amz-date|(anthropic|openai)-(beta|version))$/;
+const SECRET_HEADER = /auth|key|token|secret|password|cookie|signature|credential/;
 const PLAIN_QUERY = ["api-version", "alt"];
+/** Quotes inside a JSON string are escaped, so this meets only real fields. */
+const SECRET_FIELD =
+  /([{,]"(?:[\w-]*(?:api.?key|auth|authorization|token|secret|password|credentials?)|key)":)"(?:[^"\\]|\\.)*"/gi;
+/** A folder of the path that is too long and has too many digits to be a word. */
+const PATH_TOKEN = /(?<=\/)(?=[^/]*\d)[\w-]{20,}(?=\/)/g;
+/** The fields in which the wires stream text. */
+const STREAMED =
+  /(?<="(?:content|text|delta|arguments|partial_json|thinking|reasoning|reasoning_content)": ?")((?:[^"\\]|\\.)+)/;
+const LONGEST_KEY = 4096;
+/** Anything shorter is as likely to be ordinary text. */
+const SHORTEST_ECHO = 6;
 
-export function redactHeaders(headers: Headers): Record<string, string> {
-  const isSecret = (name: string) => SECRET_HEADER.test(name) && !/rate-?limit/.test(name);
-  return Object.fromEntries([...headers].map(([name, value]) => [name, isSecret(name) ? MASK : mask(value)]));
+/** Redacts one request and its response. */
+export class Redactor {
+  readonly url: string;
+  readonly headers: Record<string, string> = {};
+  private readonly sent: string[] = [];
+
+  constructor(address: string, headers: Headers) {
+    const hide = (value: string) => (this.sent.push(value.replace(/^(Bearer|Basic) +/i, "")), MASK);
+    const { origin, pathname, searchParams } = new URL(address);
+    const query = [...searchParams].map(
+      ([name, value]) => `${name}=${PLAIN_QUERY.includes(name) ? value : hide(value)}`,
+    );
+    this.url = mask(origin + pathname.replace(PATH_TOKEN, hide) + (query.length ? `?${query.join("&")}` : ""));
+    for (const [name, value] of headers) this.headers[name] = PLAIN_HEADER.test(name) ? mask(value) : hide(value);
+    keepSecret(headers.get("authorization")?.replace(/^(Bearer|Basic) +/i, ""));
+  }
+
+  /** For what a server says of a request, in which it may repeat the credentials. */
+  readonly echo = (text: string): string =>
+    this.sent.reduce(
+      (shown, value) => (value.length < SHORTEST_ECHO ? shown : shown.replaceAll(value, MASK)),
+      mask(text),
+    );
+
+  responseHeaders({ headers }: Response): Record<string, string> {
+    const isSecret = (name: string) => SECRET_HEADER.test(name) && !/rate-?limit/.test(name);
+    return Object.fromEntries([...headers].map(([name, value]) => [name, isSecret(name) ? MASK : this.echo(value)]));
+  }
+
+  /** A whole reply is to be replayed, so it loses only what is surely a key. Keys are ASCII, and latin1 keeps other bytes. */
+  response(bytes: Buffer, isReply: boolean): Buffer {
+    const text = maskAcrossPieces(mask(bytes.toString("latin1")));
+    return Buffer.from(isReply ? text : this.echo(text), "latin1");
+  }
 }
 
-export function redactUrl(address: string): string {
-  const { origin, pathname, searchParams } = new URL(address);
-  const query = [...searchParams].map(([name, value]) => `${name}=${PLAIN_QUERY.includes(name) ? value : MASK}`);
-  return mask(origin + pathname + (query.length ? `?${query.join("&")}` : ""));
-}
+/** Bodies are long, so they are never parsed. */
+export const redactBody = (json: string): string => mask(json).replace(SECRET_FIELD, `$1"${MASK}"`);
 
-/** So that a server which repeats a request's credentials in its answer gets them masked too. */
-export function noteCredentials(address: string, headers: Headers): void {
-  keepSecret(headers.get("authorization")?.replace(/^(Bearer|Basic) /, ""));
-  for (const [name, value] of new URL(address).searchParams) if (SECRET_FIELD.test(name)) keepSecret(value);
+/** A key in a streamed reply comes in several pieces. The first then gets the text of them all. */
+function maskAcrossPieces(stream: string): string {
+  const parts = stream.split(STREAMED);
+  const pieces = parts.filter((_, at) => at % 2);
+  const hasKey = (text: string) => mask(text) !== text;
+  if (!hasKey(pieces.join(""))) return stream;
+  for (let last = 0, recent = ""; last < pieces.length; last++) {
+    recent = recent.slice(-LONGEST_KEY) + pieces[last]!;
+    if (!hasKey(recent)) continue;
+    let [first, joined] = [last, pieces[last]!];
+    while (!hasKey(joined)) joined = pieces[--first]! + joined;
+    pieces.fill("", first, last + 1)[first] = recent = mask(joined);
+  }
+  return parts.map((part, at) => (at % 2 ? pieces[at >> 1] : part)).join("");
 }
-
-export function redactBody(text: string): unknown {
-  const body = parseJSON(text);
-  if (!isObject(body)) return mask(text);
-  for (const [name, value] of Object.entries(body))
-    if (typeof value === "string" && SECRET_FIELD.test(name)) body[name] = MASK;
-  return maskDeep(body);
-}
-
-/** Keys are ASCII, and latin1 gives every other byte back as it was. */
-export const redactBytes = (bytes: Buffer): Buffer => Buffer.from(mask(bytes.toString("latin1")), "latin1");
