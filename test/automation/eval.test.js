@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { isAlive } from "../sdk/support.js";
 import { bash, refusal } from "../support/model.js";
 import { until, world } from "../support/world.js";
 
@@ -90,6 +91,38 @@ test("bad input stops eval with its cause, and is no failure of a scenario", asy
     });
 });
 
+test("a scenario's own faults are named, and stop no other", async () => {
+  const files = {
+    ...scenario("config", 'echo "{" > opencode.json'),
+    ...scenario("gone", 'rmdir "$1"'),
+    ...scenario("loud", "echo first; echo no such package >&2; exit 3"),
+    ...scenario("stuck"),
+    "s/stuck/check.sh": "sleep 60",
+    ...scenario("served", "sleep 60 & echo $! > pid"),
+    "s/served/check.sh": 'grep -q sleep "/proc/$(cat pid)/cmdline" || ps -o command= -p "$(cat pid)" | grep -q sleep',
+    ...scenario("windows", '\ufeffset -e\r\ncp "$(dirname "$0")/fixture" "$1/f"\r\n'),
+    "s/windows/fixture": "start solved",
+  };
+  using w = world({ script, files });
+  const { stdout } = await w.skiff(["eval", "s", "--json", "--jobs", "2", "--script-timeout", "2", "--out", "out"]);
+  expect(JSON.parse(stdout).map(({ status, error }) => [status, error])).toEqual([
+    ["broken", expect.stringContaining("not valid JSON")],
+    ["broken", expect.stringContaining("does not exist")],
+    ["broken", "setup.sh exited 3: no such package"],
+    ["passed", undefined],
+    ["failed", expect.stringContaining("--script-timeout")],
+    ["passed", undefined],
+  ]);
+  expect(isAlive(w.read("out/served/1/tree/pid").trim())).toBe(false);
+});
+
+test("a provider that is still down at the time limit is an outage, whatever the check would say", async () => {
+  const files = { ...scenario("idle"), "s/idle/check.sh": "true" };
+  using w = world({ script: () => refusal(503, "Overloaded"), files });
+  const { stdout } = await w.skiff(["eval", "s", "--json", "--timeout", "2", "--out", "out"]);
+  expect(JSON.parse(stdout)).toMatchObject([{ status: "outage", passed: false, error: "Overloaded" }]);
+});
+
 test("an interrupted eval reports what had finished", async () => {
   using w = world({ script, files: { ...scenario("easy"), ...scenario("hangs") } });
   const { child, done } = w.start(["eval", "s", "--json", "--out", "out"]);
@@ -131,6 +164,6 @@ test("stats counts subagents, and neither a fork's copies nor a replay", async (
       { name: "bash", requests: 1, tokens: 550 },
     ],
   });
-  expect((await stats("--project", "")).total.requests).toBe(4);
+  expect((await stats("--project", "", "--days", "0")).total.requests).toBe(4);
   expect((await w.skiff(["stats"])).stdout).toMatch(/^~\/other +1 +1\.1k +25% +\$1\.00 +█{5}$/m);
 });

@@ -16,6 +16,7 @@ import { onStopSignal } from "../signals.ts";
 
 const RUN_FLAGS = { ...AGENT_FLAGS, ...BOUND_FLAGS };
 const DEFAULT_TIMEOUT = "1800";
+const [LEAST_SCRIPT_SECONDS, MOST_SCRIPT_SECONDS] = [5, 300];
 
 export default defineCommand({
   words: "DIR",
@@ -24,12 +25,17 @@ export default defineCommand({
     attempts: { value: "N", help: "Try each scenario N times" },
     jobs: { short: "j", value: "N", help: "Run N attempts at once" },
     shard: { value: "I/N", help: "Run the Ith of N shares of the scenarios, counting from 1" },
+    "script-timeout": { value: "SECONDS", help: "Kill a setup.sh or check.sh that takes longer" },
     out: { value: "DIR", help: "Keep traces and trees there, not in a new temp folder" },
     json: { help: "Print an array with an item for each attempt" },
   },
   details: `A scenario is a folder with prompt.txt, setup.sh and check.sh. Limits hold for each attempt, and --timeout is ${DEFAULT_TIMEOUT} unless given. Exit 0 means that every attempt passed.`,
   async run([folder], flags) {
     const [attempts = 1, jobs = 1] = [positive("attempts", flags.attempts), positive("jobs", flags.jobs)];
+    const runSeconds = positive("timeout", flags.timeout, "any") ?? Infinity;
+    const scriptSeconds =
+      positive("script-timeout", flags["script-timeout"]) ??
+      Math.min(Math.max(Math.ceil(runSeconds), LEAST_SCRIPT_SECONDS), MOST_SCRIPT_SECONDS);
     const scenarios = shardOf(findScenarios(folder!), flags.shard);
     const runFlags = Object.entries({ timeout: DEFAULT_TIMEOUT, ...flags })
       .filter(([name]) => name in RUN_FLAGS)
@@ -50,6 +56,7 @@ export default defineCommand({
         const trial = await runTrial(scenarios[Math.floor(at / attempts)]!, (at % attempts) + 1, {
           runFlags,
           out,
+          scriptSeconds,
           signal,
         });
         if (signal.aborted) return;

@@ -22,7 +22,7 @@ export default defineCommand({
   },
   details: `Each table shows at most ROWS rows, ${ROWS} unless given. Bars show tokens.`,
   run([given], flags) {
-    const [days, rows = ROWS] = [positive("days", flags.days), positive("rows", given)];
+    const [days, rows = ROWS] = [flags.days === "0" ? 1 : positive("days", flags.days), positive("rows", given)];
     const toolRows = positive("tools", flags.tools) ?? rows;
     const since = days && (new Date().setHours(-24 * (days - 1), 0, 0, 0) || 0);
     const root = flags.project === undefined ? undefined : findPlace(resolve(flags.project)).root;

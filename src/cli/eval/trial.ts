@@ -1,36 +1,25 @@
 // One attempt at one scenario: set up, run, check.
-import {
-  closeSync,
-  cpSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  openSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-} from "node:fs";
+import { closeSync, existsSync, mkdirSync, mkdtempSync, openSync, readFileSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { cacheShare, NO_USAGE, totalTokens } from "../../agent/transcript.ts";
 import { Problem } from "../../base/errors.ts";
 import { isObject, parseJSON } from "../../model/json.ts";
 import type { Usage } from "../../model/types.ts";
-import { end, start } from "../../workspace/processes.ts";
+import { endOwned, start } from "../../workspace/processes.ts";
 import type { Summary } from "../run/summary.ts";
 import type { Scenario } from "./scenarios.ts";
 
-const SCRIPT_SECONDS = 300;
+const CONFIG_NAMES = ["opencode.json", "opencode.jsonc", "skiff.json", "skiff.jsonc", ".opencode"];
 const OUTAGES = ["auth", "billing", "quota", "rate-limit", "unavailable", "timeout", "transient"];
 
 export interface Trial {
   scenario: string;
   attempt: number;
   passed: boolean;
-  /** `outage` is the provider's failure and `broken` that of `setup.sh`: neither says anything about the agent. */
+  /** `outage` is the provider's failure and `broken` the scenario's: neither says anything about the agent. */
   status: "passed" | "failed" | "outage" | "broken";
-  /** Why the run did not finish, if it did not. */
+  /** Why the run did not finish, or else what a script that failed said last. */
   error?: string;
   requests: number;
   toolCalls: number;
@@ -45,68 +34,100 @@ export interface Trial {
   folder: string;
 }
 
-/** Once `signal` is aborted, no further program is started. */
-export async function runTrial(
-  scenario: Scenario,
-  attempt: number,
-  { runFlags, out, signal }: { runFlags: string[]; out: string; signal: AbortSignal },
-): Promise<Trial> {
+export interface Setting {
+  runFlags: string[];
+  out: string;
+  scriptSeconds: number;
+  /** Once it is aborted, no further program is started. */
+  signal: AbortSignal;
+}
+
+interface Run {
+  summary?: Summary;
+  error?: string;
+  /** The run never began: its flags or config are wrong. */
+  refused?: boolean;
+  seconds?: number;
+  peakMemory?: number;
+}
+
+export async function runTrial(scenario: Scenario, attempt: number, setting: Setting): Promise<Trial> {
+  const { runFlags, out, scriptSeconds, signal } = setting;
   const folder = join(out, scenario.name, String(attempt));
   mkdirSync(folder, { recursive: true });
   // Not in `out`, where other attempts and an enclosing repository would be within the agent's reach.
   const tree = realpathSync(mkdtempSync(join(tmpdir(), "skiff-tree-")));
-  const passes = (name: string) => script(join(scenario.folder, `${name}.sh`), tree, join(folder, `${name}.log`));
-  const trial = (status: Trial["status"], run: Partial<Awaited<ReturnType<typeof runAgent>>>): Trial => {
-    const { summary, error, seconds = 0, peakMemory = 0 } = run;
+  /** Holds what the scripts leave running, such as a server for the task, until the check is over. */
+  const owner = {};
+
+  /** Says how the script failed, if it did. */
+  async function faultOf(name: string): Promise<string | undefined> {
+    signal.throwIfAborted();
+    const logFile = join(folder, `${name}.log`);
+    const log = openSync(logFile, "w");
+    const options = {
+      cwd: tree,
+      stdout: log,
+      stderr: log,
+      timeout: scriptSeconds * 1000,
+      killSignal: "SIGKILL",
+    } as const;
+    const child = start([...bashFor(join(scenario.folder, `${name}.sh`)), tree], options, owner);
+    closeSync(log);
+    const code = await child.exited;
+    if (code === 0) return undefined;
+    if (child.signalCode === "SIGKILL") return `${name}.sh was killed; it has ${scriptSeconds} s (--script-timeout)`;
+    const said = (
+      await Bun.file(logFile)
+        .slice(Math.max(0, Bun.file(logFile).size - 1000))
+        .text()
+    )
+      .trim()
+      .split("\n")
+      .at(-1);
+    return `${name}.sh exited ${code}${said ? `: ${said}` : ""}`;
+  }
+
+  const trial = (status: Trial["status"], { summary, error, seconds = 0, peakMemory = 0 }: Run): Trial => {
     const { requests = 0, toolCalls = 0, usage = NO_USAGE, cost = 0 } = summary ?? {};
     const figures = { requests, toolCalls, tokens: totalTokens(usage), usage, cacheShare: cacheShare(usage), cost };
-    return {
-      scenario: scenario.name,
-      attempt,
-      passed: status === "passed",
-      status,
-      error,
-      ...figures,
-      seconds,
-      peakMemory,
-      folder,
-    };
+    const passed = status === "passed";
+    return { scenario: scenario.name, attempt, passed, status, error, ...figures, seconds, peakMemory, folder };
   };
+
   try {
-    if (existsSync(join(scenario.folder, "setup.sh")) && !(await passes("setup")))
-      return trial("broken", { error: `setup.sh failed: see ${join(folder, "setup.log")}` });
+    const unready = existsSync(join(scenario.folder, "setup.sh")) && (await faultOf("setup"));
+    if (unready) return trial("broken", { error: unready });
     signal.throwIfAborted();
     const run = await runAgent(scenario.prompt, [...runFlags, "--dir", tree], folder);
-    signal.throwIfAborted();
-    if (await passes("check")) return trial("passed", run);
-    return trial(OUTAGES.includes(run.summary?.failure?.kind ?? "") ? "outage" : "failed", run);
+    if (run.refused) {
+      if (!existsSync(tree) || CONFIG_NAMES.some((name) => existsSync(join(tree, name)))) return trial("broken", run);
+      // It would fail every scenario alike, and the cause is the user's to mend.
+      throw new Problem(run.error!);
+    }
+    const { failure, retrying, requests } = run.summary ?? {};
+    // Time that runs out while a provider is being retried is no fault of the agent's.
+    const cause = (failure?.limit === "time" && retrying) || failure;
+    const isOutage = OUTAGES.includes(cause?.kind ?? "");
+    if (isOutage) run.error = cause?.message;
+    // An agent that never got a reply has earned no pass, even from a check that asks for no change.
+    if (isOutage && !requests) return trial("outage", run);
+    const fault = existsSync(tree) ? await faultOf("check") : "The agent removed its work tree.";
+    if (!fault) return trial("passed", run);
+    return trial(isOutage ? "outage" : "failed", { ...run, error: run.error ?? fault });
   } finally {
-    move(tree, join(folder, "tree"));
+    await endOwned(owner);
+    if (existsSync(tree)) await start(["mv", tree, join(folder, "tree")]).exited;
   }
 }
 
-async function script(file: string, tree: string, logFile: string): Promise<boolean> {
-  const log = openSync(logFile, "w");
-  const options = {
-    cwd: tree,
-    stdout: log,
-    stderr: log,
-    timeout: SCRIPT_SECONDS * 1000,
-    killSignal: "SIGKILL",
-  } as const;
-  try {
-    // The agent may have removed the tree itself.
-    mkdirSync(tree, { recursive: true });
-    const child = start(["bash", file, tree], options);
-    const code = await child.exited;
-    await end(child);
-    return code === 0;
-  } finally {
-    closeSync(log);
-  }
+/** bash reads a BOM or a CR as part of a word, so a script that was saved with them is given to it without. */
+function bashFor(file: string): string[] {
+  const text = readFileSync(file, "utf8");
+  return /^(\ufeff|.*\r\n)/.test(text) ? ["bash", "-c", text.replace(/^\ufeff|\r(?=\n)/g, ""), file] : ["bash", file];
 }
 
-async function runAgent(prompt: string, flags: string[], folder: string) {
+async function runAgent(prompt: string, flags: string[], folder: string): Promise<Run> {
   const [events, log] = [join(folder, "events.jsonl"), join(folder, "stderr.log")];
   const began = performance.now();
   const child = start(
@@ -122,26 +143,17 @@ async function runAgent(prompt: string, flags: string[], folder: string) {
   const seconds = Math.round(performance.now() - began) / 1000;
   const last = parseJSON(readFileSync(events, "utf8").trimEnd().split("\n").at(-1)!);
   const summary = isObject(last) && last.type === "summary" ? (last as unknown as Summary) : undefined;
-  // These would fail every scenario alike, and the cause is the user's to mend.
   if (!summary && child.exitCode === 1)
-    throw new Problem(
-      readFileSync(log, "utf8")
-        .replace(/^Error: /, "")
+    return {
+      refused: true,
+      error: readFileSync(log, "utf8")
+        .replace(/^[^]*?^Error: /m, "")
         .trim(),
-    );
+    };
   const { failure } = summary ?? {};
   const isLocal =
     failure?.kind === "config" || (["auth", "unavailable"].includes(failure?.kind ?? "") && !failure?.status);
-  if (failure && isLocal && !summary?.requests) throw new Problem(failure.message);
   const error = summary ? failure?.message : `skiff was ended by ${child.signalCode ?? `exit ${child.exitCode}`}`;
-  return { summary, error, seconds, peakMemory: child.resourceUsage()?.maxRSS ?? 0 };
-}
-
-function move(from: string, to: string): void {
-  try {
-    renameSync(from, to);
-  } catch {
-    cpSync(from, to, { recursive: true, verbatimSymlinks: true });
-    rmSync(from, { recursive: true, force: true });
-  }
+  const refused = isLocal && !summary?.requests;
+  return { summary, error, refused, seconds, peakMemory: child.resourceUsage()?.maxRSS ?? 0 };
 }
