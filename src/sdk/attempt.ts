@@ -2,7 +2,9 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { boundFlags, type Identity, type Limits } from "./bounds.ts";
 import { aborted, failureKind, SkiffError } from "./errors.ts";
+import { Listener } from "./listener.ts";
 import { eventOf, type Part } from "./parts.ts";
 import { start } from "./process.ts";
 import type { AgentEvent, Answer, JsonSchema, Launch, Spent } from "./types.ts";
@@ -17,19 +19,18 @@ export interface AttemptOptions<S extends JsonSchema | undefined = undefined> ex
   effort?: string;
   agent?: string;
   /** The only tools that may run, such as `["read", "grep", "bash(git status)"]`. */
-  tools?: readonly string[];
+  tools?: readonly string[] | string;
   schema?: S;
   /** Leaves the user's own settings, plugins, skills and rule files out. True unless given. */
   clean?: boolean;
-  /** Any model of another provider or family is refused. A family is a name's first word, such as `claude` or `gpt`. */
-  identity?: { provider?: string; family?: string };
-  /** `steps` counts model requests, and `cost` dollars. Subagents are included. */
-  limits?: { steps?: number; cost?: number; seconds?: number };
+  /** Any model of another provider or family is refused. */
+  identity?: Identity;
+  limits?: Limits;
   /** A folder to record the model's requests and responses in. */
   trace?: string;
   signal?: AbortSignal;
-  /** If it throws, the attempt is stopped and rejects with that. */
-  onEvent?: (event: AgentEvent) => void;
+  /** If it throws or rejects, the attempt is stopped and rejects with that. */
+  onEvent?: (event: AgentEvent) => unknown;
 }
 
 export interface AttemptResult<S = undefined> extends Answer<S> {
@@ -52,7 +53,7 @@ interface Summary extends Spent, Pick<AttemptResult, "text" | "requests" | "tool
 export async function attempt<const S extends JsonSchema | undefined = undefined>(
   options: AttemptOptions<S>,
 ): Promise<AttemptResult<S>> {
-  if (!options.prompt || !options.directory)
+  if (typeof options.prompt !== "string" || !options.prompt.trim() || !options.directory)
     throw new SkiffError("invalid-config", "An attempt needs a prompt and a directory.");
   if (options.signal?.aborted) throw aborted();
   const scratch = options.schema && mkdtempSync(join(tmpdir(), "skiff-attempt-"));
@@ -73,25 +74,24 @@ export async function attempt<const S extends JsonSchema | undefined = undefined
 }
 
 async function run(options: AttemptOptions<JsonSchema | undefined>, schemaFile?: string): Promise<Summary> {
-  const { signal, onEvent, identity, limits } = options;
+  const { signal, onEvent, tools } = options;
   const flags = {
     dir: options.directory,
     model: options.model,
     variant: options.effort,
     agent: options.agent,
-    tools: options.tools?.join(","),
+    tools: tools && [tools].flat().join(","),
     schema: schemaFile,
     clean: options.clean ?? true,
-    "expect-provider": identity?.provider,
-    "expect-family": identity?.family,
-    "max-steps": limits?.steps,
-    "max-cost": limits?.cost,
-    timeout: limits?.seconds,
+    ...boundFlags(options),
+    "host-pid": process.pid,
     trace: options.trace,
   };
-  const given = Object.entries(flags).flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
+  const given = Object.entries(flags).flatMap(([name, value]) =>
+    value === undefined || value === null ? [] : `--${name}=${value}`,
+  );
   let summary: Summary | undefined;
-  const faults: unknown[] = [];
+  const listener = new Listener(onEvent, () => stop());
   const { child, ended, stop } = start(
     options,
     ["run", "--format=json", "--summary", "--thinking", "--confine", ...given],
@@ -99,19 +99,14 @@ async function run(options: AttemptOptions<JsonSchema | undefined>, schemaFile?:
       const printed = parseLine(line);
       if (printed?.type === "summary") summary = printed as Summary;
       const event = printed && "part" in printed && eventOf(printed.part);
-      try {
-        if (event && !faults.length) onEvent?.(event);
-      } catch (error) {
-        faults.push(error);
-        stop();
-      }
+      if (event) listener.emit(event);
     },
   );
   child.stdin.end(options.prompt);
   signal?.addEventListener("abort", stop);
   const early = await ended;
   signal?.removeEventListener("abort", stop);
-  if (faults.length) throw faults[0];
+  listener.throwIfFailed();
   if (!summary) throw signal?.aborted ? aborted() : early;
   return summary;
 }

@@ -1,4 +1,5 @@
 export { attempt, type AttemptOptions, type AttemptResult } from "./attempt.ts";
+export type { Identity, Limits } from "./bounds.ts";
 export { type FailureKind, SkiffError } from "./errors.ts";
 export type { Mode } from "./modes.ts";
 export { Pool, type PoolOptions } from "./pool.ts";

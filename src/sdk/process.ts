@@ -2,7 +2,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { SkiffError } from "./errors.ts";
-import type { Launch } from "./types.ts";
+import type { Auth, Launch } from "./types.ts";
 
 /** Between SIGTERM, at which skiff ends its commands and stores its state, and SIGKILL. */
 const GRACE_MS = 5000;
@@ -23,7 +23,7 @@ export function start(launch: Launch, args: string[], onLine: (line: string) => 
   const executable = executableOf(launch);
   const env = { ...process.env, ...environment };
   if (config) env.OPENCODE_CONFIG_CONTENT = JSON.stringify(config);
-  if (auth) env.OPENCODE_AUTH_CONTENT = JSON.stringify(auth);
+  if (auth) env.OPENCODE_AUTH_CONTENT = JSON.stringify(loginsOf(auth));
   const cannotStart = (error: unknown) =>
     new SkiffError("invalid-config", `Cannot start ${executable}: ${(error as Error).message}`);
   let child: ChildProcessWithoutNullStreams;
@@ -52,6 +52,17 @@ export function start(launch: Launch, args: string[], onLine: (line: string) => 
     void ended.then(() => clearTimeout(timer));
   };
   return { child, ended, stop };
+}
+
+/** skiff passes over a login that it cannot read, and would then use a key from the environment instead. */
+function loginsOf(auth: Auth): object {
+  const entries = Object.entries(auth).map(([provider, given]) => {
+    const login = typeof given === "string" ? { key: given } : given;
+    if (typeof auth === "object" && (typeof login?.key === "string" || "type" in Object(login)))
+      return [provider, { type: "api", ...login }] as const;
+    throw new SkiffError("invalid-config", 'The option auth maps each provider to a key, or to { type: "api", key }.');
+  });
+  return Object.fromEntries(entries);
 }
 
 export function lineSplitter(onLine: (line: string) => void): (text: string) => void {

@@ -1,5 +1,6 @@
 // A conversation that lasts across turns, servers and restarts of the host.
 import { resolve } from "node:path";
+import { refuseMisplaced } from "./bounds.ts";
 import { aborted, SkiffError } from "./errors.ts";
 import { isMode, type Mode, rulesOf } from "./modes.ts";
 import type { Server } from "./server.ts";
@@ -76,6 +77,8 @@ export class Thread {
     if (model !== undefined && !modelID)
       throw new SkiffError("invalid-config", `"${model}" is not a model name. Write provider/model.`);
     if (!isMode(mode)) throw new SkiffError("invalid-config", "The mode must be default, accept-edits or full.");
+    if (typeof prompt !== "string") throw new SkiffError("invalid-config", "The prompt must be a string.");
+    refuseMisplaced(options, ["tools", "limits", "identity", "clean"], "Use attempt, or set permissions in config.");
     if (signal?.aborted) throw aborted();
 
     const [known, permission] = [this.options.sessionID, rulesOf(mode)];

@@ -1,5 +1,6 @@
 // One turn of a thread: the server's events, from the prompt to the answer.
 import { aborted, failureKind, SkiffError } from "./errors.ts";
+import { Listener } from "./listener.ts";
 import { eventOf, type Part } from "./parts.ts";
 import type { Server } from "./server.ts";
 import type { AgentEvent, Answer, JsonSchema, Spent, Usage } from "./types.ts";
@@ -27,7 +28,7 @@ export interface Question {
 
 /** If one throws, the turn is stopped and rejects with that. `signal` is aborted when no answer is needed any more. */
 export interface Callbacks {
-  onEvent?: (event: AgentEvent) => void;
+  onEvent?: (event: AgentEvent) => unknown;
   /** Subagents ask here too. Without it, each request is refused and the model is told. */
   onPermission?: (request: PermissionRequest, signal: AbortSignal) => PermissionReply | Promise<PermissionReply>;
   /** Gives the chosen labels or free text for each question, or undefined to dismiss them and end the turn. */
@@ -62,7 +63,8 @@ export class Turn {
   /** The message that the model is writing. */
   private reply?: { id: string; parts: Map<string, Part>; value?: unknown; finish?: string };
   private failure?: Events["session.error"]["error"]["data"];
-  private readonly faults: unknown[] = [];
+  private readonly listener: Listener;
+  private over = false;
   private admitted: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -75,6 +77,8 @@ export class Turn {
       usage: { input: 0, output: 0, reasoning: 0, cacheRead: 0, cacheWrite: 0 },
       cost: 0,
     };
+    // A late failure of a callback must not stop the turn after this one.
+    this.listener = new Listener(options.onEvent, () => this.over || this.abort());
     this.family = new Set([session.id]);
   }
 
@@ -100,6 +104,7 @@ export class Turn {
       this.abort();
       throw new SkiffError(lost.kind, lost.message, { spent });
     } finally {
+      this.over = true;
       signal?.removeEventListener("abort", this.abort);
       unsubscribe();
       for (const ask of this.asks.values()) ask.abort();
@@ -107,8 +112,8 @@ export class Turn {
   }
 
   private answer(): Answer<JsonSchema> {
-    const { failure, reply, spent, faults } = this;
-    if (faults.length) throw faults[0];
+    const { failure, reply, spent } = this;
+    this.listener.throwIfFailed();
     if (failure) {
       const { kind, message, statusCode: status, retryAfterMs } = failure;
       const resetAt = retryAfterMs === undefined ? undefined : Date.now() + retryAfterMs;
@@ -124,19 +129,6 @@ export class Turn {
   /** It waits for the prompt, which it could otherwise overtake. A server that is gone ends the turn by its stream. */
   private readonly abort = () =>
     void this.admitted.then(() => this.server.call("POST", `/session/${this.session.id}/abort`)).catch(() => {});
-
-  private fail(error: unknown): void {
-    this.faults.push(error);
-    this.abort();
-  }
-
-  private emit(event: AgentEvent): void {
-    try {
-      if (!this.faults.length) this.options.onEvent?.(event);
-    } catch (error) {
-      this.fail(error);
-    }
-  }
 
   private take({ type, properties }: ServerEvent): void {
     const { family, reply } = this;
@@ -170,7 +162,9 @@ export class Turn {
         return void reply?.parts.delete(properties.partID);
       case "message.part.delta": {
         const kind = reply?.parts.get(properties.partID)?.type;
-        return kind === "text" || kind === "reasoning" ? this.emit({ type: kind, text: properties.delta }) : undefined;
+        return kind === "text" || kind === "reasoning"
+          ? this.listener.emit({ type: kind, text: properties.delta })
+          : undefined;
       }
       case "message.updated": {
         const { id, role, summary, structured } = properties.info;
@@ -182,7 +176,7 @@ export class Turn {
       }
       case "session.status": {
         const { type: status, message, next } = properties.status;
-        return own && status === "retry" ? this.emit({ type: "retry", message, at: next }) : undefined;
+        return own && status === "retry" ? this.listener.emit({ type: "retry", message, at: next }) : undefined;
       }
       case "session.error":
         if (own) this.failure = properties.error.data;
@@ -204,7 +198,7 @@ export class Turn {
     reply.parts.set(part.id, part);
     if (part.type === "step-finish") reply.finish = part.reason;
     const isRepeat = event?.type === "tool" && before?.type === "tool" && before.state.status === event.status;
-    if ((event?.type === "tool" && !isRepeat) || event?.type === "step") this.emit(event);
+    if ((event?.type === "tool" && !isRepeat) || event?.type === "step") this.listener.emit(event);
   }
 
   private ask(id: string, decide: (signal: AbortSignal) => Promise<[path: string, body: object]>): void {
@@ -213,7 +207,7 @@ export class Turn {
     this.asks.set(id, controller);
     void decide(signal)
       .then(([path, body]) => (signal.aborted ? undefined : this.server.call("POST", path, body).catch(unlessSettled)))
-      .catch((error: unknown) => signal.aborted || this.fail(error));
+      .catch((error: unknown) => signal.aborted || this.listener.fail(error));
   }
 }
 

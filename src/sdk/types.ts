@@ -7,8 +7,8 @@ export interface Usage {
   cacheWrite: number;
 }
 
-/** Logins by provider id, as in `auth.json`. */
-export type Auth = Record<string, { type: "api"; key: string; metadata?: Record<string, string> }>;
+/** Logins by provider id: a key, or an entry as in `auth.json`. */
+export type Auth = Record<string, string | { type: "api"; key: string; metadata?: Record<string, string> }>;
 
 /** How a skiff process is started. */
 export interface Launch {

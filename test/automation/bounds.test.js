@@ -184,3 +184,29 @@ test("the summary names the fallback that served, and an expected provider refus
   });
   expect((await summarized(w, ["--expect-provider", "lab", "go"])).summary.failure.kind).toBe("unavailable");
 });
+
+test("--timeout holds while stdin stays open", async () => {
+  using w = world();
+  expect(await w.run(["--timeout", "0.2"], { stdin: "open" })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("--timeout"),
+  });
+});
+
+test("a family may be named finely, or set in config", async () => {
+  using w = world();
+  const models = { "qwen3-coder": {}, "gpt-41": {}, house: { family: "claude-sonnet" } };
+  w.put("~/.config/opencode/skiff.json", { provider: { lab: { models } } });
+  const cases = [
+    ["qwen3-coder", "Qwen3", 0],
+    ["qwen3-coder", "qw", 1],
+    ["gpt-41", "gpt-4", 1],
+    ["house", "claude", 0],
+    ["house", "claude-opus", 1],
+  ];
+  for (const [model, family, code] of cases)
+    expect([family, (await w.run(["-m", `lab/${model}`, "--expect-family", family, "go"])).code]).toEqual([
+      family,
+      code,
+    ]);
+});

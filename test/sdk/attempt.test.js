@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { bash, call, refusal, together } from "../support/model.js";
 import { until, world } from "../support/world.js";
-import { attempt, environmentOf, failure, isAlive } from "./support.js";
+import { attempt, environmentOf, failure, isAlive, SDK } from "./support.js";
 
 const inWorld = (w, more) =>
   attempt({ prompt: "go", directory: w.work, model: "lab/m", environment: environmentOf(w), ...more });
@@ -64,7 +64,7 @@ test("auth replaces the stored logins, and commands never see it", async () => {
     provider: { apiKey: undefined },
     files: { "~/.local/share/opencode/auth.json": stored },
   });
-  const auth = { lab: { type: "api", key: "sk-given-0123456789" } };
+  const auth = { lab: "sk-given-0123456789" };
   await inWorld(w, { auth });
   expect(w.llm.requests[0].headers.authorization).toBe("Bearer sk-given-0123456789");
   expect(w.results()[0]).not.toContain("AUTH_CONTENT");
@@ -92,6 +92,15 @@ test("what is wrong with the options is refused before any request", async () =>
   const cases = [
     [{ identity: { provider: "openai" } }, "invalid-config", "its provider is lab"],
     [{ identity: { family: "claude" } }, "invalid-config", "its family is m"],
+    [{ identity: { provider: null, modelFamily: "gpt" } }, "invalid-config", "its family is m"],
+    [{ identity: { vendor: "openai" } }, "invalid-config", "vendor"],
+    [{ identity: "claude" }, "invalid-config", "takes an object"],
+    [{ limits: { stpes: 1 } }, "invalid-config", "stpes"],
+    [{ limits: { steps: NaN } }, "invalid-config", "--max-steps"],
+    [{ limits: { maxCost: 1 } }, "invalid-config", "needs prices"],
+    [{ maxSteps: 1 }, "invalid-config", "Put it in limits"],
+    [{ auth: { lab: { apiKey: "x" } } }, "invalid-config", "auth"],
+    [{ tools: "read,gerp" }, "invalid-config", "gerp"],
     [{ model: "lab/typo" }, "model-unavailable", "Unknown model"],
     [{ directory: w.path("gone") }, "invalid-config", "gone"],
     [{ tools: ["raed"] }, "invalid-config", "raed"],
@@ -118,8 +127,8 @@ test("failures are typed", async () => {
     [refusal(429, "You exceeded your current quota"), "quota"],
     [refusal(404, "No such model"), "model-unavailable"],
     [{ ...refusal(503, "Down"), ...later }, "transient"],
-    [{ text: "Well", end: "hang" }, "timeout", { seconds: 1 }],
-    [bash("true"), "limit", { steps: 1 }],
+    [{ text: "Well", end: "hang" }, "timeout", { timeoutMs: 500 }],
+    [bash("true"), "limit", { steps: 5, maxSteps: 1 }],
   ];
   for (const [reply, kind, limits] of cases) {
     w.llm.queue.splice(0, Infinity, reply);
@@ -142,4 +151,20 @@ test("aborting, or an onEvent that throws, stops the attempt and its command", a
 
   const onEvent = () => JSON.parse("{");
   expect(await failure(inWorld(w, { onEvent }))).toBeInstanceOf(SyntaxError);
+  w.llm.queue.splice(0, Infinity, { text: "On it.", ...bash("sleep 60") });
+  expect(await failure(inWorld(w, { onEvent: async () => onEvent() }))).toBeInstanceOf(SyntaxError);
+});
+
+test("an attempt and its command end with a host that is killed", async () => {
+  using w = world({ script: [bash("echo $$ > pid; sleep 600")] });
+  w.put(
+    "host.mjs",
+    `import { attempt } from "${SDK}"; await attempt({ prompt: "go", directory: ".", model: "lab/m" });`,
+  );
+  const { child } = w.start(["host.mjs"], { bin: "node" });
+  const command = await until(() => w.has("pid") && w.read("pid").trim());
+  const skiff = w.sh(`pgrep -P ${child.pid}`).trim();
+  child.kill("SIGKILL");
+  await until(() => !isAlive(skiff) && !isAlive(command));
+  expect(w.turns()).toHaveLength(1);
 });

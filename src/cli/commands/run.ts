@@ -62,7 +62,10 @@ export default defineCommand({
     const automation = wantsAutomation(flags)
       ? await (await import("../run/automation.ts")).Automation.load(flags)
       : undefined;
-    const text = message(words, await readStdin(words.length > 0 || Boolean(flags.command)), Boolean(flags.command));
+    const piped = readStdin(words.length > 0 || Boolean(flags.command ?? flags.replay));
+    const given = message(words, await (automation?.within(piped) ?? piped), Boolean(flags.command));
+    // A replay's answers do not depend on the prompt.
+    const text = given || (flags.replay && !flags.command ? `Replay ${flags.replay}` : "");
     if (!text.trim() && !flags.command)
       throw new Problem('There is no prompt. Give one as in: skiff run "fix the failing test"');
     if (remote) return remote.runAttached(url!, text, flags, (ending) => report(ending, flags));

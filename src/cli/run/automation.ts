@@ -2,7 +2,7 @@
 import { Budget } from "../../agent/budget.ts";
 import { type Failure, Stop } from "../../agent/failure.ts";
 import type { PromptOptions } from "../../agent/transcript.ts";
-import { Problem } from "../../base/errors.ts";
+import { codeOf, Problem } from "../../base/errors.ts";
 import type { Agent, Rule } from "../../config/types.ts";
 import { createProviders } from "../../model/providers.ts";
 import { formatModelRef } from "../../model/ref.ts";
@@ -21,10 +21,11 @@ import { hostFailure, type Summary, Tally } from "./summary.ts";
 import { approvals, ceiling, type Listed, parseTools, requireKnown, toolSwitches } from "./tools.ts";
 
 const LONGEST_TIMER = 2 ** 31 - 1;
+const HOST_POLL_MS = 200;
 /** The place of a structured answer's text among its step's parts: after any block. */
 const ANSWER_INDEX = 0xfff0;
 
-export const limitsOf = (flags: AutomationFlags) => ({
+const limitsOf = (flags: AutomationFlags) => ({
   requests: positive("max-steps", flags["max-steps"]),
   dollars: positive("max-cost", flags["max-cost"], "any"),
   seconds: positive("timeout", flags.timeout, "any"),
@@ -37,17 +38,21 @@ export class Automation {
   readonly prompt: Pick<PromptOptions, "format" | "tools"> = {};
   replay?: Replay;
   private recorder?: Recorder;
-  private readonly seconds?: number;
+  /** Settles when the time is up or the host has gone. */
+  private readonly stopped = Promise.withResolvers<Stop>();
   private readonly listed?: Listed[];
   private readonly tally = new Tally();
-  private readonly wireIDs = new Map<string, string>();
+  private readonly families = new Map<string, string>();
   /** What a model that could not be had means to a host. */
   private unresolved?: Failure["kind"];
 
   private constructor(private readonly flags: AutomationFlags) {
     const { seconds, ...limits } = limitsOf(flags);
     if (flags.summary && flags.format !== "json") throw new Problem("--summary needs --format json.");
-    this.seconds = seconds;
+    const [host, stop] = [positive("host-pid", flags["host-pid"]), this.stopped.resolve];
+    const late = new Stop("limit", `Stopped at the time limit of ${seconds} s (--timeout).`);
+    if (seconds) setTimeout(stop, Math.min(seconds * 1000, LONGEST_TIMER), late);
+    if (host) whenGone(host, () => stop(new Stop("aborted", "Stopped because its host has ended.")));
     this.listed = flags.tools === undefined ? undefined : parseTools(flags.tools);
     this.prompt.tools = this.listed && toolSwitches(this.listed);
     this.options = {
@@ -74,14 +79,19 @@ export class Automation {
     return made;
   }
 
-  /** Starts the clock. `expire` is called when the time is up. */
+  /** The limits hold from the start, so also while a pipe is slow to give the prompt. */
+  within<T>(work: Promise<T>): Promise<T> {
+    const late = this.stopped.promise.then(({ message }) => {
+      throw new Problem(`${message} The prompt on stdin had not ended.`);
+    });
+    return Promise.race([work, late]);
+  }
+
+  /** `expire` is called when the run must stop. */
   watch(runtime: Runtime, expire: (reason: Stop) => void): void {
     for (const part of [this.tally, this.recorder?.lanes, this.replay?.lanes])
       if (part) runtime.subscribe(part.listener);
-    const { seconds } = this;
-    if (seconds === undefined) return;
-    const reason = new Stop("limit", `Stopped at the time limit of ${seconds} s (--timeout).`);
-    setTimeout(expire, Math.min(seconds * 1000, LONGEST_TIMER), reason);
+    void this.stopped.promise.then(expire);
   }
 
   /** To come after the mode's rules. */
@@ -94,7 +104,7 @@ export class Automation {
 
   /** Prints what follows the last event. */
   finish(sessionID: string, failure?: Failure): void {
-    const { last, totals } = this.tally;
+    const { last, totals, retrying } = this.tally;
     if (last?.value !== undefined && !failure) {
       const [start, { id: messageID, text }] = [Date.now(), last];
       const part = { id: blockPartID(messageID, ANSWER_INDEX), sessionID, messageID, type: "text", text };
@@ -108,6 +118,7 @@ export class Automation {
       text: last?.text ?? "",
       value: last?.value,
       failure: failure && hostFailure({ ...failure, kind: finer ?? failure.kind }),
+      retrying: retrying && hostFailure(retrying),
       servedBy: last && this.servedBy(last.model),
       ...totals,
     };
@@ -115,7 +126,7 @@ export class Automation {
   }
 
   private servedBy(ref: ModelRef): Summary["servedBy"] {
-    const family = familyOf(this.wireIDs.get(formatModelRef(ref)) ?? ref.modelID);
+    const family = this.families.get(formatModelRef(ref)) ?? familyOf({ wireID: ref.modelID });
     return { provider: ref.providerID, model: ref.modelID, family };
   }
 
@@ -123,7 +134,7 @@ export class Automation {
     const resolve = async (ref: ModelRef) => {
       try {
         const model = await providers.resolve(ref);
-        this.wireIDs.set(formatModelRef(ref), model.info.wireID);
+        this.families.set(formatModelRef(ref), familyOf(model.info));
         return model;
       } catch (error) {
         const provider = providers.list().find(({ id }) => id === ref.providerID);
@@ -135,6 +146,19 @@ export class Automation {
     };
     return { ...providers, resolve };
   }
+}
+
+/** A parent that has died may linger as a zombie, but its children get another at once. */
+function whenGone(pid: number, gone: () => void): void {
+  const isParent = process.ppid === pid;
+  setInterval(() => {
+    try {
+      process.kill(pid, 0);
+      if (isParent && process.ppid !== pid) gone();
+    } catch (error) {
+      if (codeOf(error) === "ESRCH") gone();
+    }
+  }, HOST_POLL_MS).unref();
 }
 
 /** JSON leaves these as they are, and a terminal obeys them. */

@@ -28,6 +28,7 @@ export const AUTOMATION_FLAGS = {
   "expect-family": { value: "NAME", help: "Refuse a model of any other family, such as claude or gpt" },
   schema: { value: "FILE", help: "Answer with a JSON value that fits this JSON Schema" },
   summary: { help: "With --format json: end with a line of totals and the outcome" },
+  "host-pid": { value: "PID", help: "Stop when that process ends" },
   trace: { value: "DIR", help: "Record each model request and response there" },
   replay: { value: "DIR", help: "Answer from that trace, with no key or network" },
 } as const;

@@ -14,6 +14,7 @@ const NUMBERS = "minimum maximum multipleOf minLength maxLength minItems maxItem
 
 export function readSchema(file: string): Record<string, unknown> {
   const text = readText(file);
+  if (text.trim() === "true") return {};
   if (!/^\s*[{/]/.test(text))
     throw new Problem(
       `The schema ${file} holds no JSON object. Write a JSON Schema in it, such as {"type": "object"}.`,

@@ -14,6 +14,8 @@ export interface Summary {
     resetAt?: number;
     limit?: "steps" | "cost" | "time";
   };
+  /** The provider's failure that was still being retried when the run ended. */
+  retrying?: Summary["failure"];
   /** The model that gave the last reply. */
   servedBy?: { provider: string; model: string; family: string };
   /** Those that were answered. */
@@ -33,13 +35,16 @@ export class Tally {
   readonly totals = { requests: 0, toolCalls: 0, usage: NO_USAGE, cost: 0 };
   /** The last reply of the run's own session. */
   last?: { id: string; model: ModelRef; text: string; value?: unknown };
+  retrying?: Failure;
   private own?: string;
 
   readonly listener: Listener = (event) => {
     const { totals } = this;
     if (event.type === "run.started") this.own ??= event.sessionID;
     if (event.type === "call.ended") totals.toolCalls++;
+    if (event.type === "retry") this.retrying = event.error;
     if (event.type === "step.replied" || event.type === "compaction.ended") {
+      this.retrying = undefined;
       totals.requests += (event.type === "step.replied" && event.pieces?.length) || 1;
       totals.usage = addUsage(totals.usage, event.usage);
       totals.cost += event.cost;
