@@ -22,13 +22,25 @@ export function subjectOf({ name, input }: Call, directory: string): string {
   return clip(printable(clip(subject, 2000)).replace(/\s*\n\s*/g, " ⏎ "), 300);
 }
 
+const TRY_LATER = "Try again later, or name `fallback` models in skiff.json.";
+const CHECK_ACCOUNT = "Check your account with the provider, or pick another model.";
+
 const NEXT: Partial<Record<Failure["kind"], string>> = {
+  "rate-limit": TRY_LATER,
+  timeout: TRY_LATER,
+  transient: TRY_LATER,
+  billing: CHECK_ACCOUNT,
+  quota: CHECK_ACCOUNT,
   auth: "Check the key: `skiff doctor` shows where it comes from.",
   unavailable: "`skiff models` lists the models.",
   overflow: "Start a new session, or pick a model with a larger context.",
   limit: "Go on with --continue.",
 };
 
-export function failureText({ kind, message, status }: Failure): string {
-  return printable([status ? `${message} (HTTP ${status})` : message, NEXT[kind]].filter(Boolean).join("\n"));
+export function failureText({ kind, message, status, url }: Failure): string {
+  return printable(
+    [status ? `${message} (HTTP ${status}${kind === "unavailable" && url ? ` from ${url}` : ""})` : message, NEXT[kind]]
+      .filter(Boolean)
+      .join("\n"),
+  );
 }

@@ -7,6 +7,8 @@ export interface Rule {
   action: Action;
   /** From a project that the user has not trusted: it may tighten a decision, never loosen one. */
   untrusted?: true;
+  /** A deny without the usual leeway: for `edit` it covers temp folders, for `external_directory` the rest of the repository. */
+  strict?: true;
 }
 
 export interface Agent {

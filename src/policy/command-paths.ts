@@ -5,7 +5,7 @@ import { home, isWithin } from "../base/paths.ts";
 import type { Rule } from "../config/types.ts";
 import { linkTarget, realPath } from "../workspace/files.ts";
 import { CACHES } from "./caches.ts";
-import { folderOf, formsOf, isIncidental, isOwn, judgeOutside, statOf } from "./files.ts";
+import { folderOf, formsOf, isIncidental, isOwn, judgeOutside, reach, statOf } from "./files.ts";
 import { steersGit, type Zone, zoneOf } from "./places.ts";
 import {
   denial,
@@ -147,6 +147,9 @@ function judgePath(policy: Policy, touch: Touch, path: string, confined: Confine
   const onlyLink = touch.use === "remove" && !/\/\.?$/.test(touch.arg.value) && linkTarget(path) !== undefined;
   const forms = onlyLink ? [path, join(realPath(dirname(path)), basename(path))] : formsOf(path);
   const leadsInside = zoneOf(policy.config, forms.at(-1)!) === "project";
+  // Temp folders are open to a command that names them, and not to a link in the project.
+  if (!leadsInside && zoneOf(policy.config, path) === "project" && !DEVICE.test(forms.at(-1)!))
+    reach(policy, path, isWrite(touch.use));
   for (const form of forms) {
     const zone = zoneOf(policy.config, form);
     if (!leadsInside) judgeReach(policy, touch.use, form, zone, needs);
@@ -184,7 +187,7 @@ function judgeContent(policy: Policy, { use, source }: Touch, path: string, zone
   const contents: Subject = { ...subject, ...pathSubject(root, join(path, "*")) };
   const isBroad = ({ pattern }: Rule) => pattern === "*";
   if (isWrite(use)) {
-    if (zone === "scratch") return;
+    if (zone === "scratch" && !(use === "edit" && judge(policy, "edit", subject).strict)) return;
     // Rules for all edits speak of content. They leave `mkdir` and `rm` to the rules for commands.
     const rewrites = use === "edit" || ((use === "replace" || use === "land") && stats?.isFile());
     let rule = judge(policy, "edit", rewrites ? subject : ignoring(subject, isBroad));

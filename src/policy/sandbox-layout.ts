@@ -99,7 +99,7 @@ function ruledFolders(policy: Policy): Mount[] {
 
 export function layoutFor(policy: Policy, { command, wide, writable }: Opening): Layout {
   const { config } = policy;
-  const { root } = config.place;
+  const { root, directory } = config.place;
   const planning = isPlanning(policy);
   const places = placesOf(config);
   const mounts = new Map<string, Mount["access"]>([["/", wide ? "write" : "read"]]);
@@ -124,6 +124,10 @@ export function layoutFor(policy: Policy, { command, wide, writable }: Opening):
   for (const folder of git.data ? [root, git.data] : [root]) {
     for (const path of mounts.keys()) if (path !== "/" && isWithin(folder, path)) mounts.delete(path);
     mount(folder, planning ? "read" : "write");
+  }
+  if (!planning && directory !== root && rulesFor(policy, "external_directory").some(({ strict }) => strict)) {
+    mount(root, "read");
+    mount(directory, "write");
   }
 
   const own = places

@@ -46,12 +46,14 @@ export function findTool(tools: Tool[], name: string): Tool | undefined {
   return all.find((tool) => tool.name === name) ?? all.find((tool) => tool.name.toLowerCase() === name.toLowerCase());
 }
 
+const argumentsOf = (tool: Tool, { input }: Call) => (tool.verbatim ? input : checkArguments(tool.parameters, input));
+
 /** The call under its tool's own names and types, which is what hosts and rules expect to see. */
 export function repairCall(tools: Tool[], call: Call): Call {
   const tool = findTool(tools, call.name);
   if (!tool) return call;
   try {
-    return { ...call, name: tool.name, input: checkArguments(tool.parameters, call.input) };
+    return { ...call, name: tool.name, input: argumentsOf(tool, call) };
   } catch {
     // `runCall` finds the same fault, and reports it.
     return { ...call, name: tool.name };
@@ -79,7 +81,7 @@ async function execute(tools: Tool[], call: Call, context: ToolContext, hooks: C
   }
   if (call.malformed !== undefined)
     throw new Problem("Not run: the arguments are not a JSON object. Call again with valid JSON.");
-  const input = await hooks.beforeCall(tool.name, checkArguments(tool.parameters, call.input), context);
+  const input = await hooks.beforeCall(tool.name, argumentsOf(tool, call), context);
   return hooks.afterCall(tool.name, input, await tool.run(input, context), context);
 }
 

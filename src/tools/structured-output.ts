@@ -43,10 +43,11 @@ export function structuredOutputTool(schema: Record<string, unknown>): Tool {
   return {
     name: STRUCTURED_OUTPUT,
     permission: STRUCTURED_OUTPUT,
+    verbatim: true,
     description: "Give your final answer. Call this once, when all other work is done.",
     parameters: { ...parameters, $defs, definitions },
     run(input) {
-      const value = wrapped ? input.value : input;
+      const value = wrapped && "value" in input ? input.value : input;
       const fault = misfit(value);
       if (fault) throw new Problem(`${fault}\nCorrect it and call again.`);
       return Promise.resolve({ title: "Structured output", output: "Recorded.", metadata: { value } });

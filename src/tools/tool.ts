@@ -53,6 +53,8 @@ export interface ToolContext {
 }
 
 export interface Tool<Input = Record<string, unknown>> extends ToolSpec {
+  /** Its arguments are data, which it checks itself and nothing may repair. */
+  verbatim?: true;
   /** The key that rules use for it. `run` must ask `context.guard` before it acts. */
   permission: string;
   /** May run at the same time as its neighbours in a reply. */

@@ -20,7 +20,7 @@ test("--schema has a misfit corrected, and prints the value alone", async () => 
   ];
   using w = world({ script, files: { "s.json": `\ufeff// saved by an editor\r\n${JSON.stringify(VERDICT)}` } });
   expect(await w.run(["--schema", "s.json", "judge"])).toMatchObject({ code: 0, stdout: '{"ok":true}\n' });
-  expect(w.results().at(-1)).toContain("must be of type boolean");
+  expect(w.results().at(-1)).toContain("boolean");
 
   w.llm.queue.push('{"ok": false}');
   const { events } = await w.json(["--schema", "s.json", "judge"]);

@@ -98,3 +98,10 @@ test("undo, redo and diff go turn by turn, and the next prompt drops what was un
   await w.run(["--continue", "three"]);
   expect([userText(w.turns().at(-1)), await after("redo")]).toEqual(["one\nthree", [1, "1\n"]]);
 });
+
+test("--continue prefers the folder's own session to a newer one beside it", async () => {
+  using w = world({ git: true, files: { "a/keep": "", "b/keep": "" } });
+  for (const folder of ["a", "b"]) await w.run(["--dir", folder, `in ${folder}`]);
+  await w.run(["--dir", "a", "--continue", "more"]);
+  expect(userText(w.turns().at(-1))).toBe("in a\nmore");
+});

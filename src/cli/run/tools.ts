@@ -101,9 +101,11 @@ export function ceiling(listed: Listed[] | undefined, confine: boolean, { place 
   only.get("read")?.push(join(paths.toolOutput, "*"));
   if (confine) only.set("external_directory", []);
 
+  const isStrict = (permission: string) =>
+    permission === "external_directory" || (permission === "edit" && !isWhole("bash") && !isWhole("edit"));
   return [...only]
-    .flatMap(([permission, patterns]) => [
-      rule(permission, "*", "deny"),
+    .flatMap(([permission, patterns]): Rule[] => [
+      { ...rule(permission, "*", "deny"), ...(isStrict(permission) && { strict: true }) },
       ...patterns.map((pattern) => rule(permission, pattern, "allow")),
     ])
     .map((one) => ({ ...one, untrusted: true }));

@@ -1,0 +1,53 @@
+// What --tools, --confine and --schema must not let through.
+import { expect, test } from "bun:test";
+import { symlinkSync } from "node:fs";
+import { bash, call, together } from "../support/model.js";
+import { world } from "../support/world.js";
+
+test("a listed command cannot redirect into a temp folder, unless edits are listed too", async () => {
+  using elsewhere = world();
+  const tries = together(bash(`git status > ${elsewhere.path("x")}`), bash("git status 2>/dev/null"));
+  using w = world({ script: [tries, "Done.", tries], git: true });
+  await w.run(["--auto", "--tools", "bash(git status)", "go"]);
+  expect(w.results()).toEqual([expect.stringContaining("denied"), expect.stringContaining("On branch")]);
+  expect(elsewhere.has("x")).toBe(false);
+  await w.run(["--tools", "edit,bash(git status)", "go"]);
+  expect(elsewhere.read("x")).toContain("On branch");
+});
+
+test("--confine lets no command follow a link into a temp folder", async () => {
+  using elsewhere = world({ files: { secret: "hidden" } });
+  using w = world({ script: [together(bash("cat out/secret"), bash("echo x > out/new"))] });
+  symlinkSync(elsewhere.work, w.path("out"));
+  await w.run(["--auto", "--confine", "go"]);
+  expect(w.results()).toEqual(Array(2).fill(expect.stringContaining("denied")));
+  expect(elsewhere.has("new")).toBe(false);
+});
+
+const sandboxed = Bun.which("bwrap") && Bun.spawnSync(["bwrap", "--ro-bind", "/", "/", "true"]).success;
+
+test.if(Boolean(sandboxed))("--confine keeps a command from writing to the rest of a repository", async () => {
+  const script = [bash("bash job.sh; git add mine && git commit -qm mine")];
+  const files = { "app/job.sh": "touch mine ../other/new; rm ../other/old", "other/old": "" };
+  using w = world({ script, files, git: true });
+  await w.run(["--auto", "--confine", "--dir", "app", "go"]);
+  expect(["app/mine", "other/new", "other/old"].map(w.has)).toEqual([true, false, true]);
+  expect(w.sh("git log -1 --format=%s")).toBe("mine\n");
+});
+
+const COUNT = { properties: { n: { type: "integer" } }, required: ["n"] };
+const answer = (value) => call("StructuredOutput", value);
+
+test.each([
+  ["an object for a schema that names no type", COUNT, [answer({ n: 1 })], { n: 1 }],
+  ["no repaired value", { type: "object", ...COUNT }, [answer({ n: "1" }), answer({ n: 2 })], { n: 2 }],
+  [
+    "null, and names as they were given",
+    { type: "object", properties: { none: { type: "null" }, command: {} }, required: ["none"] },
+    [answer({ none: null, cmd: "ls" })],
+    { none: null, cmd: "ls" },
+  ],
+])("--schema takes %s", async (_, schema, script, value) => {
+  using w = world({ script, files: { "s.json": schema } });
+  expect(await w.run(["--schema", "s.json", "go"])).toMatchObject({ code: 0, stdout: `${JSON.stringify(value)}\n` });
+});
