@@ -1,6 +1,6 @@
 // Servers, by configuration. Each starts at its first turn.
 import { statSync } from "node:fs";
-import { SkiffError } from "./errors.ts";
+import { aborted, SkiffError } from "./errors.ts";
 import { executableOf } from "./process.ts";
 import { Server } from "./server.ts";
 import { Thread, type ThreadOptions } from "./thread.ts";
@@ -30,6 +30,7 @@ interface Member {
 /** An idle pool does not keep the host alive, and its servers end with the host. */
 export class Pool {
   private readonly members = new Set<Member>();
+  private readonly busy = new Set<string | undefined>();
   private threads = 0;
   private closed = false;
 
@@ -44,13 +45,21 @@ export class Pool {
   /** A new thread, or given a saved `thread.state` the same one again. Nothing starts before its first `send`. */
   thread(options: ThreadOptions): Thread {
     const user = this.threads++;
-    return new Thread(options, async (launch, turn) => {
+    return new Thread(options, async (launch, sessionID, turn) => {
+      // The server would fold the two prompts into one turn, under the mode of the later.
+      if (sessionID && this.busy.has(sessionID))
+        throw new SkiffError("transient", `Another thread has a turn under way in ${sessionID}. Send this after it.`);
       const member = this.memberFor(user, launch);
+      this.busy.add(sessionID);
       member.turns++;
       this.review(member);
       try {
         return await turn(member.server);
+      } catch (error) {
+        const isCut = this.closed && error instanceof SkiffError && error.kind === "transient";
+        throw isCut ? aborted(error.spent) : error;
       } finally {
+        this.busy.delete(sessionID);
         member.turns--;
         if (member.server.broken) member.retired = true;
         this.review(member);

@@ -30,7 +30,7 @@ export interface TurnOptions<S extends JsonSchema | undefined = undefined> exten
 }
 
 /** Runs a turn on the server for a configuration. */
-type Lender = <T>(launch: Launch, turn: (server: Server) => Promise<T>) => Promise<T>;
+type Lender = <T>(launch: Launch, sessionID: string | undefined, turn: (server: Server) => Promise<T>) => Promise<T>;
 
 export class Thread {
   private options: ThreadOptions;
@@ -62,8 +62,10 @@ export class Thread {
     given: TurnOptions<S> = {},
   ): Promise<Answer<S>> {
     const options = { ...this.options, ...given };
-    const answer = this.last.then(() => this.lend(options, (server) => this.take(server, prompt, options)));
-    this.last = answer.catch(() => {});
+    const answer = untilAborted(this.last, given.signal).then(() =>
+      this.lend(options, this.options.sessionID, (server) => this.take(server, prompt, options)),
+    );
+    this.last = Promise.allSettled([this.last, answer]).then(() => {});
     return answer as Promise<Answer<S>>;
   }
 
@@ -79,7 +81,6 @@ export class Thread {
     if (!isMode(mode)) throw new SkiffError("invalid-config", "The mode must be default, accept-edits or full.");
     if (typeof prompt !== "string") throw new SkiffError("invalid-config", "The prompt must be a string.");
     refuseMisplaced(options, ["tools", "limits", "identity", "clean"], "Use attempt, or set permissions in config.");
-    if (signal?.aborted) throw aborted();
 
     const [known, permission] = [this.options.sessionID, rulesOf(mode)];
     type Session = { id: string; directory: string };
@@ -98,4 +99,13 @@ export class Thread {
       format: schema && { type: "json_schema", schema },
     });
   }
+}
+
+function untilAborted(wait: Promise<unknown>, signal?: AbortSignal): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const leave = () => reject(aborted());
+    if (signal?.aborted) return leave();
+    signal?.addEventListener("abort", leave);
+    void wait.then(resolve).finally(() => signal?.removeEventListener("abort", leave));
+  });
 }

@@ -16,8 +16,8 @@ export interface PermissionRequest {
   metadata: Record<string, unknown>;
 }
 
-/** `reject` ends the turn. With `{ reject: "why" }` the model reads the reason and goes on. */
-export type PermissionReply = "once" | "always" | "reject" | { reject: string };
+/** `reject` ends the turn. With `{ reject: "why" }` or `false` the model is told and goes on. `true` is `once`. */
+export type PermissionReply = "once" | "always" | "reject" | boolean | { reject: string };
 
 export interface Question {
   question: string;
@@ -26,13 +26,15 @@ export interface Question {
   multiple?: boolean;
 }
 
+type Answers = (string | string[])[] | undefined;
+
 /** If one throws, the turn is stopped and rejects with that. `signal` is aborted when no answer is needed any more. */
 export interface Callbacks {
   onEvent?: (event: AgentEvent) => unknown;
   /** Subagents ask here too. Without it, each request is refused and the model is told. */
   onPermission?: (request: PermissionRequest, signal: AbortSignal) => PermissionReply | Promise<PermissionReply>;
   /** Gives the chosen labels or free text for each question, or undefined to dismiss them and end the turn. */
-  onQuestion?: (questions: Question[], signal: AbortSignal) => string[][] | undefined | Promise<string[][] | undefined>;
+  onQuestion?: (questions: Question[], signal: AbortSignal) => Answers | Promise<Answers>;
 }
 
 interface Events {
@@ -142,13 +144,13 @@ export class Turn {
           const { permission, patterns, always, metadata } = properties;
           const { onPermission = () => ({ reject: NOBODY }) } = this.options;
           const given = await onPermission({ permission, patterns, always, metadata }, signal);
-          const body = typeof given === "object" ? { reply: "reject", message: given.reject } : { reply: given };
-          return [`/permission/${properties.id}/reply`, body];
+          return [`/permission/${properties.id}/reply`, replyOf(given)];
         });
       case "question.asked":
         return this.ask(properties.id, async (signal) => {
           const { onQuestion = (questions) => questions.map(() => [NOBODY]) } = this.options;
-          const answers = await onQuestion(properties.questions, signal);
+          const given = await onQuestion(properties.questions, signal);
+          const answers = given && [given].flat().map((answer) => [answer].flat());
           return [`/question/${properties.id}/${answers ? "reply" : "reject"}`, { answers }];
         });
       case "permission.replied":
@@ -209,6 +211,15 @@ export class Turn {
       .then(([path, body]) => (signal.aborted ? undefined : this.server.call("POST", path, body).catch(unlessSettled)))
       .catch((error: unknown) => signal.aborted || this.listener.fail(error));
   }
+}
+
+function replyOf(given: PermissionReply): object {
+  if (given === true) return { reply: "once" };
+  if (given === "once" || given === "always" || given === "reject") return { reply: given };
+  const message = given === false ? "" : given?.reject;
+  if (typeof message === "string") return { reply: "reject", message: message || "It is not allowed." };
+  const advice = 'Give "once", "always", "reject", { reject: "why" } or a boolean.';
+  throw new SkiffError("invalid-config", `onPermission gave ${JSON.stringify(given)}. ${advice}`);
 }
 
 /** One answer can settle several requests, and the reply to another may already be on its way. */

@@ -210,3 +210,12 @@ test("a family may be named finely, or set in config", async () => {
       code,
     ]);
 });
+
+test.each([
+  ["a code block amid words", ['Here:\n```json\n{"ok": true}\n```\nBye.']],
+  ["a code block with CRLF", ['```json\r\n{"ok": true}\r\n```']],
+  ["neither of two code blocks", ['```\n{"ok": false}\n```\n```\n{"ok": false}\n```', '{"ok": true}']],
+])("--schema takes %s", async (_, script) => {
+  using w = world({ script, files: { "s.json": VERDICT } });
+  expect(await w.run(["--schema", "s.json", "go"])).toMatchObject({ code: 0, stdout: '{"ok":true}\n' });
+});

@@ -146,3 +146,28 @@ test.each(["node", process.execPath])(
     await until(() => !isAlive(parseInt(out.stdout)) && !isAlive(command));
   },
 );
+
+test("callbacks may answer in short, and a wrong answer is named", async () => {
+  const question = call("question", { questions: [{ question: "Which?", header: "Pick", options: [{ label: "A" }] }] });
+  using w = world({ script: [question, write("yes"), write("no"), "Done.", write("odd")] });
+  await using pool = poolIn(w);
+  const thread = pool.thread({ directory: w.work, onQuestion: () => ["Mine"] });
+  await thread.send("go", { onPermission: ({ patterns }) => patterns[0] === "yes" });
+  expect(w.results()[0]).toContain("Mine");
+  expect((await failure(thread.send("go", { onPermission: () => null }))).message).toContain("onPermission gave null");
+  expect(w.sh("ls")).toBe("yes\n");
+  expect((await failure(thread.send("go", { tools: ["read"] }))).message).toContain("tools would have no effect");
+});
+
+test("during a turn, a queued one can be aborted, and a second thread on its session is refused", async () => {
+  using w = world({ script: ["First.", { text: "Hm", end: "hang" }] });
+  await using pool = poolIn(w);
+  const thread = pool.thread({ directory: w.work });
+  await thread.send("first");
+  const hanging = failure(thread.send("second"));
+  await until(() => w.turns().length === 2);
+  expect(await failure(thread.send("third", { signal: AbortSignal.timeout(10) }))).toMatchObject({ kind: "aborted" });
+  expect((await failure(pool.thread(thread.state).send("fourth"))).message).toContain("under way");
+  await pool.close();
+  expect([(await hanging).kind, w.turns().length]).toEqual(["aborted", 2]);
+});
