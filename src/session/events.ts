@@ -22,6 +22,8 @@ export interface Setup {
   archived?: number;
   /** A host's additions to the system prompt, by name. */
   instructions?: Record<string, string>;
+  /** Where a fork was cut from its source. */
+  fork?: { sessionID: string; boundary: { type: "before" | "through"; messageID: string } };
 }
 
 /** `steer` reaches the model after its current step; `queue` waits until it has answered. */

@@ -30,6 +30,8 @@ export class Session {
   readonly state: SessionState;
   readonly asks: Asks;
   run?: Run;
+  /** Whether the front end can offer to start building when a plan is ready. */
+  planExit: boolean;
   private restoring = false;
 
   constructor(
@@ -39,6 +41,7 @@ export class Session {
     this.state = log.state;
     this.id = log.state.info.id;
     this.asks = new Asks(log, runtime.options);
+    this.planExit = runtime.options.planExit ?? false;
   }
 
   get parent(): Session | undefined {
