@@ -62,7 +62,7 @@ export class Thread {
     given: TurnOptions<S> = {},
   ): Promise<Answer<S>> {
     const options = { ...this.options, ...given };
-    const answer = untilAborted(this.last, given.signal).then(() =>
+    const answer = untilAborted(this.last, options.signal).then(() =>
       this.lend(options, this.options.sessionID, (server) => this.take(server, prompt, options)),
     );
     this.last = Promise.allSettled([this.last, answer]).then(() => {});
@@ -74,7 +74,7 @@ export class Thread {
     prompt: string,
     options: ThreadOptions & TurnOptions<JsonSchema | undefined>,
   ): Promise<Answer<JsonSchema>> {
-    const { directory, model, effort, agent, mode = "default", plan, schema, signal } = options;
+    const { directory, model, effort, agent, mode = "default", plan, schema } = options;
     const [, providerID, modelID] = /^([^/]+)\/(.+)$/.exec(model ?? "") ?? [];
     if (model !== undefined && !modelID)
       throw new SkiffError("invalid-config", `"${model}" is not a model name. Write provider/model.`);
