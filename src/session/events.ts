@@ -22,8 +22,12 @@ export interface Setup {
   archived?: number;
   /** A host's additions to the system prompt, by name. */
   instructions?: Record<string, string>;
-  /** Where a fork was cut from its source. */
-  fork?: { sessionID: string; boundary: { type: "before" | "through"; messageID: string } };
+}
+
+/** Where a fork was cut from its source. */
+export interface ForkPoint {
+  sessionID: string;
+  boundary: { type: "before" | "through"; messageID: string };
 }
 
 /** `steer` reaches the model after its current step; `queue` waits until it has answered. */
@@ -64,7 +68,7 @@ export interface RunResult {
 
 export type Fact =
   | AgentFact
-  | { type: "created"; id: string; parentID?: string; setup: Setup; created?: number }
+  | { type: "created"; id: string; parentID?: string; setup: Setup; created?: number; fork?: ForkPoint }
   /** `markID` names the entries that show a switch of agent or model. */
   | { type: "updated"; setup: Partial<Setup>; markID?: string }
   /** History from a fork's source or an import. */

@@ -12,8 +12,18 @@ type Event<T> = Extract<SessionEvent, { type: T }>;
 /** Marks, in a session's memory, a nested rule file that the model has been shown. */
 export const SHOWN = "shown:";
 
-export function initialState({ id, parentID, setup, time, created = time }: Event<"created">): SessionState {
-  const info = { ...setup, id, parentID, titled: setup.title !== "", created, updated: time, usage: NO_USAGE, cost: 0 };
+export function initialState({ id, parentID, fork, setup, time, created = time }: Event<"created">): SessionState {
+  const info = {
+    ...setup,
+    id,
+    parentID,
+    fork,
+    titled: setup.title !== "",
+    created,
+    updated: time,
+    usage: NO_USAGE,
+    cost: 0,
+  };
   return { info, seq: 1, entries: [], todos: [], inbox: [], asks: [], grants: [], memory: {}, reverts: [] };
 }
 
@@ -37,7 +47,8 @@ export function apply(state: SessionState, event: SessionEvent): void {
       return learnFrom(state, event.entry);
 
     case "input.queued":
-      return void state.inbox.push(event.input);
+      state.inbox.push(event.input);
+      return inform({});
     case "input.changed":
       state.inbox = state.inbox.map((input) =>
         input.id === event.id ? { ...input, delivery: event.delivery } : input,
@@ -47,7 +58,7 @@ export function apply(state: SessionState, event: SessionEvent): void {
       state.inbox = state.inbox.filter(({ id }) => id !== event.id);
       return;
     case "input.delivered":
-      return inform(deliver(state, event));
+      return inform({ ...deliver(state, event), busy: state.run?.started ?? state.info.busy });
     case "shell.progress":
       entryOf(state, "shell", event.id)!.output = event.output;
       return;

@@ -10,7 +10,7 @@ import { findPlace } from "../config/place.ts";
 import type { Settings } from "../config/schema.ts";
 import type { Rule } from "../config/types.ts";
 import type { Providers } from "../model/types.ts";
-import type { Fact, SessionEvent, Setup } from "./events.ts";
+import type { Fact, ForkPoint, SessionEvent, Setup } from "./events.ts";
 import { type Listener, Log } from "./log.ts";
 import { Projects } from "./projects.ts";
 import { Session } from "./session.ts";
@@ -44,7 +44,7 @@ export interface NewSession extends Partial<Omit<Setup, "place">> {
   id?: string;
   parentID?: string;
   /** For a fork or an import. */
-  history?: { entries: Entry[]; created?: number; system?: SessionState["system"] };
+  history?: { entries: Entry[]; created?: number; system?: SessionState["system"]; fork?: ForkPoint };
 }
 
 /** Something that the user should hear about a directory, such as an extension that failed. */
@@ -101,9 +101,8 @@ export class Runtime {
       const { key, fixed, known } = history.system;
       facts.push({ type: "system.fixed", key, sections: fixed }, { type: "system.amended", sections: known });
     }
-    return this.adopt(
-      Log.create(this.store, this.announce, { type: "created", id, parentID, setup, created: history?.created }, facts),
-    );
+    const first = { type: "created", id, parentID, setup, created: history?.created, fork: history?.fork } as const;
+    return this.adopt(Log.create(this.store, this.announce, first, facts));
   }
 
   /** The session as it stands, whichever process last worked on it. */

@@ -3,12 +3,13 @@ import type { AgentProgress, Entry, Prompt, RunOutcome, Step, Transcript } from 
 import type { Rule } from "../config/types.ts";
 import type { Usage } from "../model/types.ts";
 import type { Restored } from "../workspace/types.ts";
-import type { Ask, Input, Setup } from "./events.ts";
+import type { Ask, ForkPoint, Input, Setup } from "./events.ts";
 
 /** What a list of sessions shows. `agent` and `model` are those last chosen or used. */
 export interface SessionInfo extends Setup {
   id: string;
   parentID?: string;
+  fork?: ForkPoint;
   /** The title was chosen, rather than taken from the first prompt. */
   titled: boolean;
   created: number;
@@ -16,6 +17,8 @@ export interface SessionInfo extends Setup {
   /** Of this session's own requests; its subagents have theirs. */
   usage: Usage;
   cost: number;
+  /** When the last run began. */
+  busy?: number;
   /** How the last run ended, and when. */
   outcome?: RunOutcome;
   idle?: number;
