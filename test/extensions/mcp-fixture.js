@@ -1,6 +1,6 @@
 // A stdio MCP server for what the reference server cannot be made to do: fail, stall, change and be large.
 import { spawn } from "node:child_process";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, closeSync } from "node:fs";
 import { createInterface } from "node:readline";
 
 const { LOG, TOOLS = "echo,crash,stall,grow,env", MANY = 0, MODE } = process.env;
@@ -25,7 +25,12 @@ if (helper) process.on("SIGTERM", () => {});
 record({ started: process.pid, helper: helper.pid });
 console.log("A banner that is no message.\n{}");
 const sloppy = MODE === "sloppy";
-if (sloppy) tools.push({ name: "bare" }, { name: "nulls", description: null, inputSchema: {} }, { title: "No name" });
+if (sloppy)
+  tools.push(
+    { name: "bare" },
+    { name: "nulls", description: null, inputSchema: { required: true } },
+    { title: "No name" },
+  );
 let roots;
 
 const calls = {
@@ -39,6 +44,8 @@ const calls = {
     send({ method: "notifications/tools/list_changed" });
     return text("grown");
   },
+  mute: () => closeSync(1),
+  wrong: () => ({ content: "no list" }),
   roots: () => text(JSON.stringify(roots)),
   odd: () => ({ content: [{ type: "text", text: "kept", annotations: null }, { type: "video" }], isError: null }),
   env: () => text(JSON.stringify({ cwd: process.cwd(), ...process.env })),
@@ -48,6 +55,7 @@ const serverInfo = { name: "fixture", version: sloppy ? undefined : "1" };
 const methods = {
   initialize: ({ protocolVersion }) => ({ protocolVersion, capabilities, serverInfo, instructions: "Mind the gap." }),
   "tools/list"({ cursor = "0" } = {}) {
+    if (MODE === "restless") setImmediate(send, { method: "notifications/tools/list_changed" });
     const end = Number(cursor) + 60;
     return {
       tools: tools.slice(Number(cursor), end),
@@ -69,6 +77,6 @@ for await (const line of createInterface({ input: process.stdin })) {
   if (params?.capabilities?.roots && MODE !== "silent") setImmediate(send, { id: "roots", method: "roots/list" });
   if (!method || id === undefined || MODE === "silent") continue;
   const result = methods[method]?.(params);
-  if (result) send({ id, result: { ...stateless, ...result } });
+  if (result) send({ id, result: { ...stateless, ...result }, ...(sloppy && { error: null }) });
   else if (!methods[method]) send({ id, error: { code: -32601, message: "No such method" } });
 }

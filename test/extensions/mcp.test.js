@@ -219,3 +219,22 @@ test("the working directory is a server's root, unless its command names its own
   await w.run(["go"]);
   expect(w.results()).toEqual([JSON.stringify([{ uri: `file://${w.work}`, name: "work" }]), "undefined"]);
 });
+
+test("a malformed reply is put plainly, and a server that closes its output is not waited for", async () => {
+  using w = world({
+    config: { mcp: { f: fixture({ TOOLS: "wrong,mute" }) } },
+    script: [call("f_wrong"), call("f_mute")],
+  });
+  await w.run(["go"]);
+  expect(w.results()[0]).toContain("its reply breaks the protocol at content (");
+  expect(w.results()[1]).toContain("it closed its output");
+});
+
+test("a server that announces a change at every listing is not listed without end", async () => {
+  using w = world({
+    config: { mcp: { f: fixture({ MODE: "restless" }) } },
+    script: [call("bash", { command: "sleep 0.5" })],
+  });
+  await w.run(["go"]);
+  expect(heard(w).filter(({ method }) => method === "tools/list").length).toBeLessThan(30);
+});

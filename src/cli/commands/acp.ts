@@ -5,12 +5,15 @@ import { onStopSignal } from "../signals.ts";
 
 /** Room for the largest prompt in base64. */
 const LARGEST_MESSAGE = 64 * 2 ** 20;
+const IGNORED = "Taken and ignored: no socket is opened";
 
 export default defineCommand({
   flags: {
     cwd: { value: "DIR", help: "The directory against which an editor's relative paths are resolved" },
     login: { help: "Store a provider's key and exit, as editors ask for" },
-    port: { value: "N", aliases: ["hostname", "cors", "mdns-domain"], help: "Taken and ignored: no socket is opened" },
+    port: { value: "N", aliases: ["hostname", "mdns-domain"], help: IGNORED },
+    cors: { value: "ORIGIN…", multiple: true, takesMore: () => true, help: IGNORED },
+    mdns: { help: IGNORED },
   },
   details: "An editor starts this, and speaks the Agent Client Protocol on its stdin and stdout.",
   async run(_, { cwd = ".", login }) {

@@ -49,6 +49,9 @@ export interface Fault {
   message: string;
 }
 
+/** Progress reports keep a request alive for this long, or for ten of its timeouts if that is longer. */
+const LONGEST_MS = 600_000;
+
 /** A stream of events may rightly be silent for longer than Bun would allow. */
 const patientFetch: FetchLike = (url, init) => fetch(url, { ...init, timeout: false } as RequestInit);
 
@@ -60,6 +63,13 @@ function rootsOf({ settings, directory }: Target) {
   const isFolder = (arg: string) => arg && statOf(resolve(directory, expandHome(arg)))?.isDirectory();
   if (settings.type === "local" && settings.command.slice(1).some(isFolder)) return undefined;
   return [{ uri: pathToFileURL(directory).href, name: basename(directory) }];
+}
+
+/** The library describes a malformed reply with its validator's whole report, as JSON. */
+function plainly(message: string): string {
+  const [, path, complaint] = /"path": \[([^\]]*)\],\s*"message": "(.*)"/.exec(message) ?? [];
+  if (!complaint) return message;
+  return `its reply breaks the protocol at ${path!.match(/[^\s",]+/g)?.join(".") ?? "the top"} (${complaint.replaceAll("\\", "")})`;
 }
 
 export class Connection {
@@ -98,8 +108,10 @@ export class Connection {
   }
 
   options(signal?: AbortSignal): RequestOptions {
+    const { timeout } = this.target;
+    const maxTotalTimeout = Math.max(timeout * 10, LONGEST_MS);
     // A server reports progress only to a client that asks for it.
-    return { signal, timeout: this.target.timeout, resetTimeoutOnProgress: true, onprogress() {} };
+    return { signal, timeout, maxTotalTimeout, resetTimeoutOnProgress: true, onprogress() {} };
   }
 
   fault(error?: unknown): Fault {
@@ -122,10 +134,12 @@ export class Connection {
       const ended = transport?.sessionId && (status === 404 || (status === 400 && /session/i.test(said)));
       return fault(ended ? "expired" : "refused", `it answered HTTP ${status} ${said}`);
     }
-    if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout)
-      return fault("refused", `it did not answer within ${seconds(target.timeout)}`);
+    if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
+      const { maxTotalTimeout = target.timeout } = (error.data ?? {}) as RequestOptions;
+      return fault("refused", `it did not answer within ${seconds(maxTotalTimeout)}`);
+    }
     const answered = error instanceof ProtocolError || (error instanceof SdkError && this.client?.transport);
-    return fault(answered ? "refused" : "lost", messageOf(error));
+    return fault(answered ? "refused" : "lost", plainly(messageOf(error)));
   }
 
   async close(): Promise<void> {

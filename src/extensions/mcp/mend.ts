@@ -16,6 +16,16 @@ function dropNulls(tree: Tree): void {
   }
 }
 
+function objectSchema(given: unknown): Tree {
+  const { properties, required, ...rest } = isTree(given) ? given : {};
+  return {
+    ...rest,
+    type: "object",
+    ...(isTree(properties) && { properties }),
+    ...(Array.isArray(required) && { required }),
+  };
+}
+
 /** Puts right, in place, those slips in a result that have only one meaning. */
 export function mend(message: JSONRPCMessage): void {
   if (!("result" in message)) return;
@@ -28,10 +38,7 @@ export function mend(message: JSONRPCMessage): void {
     result.tools = tools
       .filter(isTree)
       .filter(({ name }) => typeof name === "string")
-      .map(({ inputSchema, outputSchema: _, ...tool }) => ({
-        ...tool,
-        inputSchema: { ...(isTree(inputSchema) && inputSchema), type: "object" },
-      }));
+      .map(({ inputSchema, outputSchema: _, ...tool }) => ({ ...tool, inputSchema: objectSchema(inputSchema) }));
   if (Array.isArray(content))
     result.content = content
       .filter(isTree)

@@ -21,6 +21,8 @@ const PATIENCE_MS = 15_000;
 const EXTRAS_MS = 3000;
 /** Between tries to start a server that would not. */
 const RETRY_MS = 60_000;
+/** A server that announces a change at every listing would keep skiff listing, so after some it is made to wait. */
+const [MOST_FRUITLESS, PAUSE_MS] = [10, 5000];
 
 export interface Catalogue {
   tools: Tool[];
@@ -134,14 +136,21 @@ export class Server {
     const catalogue = empty();
     const passOver = (error: unknown) => log("WARN", `MCP server ${this.name}: ${messageOf(error)}`);
     const due = new Set<List>();
+    let fruitless = 0;
+    const fetchAgain = async (list: List) => {
+      const before = { ...catalogue };
+      due.delete(list);
+      await fetchList(connection, catalogue, list);
+      fruitless = Bun.deepEquals(before, catalogue) ? fruitless + 1 : 0;
+      if (!fruitless) this.observer.changed();
+    };
     const refresh = (list: List) => {
       // One fetch answers a burst of notices. They go in turn, so that an older list never replaces a newer one.
       if (due.has(list)) return;
       due.add(list);
-      this.refreshing = this.refreshing
-        .then(() => due.delete(list))
-        .then(() => fetchList(connection, catalogue, list))
-        .then(() => this.observer.changed(), passOver);
+      const enqueue = () => (this.refreshing = this.refreshing.then(() => fetchAgain(list)).catch(passOver));
+      if (fruitless < MOST_FRUITLESS) void enqueue();
+      else setTimeout(enqueue, PAUSE_MS).unref();
     };
     const connection: Connection = (this.connection = new Connection(this.target, refresh));
     const begin = async () => {

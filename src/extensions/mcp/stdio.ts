@@ -28,6 +28,8 @@ export class StdioTransport implements Transport {
       await within(100, reading);
       this.fail(how);
     });
+    // Its exit, which usually follows, tells more.
+    void reading.then(() => within(1000, child.ended)).then((end) => end ?? this.fail("it closed its output"));
     return Promise.resolve();
   }
 
@@ -65,7 +67,9 @@ export class StdioTransport implements Transport {
   private deliver(line: string): void {
     if (!line.includes('"jsonrpc"')) return;
     try {
-      this.onmessage?.(deserializeMessage(line.slice(line.search(/\{\s*"/))));
+      const fields = Object.entries(JSON.parse(line.slice(line.search(/\{\s*"/))) as object);
+      // Some servers write both `result` and `error`, with one of them null.
+      this.onmessage?.(parseJSONRPCMessage(Object.fromEntries(fields.filter(([, value]) => value !== null))));
     } catch (error) {
       this.onerror?.(error as Error);
     }
