@@ -131,7 +131,7 @@ export class Server {
     let connection: Connection | undefined;
     try {
       const child = await this.spawn();
-      if (!this.started) return void (await child.close());
+      if (this.started === undefined) return void (await child.close());
       connection = this.connection = new Connection(this.launch, child, (published) => this.hear(published));
       if (
         !(await within(

@@ -148,8 +148,8 @@ export class Server {
       // One fetch answers a burst of notices. They go in turn, so that an older list never replaces a newer one.
       if (due.has(list)) return;
       due.add(list);
-      const enqueue = () => (this.refreshing = this.refreshing.then(() => fetchAgain(list)).catch(passOver));
-      if (fruitless < MOST_FRUITLESS) void enqueue();
+      const enqueue = () => void (this.refreshing = this.refreshing.then(() => fetchAgain(list)).catch(passOver));
+      if (fruitless < MOST_FRUITLESS) enqueue();
       else setTimeout(enqueue, PAUSE_MS).unref();
     };
     const connection: Connection = (this.connection = new Connection(this.target, refresh));

@@ -1,7 +1,7 @@
 // The library's own stdio transport leaves a server in skiff's process group, where what it starts would outlive both.
 import {
-  deserializeMessage,
   type JSONRPCMessage,
+  parseJSONRPCMessage,
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
