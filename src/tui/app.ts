@@ -1,4 +1,5 @@
 // What the parts of the terminal UI share, and when a frame is drawn. Nothing runs while nothing happens.
+import type * as os from "node:os";
 import { messageOf } from "../base/errors.ts";
 import { mask } from "../base/secrets.ts";
 import { plural } from "../base/text.ts";
@@ -72,7 +73,7 @@ export class App {
       changed: () => this.draw(),
       leaving: () => this.screen.clear(this.takeFinished()),
       background: (dark) => this.background.resolve(dark),
-      gone: () => this.exit(129),
+      gone: (signal = "SIGHUP") => this.exit(128 + (require("node:os") as typeof os).constants.signals[signal]),
     });
     this.screen = new Screen(this.terminal);
     this.conversation = new Conversation(backend, start.directory, start);
@@ -105,7 +106,7 @@ export class App {
       directory: conversation.directory,
       expanded: false,
       thinking: this.thinking,
-      spinner: conversation.ask ? theme.warning("?") : spinner(),
+      spinner: conversation.waiting.length ? theme.warning("?") : spinner(),
       expandKey: this.keymap.label("tool_details"),
       subagent: (id) => conversation.subagents.get(id),
     };
@@ -252,16 +253,18 @@ export class App {
     this.due = Infinity;
     const { terminal, conversation, width } = this;
     if (!terminal.active) return;
-    this.asks.update();
+    const pause = this.asks.update(this.panels.length > 0);
+    // One request follows another with no draft flashing up in between.
+    if (pause && this.asks.justAnswered && this.draft.empty) return this.redraw(pause);
     const { panel } = this;
+    const waits = conversation.waiting.length > 0;
+    terminal.setTitle(`${waits ? "? " : conversation.busy ? "… " : ""}${conversation.state?.info.title || "skiff"}`);
     if (panel?.covers) return this.screen.drawCover(panel.render(width, terminal.rows));
     const streaming = this.feed?.advance(this.look(), FRAME_BUDGET) ?? [];
     this.screen.draw(this.takeFinished(), liveRegion(this, streaming, width, Math.max(terminal.rows - 1, 3)));
-    const mark = conversation.ask ? "? " : conversation.busy ? "… " : "";
-    terminal.setTitle(`${mark}${conversation.state?.info.title || "skiff"}`);
     this.drawn = performance.now();
     if (this.feed?.behind) this.redraw(0);
-    else if (conversation.busy && !conversation.ask) this.redraw(SPIN_MS);
+    else if (waits ? pause : conversation.busy) this.redraw(pause ?? SPIN_MS);
   }
 
   private takeFinished(): string[] {

@@ -1,45 +1,72 @@
-// Puts what a session is waiting for in front of the user.
+// Puts what a session is waiting for in front of the user, but never under a key that was meant for something else.
 import type { Answer } from "../session/events.ts";
 import type { App } from "./app.ts";
+import type { Waiting } from "./conversation.ts";
 import type { Panel } from "./panels/panel.ts";
+import type { Key } from "./terminal/keys.ts";
 
-/** A request waits for this long a pause in typing, so that a key meant for the draft cannot answer it. */
-const PAUSE_MS = 700;
+/** The pause in typing that a request waits for. With no draft, it need only outlast a double or repeating key. */
+const [PAUSE_MS, DRAFT_PAUSE_MS] = [200, 700];
+
+interface Current {
+  id: string;
+  arrived: number;
+  panel?: Panel;
+  stage: "announced" | "shown" | "answered";
+}
 
 export class Asks {
-  private current?: { id: string; panel?: Panel };
-  private pause?: Timer;
+  /** The last key answered a request. */
+  justAnswered = false;
+  private current?: Current;
+  private lastInput = -Infinity;
 
   constructor(private readonly app: App) {}
 
+  /** Only one that has been drawn, and still waits, takes keys. */
   get panel(): Panel | undefined {
-    return this.current?.id === this.app.conversation.ask?.ask.id ? this.current?.panel : undefined;
+    return this.current?.stage === "shown" && this.stands ? this.current.panel : undefined;
   }
 
-  /** Called for each key that went to the draft. */
+  private get stands(): boolean {
+    return this.app.conversation.waiting.some(({ ask }) => ask.id === this.current?.id);
+  }
+
+  /** Hears every key. An enter on the heels of an answer is the same press again, and must not send the draft. */
+  swallows({ name }: Key): boolean {
+    const echo = this.justAnswered && name === "enter" && performance.now() - this.lastInput < PAUSE_MS;
+    this.typed();
+    this.justAnswered = echo;
+    return echo;
+  }
+
   typed(): void {
-    clearTimeout(this.pause);
-    this.pause = undefined;
-    if (!this.app.conversation.busy || this.app.draft.empty) return;
-    this.pause = setTimeout(() => {
-      this.pause = undefined;
-      this.app.redraw();
-    }, PAUSE_MS);
+    if (this.app.conversation.busy) this.lastInput = performance.now();
+    this.justAnswered = false;
   }
 
-  /** Called before each frame. */
-  update(): void {
+  /** Called before each frame. Returns how soon it needs another, if it does. */
+  update(covered: boolean): number | undefined {
+    const { conversation, draft } = this.app;
+    if (!this.stands) this.current = conversation.waiting[0] && this.announce(conversation.waiting[0]);
+    const { current } = this;
+    if (current?.stage !== "announced" || !current.panel || covered) return undefined;
+    // A draft may be sent at any moment, so its writer is first given time to see that a request has come.
+    const due = draft.empty ? this.lastInput + PAUSE_MS : Math.max(this.lastInput, current.arrived) + DRAFT_PAUSE_MS;
+    if (due > performance.now()) return due - performance.now();
+    current.stage = "shown";
+    return undefined;
+  }
+
+  private announce({ ask, state }: Waiting): Current {
     const { app } = this;
-    const waiting = app.conversation.ask;
-    if (!waiting || this.pause || waiting.ask.id === this.current?.id) return;
-    const { ask, state } = waiting;
-    const current: typeof this.current = (this.current = { id: ask.id });
+    const current: Current = { id: ask.id, arrived: performance.now(), stage: "announced" };
     const answer = (given: Answer) => {
-      const { panel } = current;
-      current.panel = undefined;
+      current.stage = "answered";
+      this.justAnswered = true;
       app.attempt(() =>
         app.backend.answer({ sessionID: state.info.id, askID: ask.id, answer: given }).catch((error: unknown) => {
-          current.panel = panel;
+          current.stage = "announced";
           throw error;
         }),
       );
@@ -49,8 +76,9 @@ export class Asks {
     app.attempt(async () => {
       current.panel =
         ask.type === "question"
-          ? (await import("./panels/question.ts")).questionPanel(ask.questions, answer)
+          ? (await import("./panels/question.ts")).questionPanel(app, ask.questions, answer)
           : (await import("./panels/permission.ts")).permissionPanel(app, ask.access, asker, answer);
     });
+    return current;
   }
 }

@@ -15,6 +15,8 @@ interface Offer extends Row {
 const [MOST_ROWS, MOST_FILES] = [8, 50];
 
 export class Completion {
+  /** The list of commands is still being fetched. */
+  loading?: Promise<void>;
   private word = "";
   private offers: Offer[] = [];
   /** The word that the offers are for. While a search runs, they lag behind. */
@@ -38,7 +40,8 @@ export class Completion {
     else if (!command) this.app.attempt(() => this.findFiles());
     else {
       this.offerCommands();
-      if (opened) this.app.attempt(() => this.loadCommands());
+      if (opened)
+        this.app.attempt(() => (this.loading = this.loadCommands().finally(() => (this.loading = undefined))));
     }
   }
 

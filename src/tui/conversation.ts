@@ -10,6 +10,11 @@ import { lastStep, type SessionState, standingEntries } from "../session/state.t
 
 const WATCH_MS = 1000;
 
+export interface Waiting {
+  ask: Ask;
+  state: SessionState;
+}
+
 export class Conversation {
   state?: SessionState;
   readonly subagents = new Map<string, SessionState>();
@@ -76,16 +81,16 @@ export class Conversation {
     return this.subagentCosts.values().reduce((sum, cost) => sum + cost, this.state?.info.cost ?? 0);
   }
 
-  /** The oldest question that waits, here or in a subagent. */
-  get ask(): { ask: Ask; state: SessionState } | undefined {
-    const state = [this.state, ...this.subagents.values()].find((one) => one?.asks.length);
-    return state && { ask: state.asks[0]!, state };
+  /** The requests and questions that wait, here or in a subagent. */
+  get waiting(): Waiting[] {
+    return [this.state ?? [], ...this.subagents.values()]
+      .flat()
+      .flatMap((state) => state.asks.map((ask) => ({ ask, state })));
   }
 
   /** With no id, the next prompt starts a new session, with the same agent and model, and any mode that was chosen here. */
   async open(sessionID?: string): Promise<void> {
     const state = sessionID === undefined ? undefined : await this.backend.follow(sessionID);
-
     if (state?.info.model) this.forgetPicks();
     else if (this.choice && !this.choice.guessed) this.pick(this.choice.ref);
     this.wantedAgent = state?.info.agent ?? this.wantedAgent;

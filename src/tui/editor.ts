@@ -9,11 +9,28 @@ import { muted, theme } from "./draw/theme.ts";
 
 /** The editor turns tabs into spaces, which would spoil a pasted Makefile. It holds this private character instead. */
 const TAB = "\uf8f0";
-/** A longer text is laid out too slowly to type beside, unless the user asks for that. */
+/** A longer text is laid out too slowly to type beside. */
 const LONGEST_SHOWN = 50_000;
 const CHIP = /\[(?:paste|image) #\d+[^\]\n]*\]/g;
 
-const held = (text: string) => printable(text.replace(/\r\n?/g, "\n")).replaceAll("\t", TAB);
+const [CHIP_LINES, CHIP_LENGTH] = [10, 1000];
+/** The editor copies its pastes at every word that is typed, so it holds only a number for each, between these. */
+const STAND_IN = /\uf8f1(\d+)\uf8f1/g;
+
+/** The editor's own record of chips, by which it moves over, deletes and renumbers them as wholes. */
+interface Chips {
+  pastes: Map<number, string>;
+  pasteCounter: number;
+}
+
+const tidy = (text: string) => printable(text.replace(/\r\n?/g, "\n"));
+const held = (text: string) => tidy(text).replaceAll("\t", TAB);
+
+function lineCount(text: string): number {
+  let count = 1;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) count++;
+  return count;
+}
 
 /** A line drawn by pi-tui, with the terminal's own cursor in place of a painted one. */
 export function withCursor(line: string): string {
@@ -23,6 +40,7 @@ export function withCursor(line: string): string {
 export const asPaste = (text: string): string => `\x1b[200~${text}\x1b[201~`;
 
 export class Draft extends Editor {
+  private readonly pasted: string[] = [];
   private readonly images = new Map<string, Attachment>();
 
   constructor(terminal: { rows: number }) {
@@ -38,7 +56,9 @@ export class Draft extends Editor {
 
   /** With long pastes written out. */
   get text(): string {
-    return this.getExpandedText().replaceAll(TAB, "\t");
+    return this.getExpandedText()
+      .replaceAll(TAB, "\t")
+      .replace(STAND_IN, (whole, at: string) => this.pasted[Number(at)] ?? whole);
   }
 
   set text(text: string) {
@@ -57,8 +77,21 @@ export class Draft extends Editor {
   }
 
   /** A long text becomes a chip. */
-  paste(text: string): void {
-    this.handleInput(asPaste(held(text)));
+  paste(given: string): void {
+    const text = tidy(given);
+    const lines = lineCount(text);
+    if (lines <= CHIP_LINES && text.length <= CHIP_LENGTH) return this.handleInput(asPaste(held(text)));
+    const chips = this as unknown as Chips;
+    const id = chips.pasteCounter + 1;
+    this.insertTextAtCursor(`[paste #${id} ${lines > CHIP_LINES ? `+${lines} lines` : `${text.length} chars`}]`);
+    chips.pastes.set((chips.pasteCounter = id), `\uf8f1${this.pasted.push(text) - 1}\uf8f1`);
+  }
+
+  /** Returns false, and does nothing, if the text is too long to be edited here. */
+  unfold(): boolean {
+    const { text } = this;
+    if (text.length <= LONGEST_SHOWN) this.text = text;
+    return text.length <= LONGEST_SHOWN;
   }
 
   /** Puts text that was taken back in front of whatever has been typed since. */

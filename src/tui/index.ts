@@ -7,12 +7,11 @@ import { parseModelRef } from "../model/ref.ts";
 import type { Mode } from "../policy/types.ts";
 import type { Backend } from "../session/backend.ts";
 import { App } from "./app.ts";
-import { fitEnd } from "./draw/text.ts";
+import { fitEnd, tilde } from "./draw/text.ts";
 import { bold, dotted, muted, theme } from "./draw/theme.ts";
 import { recall, rememberRecent } from "./memory.ts";
 import { send } from "./sending.ts";
 import { loadSettings } from "./settings.ts";
-import { tilde } from "./status.ts";
 
 export interface TuiOptions {
   /** On the backend's machine. */
@@ -69,7 +68,7 @@ export async function startTui(backend: Backend, options: TuiOptions): Promise<n
 
 async function start(app: App, options: TuiOptions): Promise<void> {
   const { backend, conversation, settings } = app;
-  for (const warning of settings.warnings) app.say("warning", warning);
+  for (const warning of [...settings.warnings, ...app.keymap.warnings]) app.say("warning", warning);
   const memory = recall();
   const themeName = memory.themeOver === settings.theme ? (memory.theme ?? settings.theme) : settings.theme;
   if (themeName && themeName !== "system")

@@ -17,7 +17,7 @@ export class Input {
   constructor(private readonly app: App) {}
 
   /** The leader was the last key. */
-  get leading(): boolean {
+  private get leading(): boolean {
     return this.leader !== undefined;
   }
 
@@ -65,10 +65,11 @@ export class Input {
     return command !== undefined;
   }
 
-  private route(key: Key): void {
+  private route(key: Key, waited = false): void {
     const { app } = this;
     const { keymap, panel, draft, completion } = app;
     app.flash("");
+    if (app.asks.swallows(key)) return;
     if (this.leading) {
       this.run(LEADER + key.name, panel && ((id) => BESIDE_ASKS.has(id)));
       this.lead(false);
@@ -77,15 +78,19 @@ export class Input {
       if (!this.run(key.name, (id) => id === "terminal_suspend")) this.holdFor(() => panel.key(key));
       // One panel often leads to the next, such as the one that takes a secret.
       if (app.panel !== panel && !this.held) this.holdFor(() => Bun.sleep(1));
+    } else if (completion.loading && !waited && (key.name === "enter" || key.name === "tab")) {
+      // The word may be the whole name of a command that is not listed yet.
+      this.holdFor(() => completion.loading);
+      this.held?.push(() => this.route(key, true));
     } else {
       if (!completion.key(key) && !this.run(key.name)) draft.handleInput(key.sequence);
       completion.update(key.text !== "" || key.name === "backspace");
-      app.asks.typed();
     }
   }
 
   private routePaste(text: string): void {
     const { app } = this;
+    app.asks.typed();
     if (app.panel) return app.panel.paste?.(text);
     // A terminal pastes a dropped file as its path, and an image on the clipboard as nothing.
     if (!text) this.holdFor(async () => (await import("./actions/outside.ts")).pasteClipboard(app));
@@ -97,6 +102,5 @@ export class Input {
       if (app.draft.folded && key) app.flash(`${key} writes the paste out`);
     }
     app.completion.update(false);
-    app.asks.typed();
   }
 }

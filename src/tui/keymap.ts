@@ -2,7 +2,7 @@
 import { KeybindingsManager, setKeybindings, TUI_KEYBINDINGS } from "@earendil-works/pi-tui/dist/keybindings.js";
 import type { KeyId } from "@earendil-works/pi-tui/dist/keys.js";
 import { isTree, type Tree } from "../config/tree.ts";
-import { keyName } from "./terminal/keys.ts";
+import { isKeyName, keyName } from "./terminal/keys.ts";
 
 export const LEADER = "<leader>";
 
@@ -30,8 +30,8 @@ const EDITING = {
 function parseBinding(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(parseBinding);
   if (isTree(value)) return parseBinding(value.key);
-  if (typeof value !== "string") return [];
-  return value
+  if (!value) return [];
+  return (typeof value === "string" ? value : `${JSON.stringify(value)} (not text)`)
     .split(",")
     .map((written) => written.trim())
     .filter((written) => written && written !== "none")
@@ -40,13 +40,23 @@ function parseBinding(value: unknown): string[] {
 
 export class Keymap<C extends { id: string; keys?: string }> {
   readonly leaders: string[];
+  /** About bindings that could not be read, and so left the default in place. */
+  readonly warnings: string[] = [];
   private readonly keys = new Map<string, string[]>();
   private readonly commands = new Map<string, C[]>();
 
   constructor(table: C[], keybinds: Tree) {
-    const given = new Map(
-      Object.entries(keybinds).map(([id, value]) => [id.replaceAll(".", "_"), parseBinding(value)]),
-    );
+    const known = new Set(["leader", ...Object.keys(EDITING), ...table.map(({ id }) => id)]);
+    const given = new Map<string, string[]>();
+    for (const [name, value] of Object.entries(keybinds)) {
+      const [id, keys] = [name.replaceAll(".", "_"), parseBinding(value)];
+      const wrong = keys.find((key) => !isKeyName(key.replace(LEADER, "")));
+      if (wrong === undefined) given.set(id, keys);
+      else if (known.has(id))
+        this.warnings.push(
+          `tui.json: "${wrong}" is not a key, so ${name} keeps its own. Write one like "ctrl+g", "<leader>m" or "none".`,
+        );
+    }
     this.leaders = given.get("leader") ?? ["ctrl+x"];
     // A key that the user has given to something comes before, or instead of, its default use.
     const taken = new Set(Object.keys(EDITING).flatMap((id) => given.get(id) ?? []));

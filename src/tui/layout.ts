@@ -6,6 +6,8 @@ import { muted, theme } from "./draw/theme.ts";
 import { hintLine } from "./panels/panel.ts";
 import { activityLines, statusLine } from "./status.ts";
 
+const MOST_ABOVE_CURSOR = 5;
+
 export function liveRegion(app: App, streaming: string[], width: number, height: number): string[] {
   const { panel } = app;
   const foot = `  ${app.notice ? muted(fit(oneLine(app.notice), width - 2)) : statusLine(app.conversation, Math.min(width, MEASURE) - 2)}`;
@@ -15,7 +17,10 @@ export function liveRegion(app: App, streaming: string[], width: number, height:
     : composer(app, width, height, [...gap, foot]);
   const activity = panel && panel === app.asks.panel ? [] : activityLines(app, width);
   const fixed = ["", ...(activity.length ? [...activity, ...gap] : []), ...bottom];
-  return [...streaming.slice(Math.max(streaming.length + fixed.length - height, 0)), ...fixed];
+  const lines = [...streaming.slice(Math.max(streaming.length + fixed.length - height, 0)), ...fixed];
+  // A window that shrinks drops lines below the cursor, but moves those above it to scrollback, where they would stay.
+  const parked = !panel && app.draft.empty && lines.length - bottom.length > MOST_ABOVE_CURSOR;
+  return parked ? lines.map((line) => line.replace(CURSOR, "")) : lines;
 }
 
 function composer(app: App, width: number, height: number, foot: string[]): string[] {

@@ -1,12 +1,12 @@
 // OpenCode's tui.json. A fault in it is a warning: it must not keep anyone from working.
 import { join } from "node:path";
+import { switchedOn } from "../base/env.ts";
 import { messageOf, Problem } from "../base/errors.ts";
 import { paths } from "../base/paths.ts";
 import { readText, statOf } from "../config/disk.ts";
 import { ancestors, findPlace } from "../config/place.ts";
 import { pathIn } from "../config/sources.ts";
 import { isTree, type Tree } from "../config/tree.ts";
-import { switchedOn } from "../base/env.ts";
 
 export interface Settings {
   /** The one on this machine that they are for. */
@@ -17,6 +17,8 @@ export interface Settings {
   keybinds: Tree;
   leaderTimeout: number;
   attention: boolean;
+  /** Diffs never stand side by side. */
+  stacked?: boolean;
   /** Where themes are looked for, weakest first. */
   folders: string[];
   warnings: string[];
@@ -49,9 +51,17 @@ export function loadSettings(directory: string): Settings {
   const settings: Settings = { directory, keybinds: {}, leaderTimeout: 2000, attention: true, folders, warnings: [] };
   for (const file of files) {
     try {
-      const { theme, theme_mode: mode, keybinds, leader_timeout: timeout, attention } = readJson(file);
+      const {
+        theme,
+        theme_mode: mode,
+        keybinds,
+        leader_timeout: timeout,
+        attention,
+        diff_style: diffs,
+      } = readJson(file);
       if (typeof theme === "string") settings.theme = theme;
       if (mode === "dark" || mode === "light") settings.themeMode = mode;
+      if (typeof diffs === "string") settings.stacked = diffs === "stacked";
       if (isTree(keybinds)) Object.assign(settings.keybinds, keybinds);
       if (typeof timeout === "number" && timeout > 0) settings.leaderTimeout = timeout;
       if (isTree(attention) && typeof attention.enabled === "boolean") settings.attention = attention.enabled;

@@ -1,6 +1,6 @@
 // What surrounds the draft: above it the work under way, and below it the status line.
 import { cacheShare } from "../agent/transcript.ts";
-import { home, isWithin } from "../base/paths.ts";
+import { clip } from "../base/text.ts";
 import { count, dollars, percent } from "../cli/figures.ts";
 import { formatModelRef } from "../model/ref.ts";
 import type { Input } from "../session/events.ts";
@@ -9,7 +9,7 @@ import type { App } from "./app.ts";
 import type { Conversation } from "./conversation.ts";
 import { todoLines } from "./draw/calls.ts";
 import { agentPaint, typedText } from "./draw/entries.ts";
-import { fit, fitEnd, indent, oneLine, pad, widthOf, wrap } from "./draw/text.ts";
+import { fit, fitEnd, indent, oneLine, pad, tilde, widthOf, wrap } from "./draw/text.ts";
 import { bold, dotted, muted, theme } from "./draw/theme.ts";
 
 export const SPIN_MS = 120;
@@ -17,8 +17,6 @@ const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const [TODO_ROWS, QUEUE_ROWS] = [5, 3];
 
 export const spinner = (): string => theme.primary(SPINNER[Math.floor(Date.now() / SPIN_MS) % SPINNER.length]!);
-
-export const tilde = (path: string): string => oneLine(isWithin(home, path) ? `~${path.slice(home.length)}` : path);
 
 export function inputText(input: Input): string {
   if (input.type === "prompt") return typedText(input);
@@ -33,23 +31,24 @@ export function activityLines(app: App, width: number): string[] {
   return [...working(app, state, width), ...indent(todos), ...queued(app, state.inbox, width)];
 }
 
-function working({ keymap }: App, { run, retry, entries }: SessionState, width: number): string[] {
+function working({ keymap, conversation }: App, { run, retry, entries }: SessionState, width: number): string[] {
   if (!run) return [];
-  const seconds = (ms: number) => Math.max(Math.round(ms / 1000), 0);
   const stop = keymap.label("session_interrupt");
   const hint = stop && muted(`${stop} stops`);
+  if (conversation.waiting.length)
+    return [`${theme.warning("?")} ${dotted(theme.warning("A request waits for you"), hint)}`];
   if (retry) {
     const cause = `${retry.error.message}${retry.error.status ? ` (HTTP ${retry.error.status})` : ""}`;
     const next = retry.model
       ? `Switching to ${oneLine(formatModelRef(retry.model))}`
-      : `Retry ${retry.attempt} in ${seconds(retry.at - Date.now())}s`;
-    const reason = wrap(oneLine(cause), width - 2).slice(0, 2);
+      : `Retry ${retry.attempt} ${retry.at > Date.now() ? `in ${Math.ceil((retry.at - Date.now()) / 1000)}s` : "under way"}`;
+    const reason = wrap(oneLine(clip(cause, (width - 2) * 3)), width - 2);
     return [`${spinner()} ${dotted(theme.warning(next), hint)}`, ...indent(reason.map(muted))];
   }
   const last = entries.at(-1);
   const thinks = last?.type === "step" && !last.finish && last.blocks.at(-1)?.type === "reasoning";
   const doing = last?.type === "compaction" && !last.ended ? "Summarizing" : thinks ? "Thinking" : "Working";
-  const spent = seconds(Date.now() - run.started);
+  const spent = Math.max(Math.round((Date.now() - run.started) / 1000), 0);
   const clock = spent < 60 ? `${spent}s` : `${Math.floor(spent / 60)}m ${spent % 60}s`;
   return [`${spinner()} ${dotted(doing, muted(clock), hint)}`];
 }

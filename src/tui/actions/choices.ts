@@ -10,6 +10,8 @@ import { pick } from "../panels/picker.ts";
 /** How long a terminal gets to say what its background is. */
 const BACKGROUND_MS = 150;
 
+let applied = "system";
+
 function cycleAgent(app: App, by: number): Promise<unknown> {
   const { conversation } = app;
   app.inTurn(() => {
@@ -64,23 +66,31 @@ export async function pickSkill(app: App, query: string): Promise<void> {
   if (name) app.draft.text = `/${name} ${app.draft.text}`;
 }
 
-export async function applyTheme({ settings, terminal, background }: App, name: string): Promise<void> {
-  let dark = settings.themeMode !== "light";
-  if (!settings.themeMode && name !== "system") {
-    terminal.askBackground();
-    const guess = !/;(7|15)$/.test(process.env.COLORFGBG ?? "");
-    dark = await Promise.race([background.promise, Bun.sleep(BACKGROUND_MS).then(() => guess)]);
-  }
-  Object.assign(theme, loadTheme(name, settings.folders, dark));
+async function isDark({ settings, terminal, background }: App): Promise<boolean> {
+  if (settings.themeMode) return settings.themeMode === "dark";
+  terminal.askBackground();
+  const guess = !/;(7|15)$/.test(process.env.COLORFGBG ?? "");
+  return Promise.race([background.promise, Bun.sleep(BACKGROUND_MS).then(() => guess)]);
+}
+
+export async function applyTheme(app: App, name: string): Promise<void> {
+  Object.assign(theme, await loadTheme(name, app.settings.folders, () => isDark(app)));
+  applied = name;
 }
 
 export async function pickTheme(app: App, query: string): Promise<void> {
   const { folders, theme: configured } = app.settings;
-  const items = [
-    { label: "system", detail: "Your terminal's own colours", value: "system" },
-    ...[...themeFiles(folders).keys()].map((name) => ({ label: name, value: name })),
-  ];
-  const name = await pick(app, { title: "Theme", items, query });
+  const names = [...new Set(["system", ...themeFiles(folders).keys()])];
+  const now = names.includes(applied) ? applied : "system";
+  const items = names.map((value) => ({
+    label: value,
+    detail: value === "system" ? "Your terminal's own colours" : undefined,
+    current: value === now,
+    value,
+  }));
+  const note =
+    now === applied ? undefined : `OpenCode's ${applied} is not included. Its file works as themes/${applied}.json.`;
+  const name = await pick(app, { title: "Theme", note, items, query });
   if (!name) return;
   await applyTheme(app, name);
   remember({ theme: name, themeOver: configured });

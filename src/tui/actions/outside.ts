@@ -13,7 +13,7 @@ import { statOf } from "../../config/disk.ts";
 import { PROMPT_LIMIT } from "../../session/session.ts";
 import { standingEntries } from "../../session/state.ts";
 import type { App } from "../app.ts";
-import { tilde } from "../status.ts";
+import { tilde } from "../draw/text.ts";
 import { currentSession } from "./sessions.ts";
 
 const TOOL_MS = 3000;
@@ -89,7 +89,6 @@ export async function editDraft({ draft, terminal }: App): Promise<void> {
 /** It never replaces a file. */
 export async function exportSession(app: App, name: string): Promise<void> {
   const sessionID = currentSession(app).info.id;
-
   const stamp = new Date().toISOString().slice(0, 19).replace(/\D/g, "");
   const path = resolve(app.settings.directory, expandHome(name || `session-${stamp}.md`));
   const text = await app.backend.export({ sessionID });

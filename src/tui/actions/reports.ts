@@ -3,9 +3,9 @@ import { plural } from "../../base/text.ts";
 import { count, dollars, tokens } from "../../cli/figures.ts";
 import { formatModelRef } from "../../model/ref.ts";
 import type { App } from "../app.ts";
-import { clean, hang, wrap } from "../draw/text.ts";
+import { clean, hang, tilde, wrap } from "../draw/text.ts";
 import { muted } from "../draw/theme.ts";
-import { sandboxed, tilde } from "../status.ts";
+import { sandboxed } from "../status.ts";
 import { mcpText } from "./mcp.ts";
 
 const COLUMN = 11;

@@ -3,7 +3,7 @@ import { plural } from "../../base/text.ts";
 import { type SessionState, standingEntries } from "../../session/state.ts";
 import type { FileDiff } from "../../workspace/types.ts";
 import type { App } from "../app.ts";
-import { changeCounts, diffLines, parseDiff } from "../draw/diff.ts";
+import { changeCounts, diffLines, parseDiff, splitLines } from "../draw/diff.ts";
 import { fitEnd, literal, widthOf } from "../draw/text.ts";
 import { bold, muted, theme } from "../draw/theme.ts";
 import { Feed } from "../feed.ts";
@@ -13,6 +13,8 @@ import { ago, currentSession } from "./sessions.ts";
 
 /** Entries that are laid out at a time, from the end backwards. */
 const BATCH = 40;
+/** The columns that a diff needs to stand side by side. */
+const SPLIT_NEEDS = 140;
 
 function showTranscript(app: App, state: SessionState): Promise<void> {
   let from = 0;
@@ -60,7 +62,8 @@ export async function changes(app: App): Promise<void> {
         hunks.push(lines.length);
         const facts = `  ${changeCounts(additions, deletions)}${status === "modified" ? "" : muted(` ${status}`)}`;
         lines.push(theme.primary(bold(fitEnd(literal(file), width - widthOf(facts)))) + facts);
-        const rows = diffLines(parseDiff(patch), width);
+        const split = status === "modified" && width >= SPLIT_NEEDS && !app.settings.stacked;
+        const rows = (split ? splitLines : diffLines)(parseDiff(patch), width);
         for (const line of rows.length ? rows : [muted("No lines to show")]) {
           if (Bun.stripANSI(line).trim() === "⋮") hunks.push(lines.length);
           lines.push(line);

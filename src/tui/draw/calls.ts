@@ -130,7 +130,8 @@ function result({ name, input }: Call, outcome: Outcome, look: Look): Shown {
   }
   const whole = look.expanded ? outputBlock(output, look) : [];
   const counted = (count: unknown, noun: string) => typeof count === "number" && muted(plural(count, noun));
-  if (typeof metadata.diff === "string") return changed(metadata.diff, DIFF_ROWS, look);
+  if (typeof metadata.diff === "string")
+    return changed(metadata.diff, metadata.exists === false ? NEW_FILE_ROWS : DIFF_ROWS, look);
   switch (name) {
     case "bash": {
       const printed = typeof metadata.output === "string" && !look.expanded ? metadata.output : output;
@@ -138,12 +139,8 @@ function result({ name, input }: Call, outcome: Outcome, look: Look): Shown {
       const body = outputBlock(metadata.exit === null || metadata.truncated ? output : printed, look);
       return { facts: [exitText(metadata.exit)], body };
     }
-    case "write": {
-      const lines = (typeof input.content === "string" ? input.content : "").replace(/\n$/, "").split("\n");
-      const patch = `+++ ${String(input.filePath)}\n@@ -0,0 +1,${lines.length} @@\n+${lines.join("\n+")}`;
-      const { facts = [], body } = changed(patch, NEW_FILE_ROWS, look);
-      return { facts: [...facts, metadata.exists === true && muted("replaces the file")], body };
-    }
+    case "write":
+      return { facts: [muted(metadata.exists === true ? "replaced" : "written")] };
     case "read":
       return { facts: [typeof input.offset === "number" && muted(`from line ${input.offset}`)], body: whole };
     case "glob":

@@ -5,7 +5,8 @@ import { fold, hang, literal, pad } from "./text.ts";
 import { bold, muted, theme } from "./theme.ts";
 
 type Row =
-  { kind: "+" | "-" | " "; number: number; text: string; file: string } | { kind: "file" | "gap"; file: string };
+  | { kind: "+" | "-" | " "; number: number; old: number; text: string; file: string }
+  | { kind: "file" | "gap"; file: string };
 
 const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
 
@@ -15,7 +16,7 @@ export function parseDiff(patch: string): Row[] {
   for (const line of patch.split("\n")) {
     const kind = line[0];
     if (left > 0 && (kind === "+" || kind === "-" || kind === " ")) {
-      rows.push({ kind, number: kind === "-" ? old : fresh, text: line.slice(1).replace(/\r$/, ""), file });
+      rows.push({ kind, number: kind === "-" ? old : fresh, old, text: line.slice(1).replace(/\r$/, ""), file });
       if (kind !== "+") old++;
       if (kind !== "-") fresh++;
       left -= kind === " " ? 2 : 1;
@@ -45,11 +46,47 @@ export function countsOf(rows: Row[]): string {
 /** With `most`, long lines are cut short, and the rows beyond it are only counted. */
 export function diffLines(all: Row[], width: number, most = Infinity): string[] {
   const rows = all.length > most + 1 ? all.slice(0, most) : all;
-  const digits = String(rows.reduce((top, row) => ("number" in row ? Math.max(top, row.number) : top), 0)).length;
+  const lines = rows.flatMap(rowDrawer(rows, width, most !== Infinity));
+  return rows === all ? lines : [...lines, muted(`… ${plural(all.length - most, "more line")}`)];
+}
+
+/** The old text at the left and the new at the right, each changed line beside the one that took its place. */
+export function splitLines(rows: Row[], width: number): string[] {
+  const half = (width - 3) >> 1;
+  const draw = rowDrawer(rows, half, false);
+  const lines: string[] = [];
+  const beside = (old?: Row, fresh?: Row) => {
+    const [left, right] = [old ? draw(old) : [], fresh ? draw(fresh) : []];
+    for (let at = 0; at < Math.max(left.length, right.length); at++)
+      lines.push(`${pad(left[at] ?? "", half)} ${theme.border("│")} ${right[at] ?? ""}`);
+  };
+  let [removed, added]: [Row[], Row[]] = [[], []];
+  const endChange = () => {
+    for (let at = 0; at < Math.max(removed.length, added.length); at++) beside(removed[at], added[at]);
+    [removed, added] = [[], []];
+  };
+  for (const row of rows) {
+    if (row.kind === "-" || row.kind === "+") (row.kind === "-" ? removed : added).push(row);
+    else {
+      endChange();
+      if (row.kind === " ") beside({ ...row, number: row.old }, row);
+      else lines.push(...draw(row));
+    }
+  }
+  endChange();
+  return lines;
+}
+
+function rowDrawer(rows: Row[], width: number, clipped: boolean): (row: Row) => string[] {
+  const highest = rows.reduce(
+    (top, row) => ("number" in row ? Math.max(top, row.number, row.kind === "+" ? 0 : row.old) : top),
+    0,
+  );
+  const digits = String(highest).length;
   const room = width - digits - 3;
-  const lines = rows.flatMap((row) => {
-    if (!("text" in row)) return row.kind === "file" ? bold(literal(row.file)) : muted("⋮".padStart(digits));
-    const text = literal(most === Infinity ? row.text : clip(row.text, room * 3));
+  return (row) => {
+    if (!("text" in row)) return [row.kind === "file" ? bold(literal(row.file)) : muted("⋮".padStart(digits))];
+    const text = literal(clipped ? clip(row.text, room * 3) : row.text);
     const number = theme.diffLineNumber(String(row.number).padStart(digits));
     if (row.kind === " ") return hang(fold(text, room).map(muted), `${number}   `);
     const [ink, ground] =
@@ -63,6 +100,5 @@ export function diffLines(all: Row[], width: number, most = Infinity): string[] 
       pieces.map((piece, at) => ground(`${at ? " " : ink(row.kind)} ${piece}`)),
       `${number} `,
     );
-  });
-  return rows === all ? lines : [...lines, muted(`… ${plural(all.length - most, "more line")}`)];
+  };
 }

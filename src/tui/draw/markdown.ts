@@ -1,4 +1,5 @@
 // Finished Markdown as lines.
+import { printable } from "../../base/text.ts";
 import { codeRule, highlight } from "./code.ts";
 import { type Cell, table } from "./table.ts";
 import { clean, hang, indent, MEASURE, oneLine, wrap } from "./text.ts";
@@ -27,7 +28,9 @@ const isElement = (node: Node): node is Element => typeof node !== "string";
 const childrenOf = (node: Element) => node.props.children ?? [];
 const elementsOf = (node: Element) => childrenOf(node).filter(isElement);
 
-export function markdown(source: string, width: number): string[] {
+export function markdown(given: string, width: number): string[] {
+  // The parser would split an escape sequence, and leave its tail as text.
+  const source = given.replace(/[^\n]+/g, printable);
   if (TOO_DEEP.test(source)) return wrap(clean(source), width);
   // Bun gives the tree in React's shape. What looks like HTML in an answer is most often a type or a placeholder.
   const root = Bun.markdown.react(source, undefined, { noHtmlBlocks: true, noHtmlSpans: true }) as Element;
@@ -92,7 +95,7 @@ function block(node: Element, width: number): string[] {
   }
 }
 
-/** Text is cleaned after parsing, since an entity can spell a control character. */
+/** Text is cleaned again after parsing, since an entity can spell a control character. */
 function inline(nodes: Node[]): string {
   return nodes.map((node) => (isElement(node) ? span(node) : clean(node))).join("");
 }

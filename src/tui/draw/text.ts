@@ -1,4 +1,5 @@
 // Text as terminal cells. Whatever comes from a model, a tool or a file goes through `clean`, `oneLine` or `literal`.
+import { home, isWithin } from "../../base/paths.ts";
 import { clip, printable } from "../../base/text.ts";
 
 /** Marks, in a live line, where the cursor stands. */
@@ -15,10 +16,12 @@ export const clean = (text: string): string => untab(printable(text));
 
 export const oneLine = (text: string): string => clean(clip(text, 2000)).replace(/\s*\n\s*/g, " ");
 
-/** For what a person must judge: control characters are shown rather than dropped, so that they can hide nothing. */
+export const tilde = (path: string): string => oneLine(isWithin(home, path) ? `~${path.slice(home.length)}` : path);
+
+/** For what a person must judge: control and invisible characters are shown, so that they can hide nothing. */
 export function literal(text: string): string {
-  return untab(text).replace(/(?!\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
-    const code = character.charCodeAt(0);
+  return untab(text).replace(/(?!\n|\u200c|\u200d)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (character) => {
+    const code = character.codePointAt(0)!;
     return code < 32 ? String.fromCharCode(0x2400 + code) : `\\u${code.toString(16).padStart(4, "0")}`;
   });
 }
@@ -44,10 +47,10 @@ export function wrap(text: string, width: number): string[] {
   });
 }
 
-/** Breaks at the edge, and keeps every space. */
+/** The same, but it keeps every space and adds none. */
 export function fold(line: string, width: number): string[] {
   if (widthOf(line) <= width) return [line];
-  return Bun.wrapAnsi(line, Math.max(width, 2), { hard: true, wordWrap: false, trim: false }).split("\n");
+  return Bun.wrapAnsi(line, Math.max(width, 2), { hard: true, trim: false }).split("\n");
 }
 
 /** `first` leads the first line, and `rest` the others. */

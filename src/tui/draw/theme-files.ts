@@ -9,6 +9,13 @@ import { COLOURLESS, style, SYSTEM, type Theme } from "./theme.ts";
 
 const MOST_REFERENCES = 16;
 
+/** Themes that come inside OpenCode. A config may well name one, and the terminal's own palette then stands in. */
+const OPENCODES = (
+  "aura ayu carbonfox catppuccin catppuccin-frappe catppuccin-macchiato cobalt2 cursor dracula everforest flexoki github " +
+  "gruvbox kanagawa lucent-orng material matrix mercury monokai nightowl nord one-dark opencode orng osaka-jade " +
+  "palenight rosepine solarized synthwave84 tokyonight vercel vesper zenburn"
+).split(" ");
+
 /** By name. A later folder's theme replaces an earlier one's. */
 export function themeFiles(folders: string[]): Map<string, string> {
   const places = folders.map((folder) => join(folder, "themes")).filter((place) => statOf(place)?.isDirectory());
@@ -21,13 +28,16 @@ export function themeFiles(folders: string[]): Map<string, string> {
   );
 }
 
-export function loadTheme(name: string, folders: string[], dark: boolean): Theme {
+/** `isDark` is asked only if there is a file to read. */
+export async function loadTheme(name: string, folders: string[], isDark: () => Promise<boolean>): Promise<Theme> {
   if (name === "system" || COLOURLESS) return SYSTEM;
   const file = themeFiles(folders).get(name);
+  if (!file && OPENCODES.includes(name)) return SYSTEM;
   if (!file)
     throw new Problem(`There is no theme "${name}". Put ${name}.json in a themes folder, or pick one with /themes.`);
   const { defs, theme: roles } = readJson(file);
   if (!isTree(roles)) throw new Problem(`${file} has no "theme" object. Add one, or pick another theme with /themes.`);
+  const dark = await isDark();
   const named: Tree = { ...roles, ...(isTree(defs) && defs) };
 
   /** The parameters of an SGR colour, or nothing for the terminal's own. */

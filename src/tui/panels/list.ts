@@ -12,6 +12,8 @@ export interface Row {
 
 const [NARROW, WIDEST] = [60, 100];
 
+export const chosenPaint = (text: string): string => theme.primary(bold(text));
+
 export const pointer = (selected: boolean): string => (selected ? theme.primary("❯ ") : "  ");
 
 /** Single steps go round, and pages stop at the ends. */
@@ -34,8 +36,7 @@ export function listLines(rows: Row[], selected: number, fullWidth: number, heig
     const aside = row.aside && !(narrow && detailed && row.detail) ? `  ${oneLine(row.aside)}` : "";
     const room = width - widthOf(aside);
     const label = (/^\S+\/\S+$/.test(row.label) ? fitEnd : fit)(labelOf(row), room);
-    const painted = chosen ? theme.primary(bold(label)) : label;
-
+    const painted = chosen ? chosenPaint(label) : label;
     const text = fit(detailed && row.detail ? `${pad(painted, column)}  ${muted(oneLine(row.detail))}` : painted, room);
     return pointer(chosen) + (aside ? pad(text, room) + muted(aside) : text);
   });

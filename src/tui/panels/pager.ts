@@ -31,6 +31,7 @@ class Pager implements Panel {
   private missed = false;
 
   constructor(
+    private readonly app: App,
     private readonly pages: Pages,
     private readonly close: () => void,
   ) {}
@@ -53,7 +54,16 @@ class Pager implements Panel {
     });
     const place = `${Math.min(this.top + this.page, this.lines.length)}/${this.lines.length}`;
     const jumps = (pages.stops ?? []).map(({ keys, name }) => `${keys.join(" ")} ${name}`);
-    const hints = [this.missed && "not found", "q closes", ...jumps, "↑↓ scroll", "/ finds", place];
+    const unseen = this.app.conversation.waiting.length > 0 && !this.app.asks.panel;
+    const hints = [
+      this.missed && "not found",
+      unseen && theme.warning("a request waits"),
+      "q closes",
+      ...jumps,
+      "↑↓ scroll",
+      "/ finds",
+      place,
+    ];
     const foot = this.search ? `/${this.search.getValue()}${inverse(" ")}` : hintLine(hints, fullWidth);
     return [bold(oneLine(pages.title)), theme.border("─".repeat(fullWidth)), ...rows, foot];
   }
@@ -129,4 +139,4 @@ class Pager implements Panel {
   }
 }
 
-export const page = (app: App, pages: Pages): Promise<void> => app.show((close) => new Pager(pages, close));
+export const page = (app: App, pages: Pages): Promise<void> => app.show((close) => new Pager(app, pages, close));

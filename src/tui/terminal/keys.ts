@@ -21,6 +21,10 @@ const SPELLINGS = new Map(
     option: "alt",
     control: "ctrl",
     cmd: "super",
+    comma: ",",
+    plus: "+",
+    minus: "-",
+    pgdn: "pagedown",
   }),
 );
 const MODIFIERS = ["ctrl", "alt", "shift", "super"];
@@ -32,6 +36,11 @@ export function keyName(written: string): string {
     .map((word) => SPELLINGS.get(word.trim()) ?? word.trim());
   return [...MODIFIERS.filter((modifier) => words.includes(modifier)), words.at(-1)].join("+");
 }
+
+export const isKeyName = (name: string): boolean =>
+  /(^|\+)(.|f\d\d?|enter|escape|tab|space|backspace|delete|insert|clear|home|end|(page)?(up|down)|left|right)$/u.test(
+    name,
+  );
 
 export function readKey(sequence: string): Key {
   const text = decodePrintableKey(sequence) ?? (/^\P{Cc}/u.test(sequence) ? sequence : "");

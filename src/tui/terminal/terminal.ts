@@ -6,8 +6,16 @@ import { oneLine } from "../draw/text.ts";
 import { type Key, readKey } from "./keys.ts";
 
 /** Bracketed paste, focus reports, both protocols for extended keys, and the title saved. The mouse is left alone. */
-const ENTER = "\x1b[?2004h\x1b[?1004h\x1b[>4;2m\x1b[>1u\x1b[22;0t";
+const REPORTS = "\x1b[?2004h\x1b[?1004h\x1b[>4;2m";
+const ENTER = `${REPORTS}\x1b[>1u\x1b[22;0t`;
 const LEAVE = "\x1b[23;0t\x1b[<u\x1b[>4;0m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?25h";
+/** OpenCode's users press esc twice, and over a slow link both arrive together, which would read as one key with alt. */
+// oxlint-disable-next-line no-control-regex -- it matches a key
+const DOUBLE_ESCAPE = /\x1b{2,}(?![[O\]\x1b])/g;
+/** Signals that end a process and that no command handles. */
+const FATAL = ["SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGVTALRM", "SIGXCPU"] as const;
+/** Characters in one read beyond these were not typed, and go on as one key, which the editor takes much faster. */
+const MOST_TYPED = 64;
 const BACKGROUND_REPLY = "\x1b]11;rgb:";
 
 export interface TerminalEvents {
@@ -18,7 +26,8 @@ export interface TerminalEvents {
   /** The last chance to write before the terminal is given up. */
   leaving(): void;
   background(dark: boolean): void;
-  gone(): void;
+  /** The window has closed, or a signal says to end. */
+  gone(signal?: NodeJS.Signals): void;
 }
 
 export class Terminal {
@@ -26,6 +35,7 @@ export class Terminal {
   active = false;
   private focused = true;
   private title = "";
+  private run = { length: 0, rest: "" };
   private readonly input = new StdinBuffer();
 
   constructor(private readonly events: TerminalEvents) {}
@@ -41,19 +51,24 @@ export class Terminal {
   open(): void {
     const { events, input } = this;
     input.on("data", (sequence) => this.receive(sequence));
-    input.on("paste", (text) => events.paste(text));
+    input.on("paste", (text) => {
+      this.endRun();
+      events.paste(text);
+    });
     process.stdin.setEncoding("utf8").on("data", (text: string) => {
-      input.process(text);
+      this.read(text);
       events.changed();
     });
     process.stdin.on("end", () => events.gone()).on("error", () => events.gone());
     process.stdout.on("resize", () => events.changed());
     process.on("exit", () => this.leave());
     process.on("SIGTSTP", this.suspend);
+    process.on("SIGCONT", () => this.resumed());
+    for (const signal of FATAL) process.on(signal, () => events.gone(signal));
     this.enter();
     // Until raw mode began, the terminal turned enter into a line feed, which would now mean ctrl+j.
     const early = typedAhead().replaceAll("\n", "\r");
-    if (early) input.process(early);
+    if (early) this.read(early);
   }
 
   leave(): void {
@@ -71,9 +86,15 @@ export class Terminal {
   /** Lets another program, such as an editor, have the terminal. */
   async lend<T>(use: () => Promise<T>): Promise<T> {
     this.leave();
+    // Out of raw mode, ctrl+c reaches the whole job, though it is meant for that program.
+    const [ours, ignore] = [process.listeners("SIGINT"), () => {}];
+    process.on("SIGINT", ignore);
+    for (const listener of ours) process.off("SIGINT", listener);
     try {
       return await use();
     } finally {
+      for (const listener of ours) process.on("SIGINT", listener);
+      process.off("SIGINT", ignore);
       this.enter();
     }
   }
@@ -101,6 +122,15 @@ export class Terminal {
     stdout.write("\x1b]11;?\x07");
   }
 
+  /** After any stop, SIGSTOP included, the shell has had the terminal, and the window may have another size. */
+  private resumed(): void {
+    if (this.active) {
+      process.stdin.setRawMode(false).setRawMode(true);
+      stdout.write(REPORTS);
+    }
+    process.kill(process.pid, "SIGWINCH");
+  }
+
   private enter(): void {
     process.stdin.setRawMode(true).resume();
     stdout.write(ENTER);
@@ -108,7 +138,20 @@ export class Terminal {
     this.events.changed();
   }
 
+  private read(text: string): void {
+    this.input.process(text.replace(DOUBLE_ESCAPE, "\x1b[27u"));
+    this.endRun();
+  }
+
+  private endRun(): void {
+    const { rest } = this.run;
+    this.run = { length: 0, rest: "" };
+    if (rest) this.events.key({ name: "", text: rest, sequence: rest });
+  }
+
   private receive(sequence: string): void {
+    if (/^\p{Cc}/u.test(sequence)) this.endRun();
+    else if (++this.run.length > MOST_TYPED) return void (this.run.rest += sequence);
     if (sequence === "\x1b[I" || sequence === "\x1b[O") this.focused = sequence === "\x1b[I";
     else if (sequence.startsWith(BACKGROUND_REPLY)) {
       const channels = sequence.slice(BACKGROUND_REPLY.length).split("/");
