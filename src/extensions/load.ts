@@ -4,19 +4,20 @@ import type { Config } from "../config/types.ts";
 import type { Controls, McpControl } from "./controls.ts";
 import { combine, type Extension } from "./extension.ts";
 import type { McpServers } from "./mcp/servers.ts";
+import type { Grants } from "./programs.ts";
 import type { Claim, Site } from "./site.ts";
 
-/** `granted` is trust for one run or session. `plugins` hear of the calls that one tool makes to another. */
+/** `plugins` hear of the calls that one tool makes to another. */
 export async function loadExtensions(
   config: Config,
   site: Site,
-  granted: boolean,
+  grants: Grants,
   plugins: Extension,
 ): Promise<Controls & { extensions: Extension[] }> {
   const { claim, leave } = site.join();
   const mcp = await lazyMcp(config, site, claim, plugins);
   const { formatter, lsp } = config.settings;
-  const programs = (formatter || lsp) && new (await import("./programs.ts")).Programs(config, granted, site.notify);
+  const programs = (formatter || lsp) && new (await import("./programs.ts")).Programs(config, grants, site.notify);
   const formatters =
     formatter && programs ? new (await import("./format/formatters.ts")).Formatters(config, programs) : undefined;
   const languages =

@@ -7,6 +7,7 @@ import { ancestors } from "../config/place.ts";
 import { isTree } from "../config/tree.ts";
 import { approvedParts } from "../config/trust.ts";
 import type { Agent, Config } from "../config/types.ts";
+import { confinement } from "../policy/command.ts";
 import { layoutFor, watchForRedirects } from "../policy/sandbox-layout.ts";
 import { findSandbox } from "../policy/sandbox.ts";
 import { Child } from "./child.ts";
@@ -85,13 +86,20 @@ export interface Found {
   withheld: boolean;
 }
 
+export interface Grants {
+  /** For one run or session. */
+  trust: boolean;
+  /** `--auto`, which holds for every session of the process. */
+  auto: boolean;
+}
+
 export class Programs {
   private readonly root: string;
   private readonly told = new Set<string>();
 
   constructor(
     private readonly config: Config,
-    private readonly granted: boolean,
+    private readonly grants: Grants,
     private readonly notify: (message: string) => void,
   ) {
     this.root = config.place.root;
@@ -126,15 +134,16 @@ export class Programs {
 
   /**
    * The model may write what these programs load, such as `prettier.config.js`, so they get the sandbox that its commands
-   * get. One serves every session of a directory, so only config counts: no session's mode or approval widens it.
+   * get. One serves every session of a directory, so no session's mode or approval widens it.
    */
   async start(argv: string[], cwd: string, env?: Record<string, string>): Promise<Child> {
     const { config } = this;
-    const { wrap } = await findSandbox(config);
-    if (!wrap) return new Child(argv, cwd, env);
     const agent: Agent = { name: "", mode: "all", builtIn: false, hidden: true, options: {}, rules: [] };
-    const policy = { config, agent, sessionRules: [], grants: [], auto: false };
-    const layout = layoutFor(policy, { command: argv.join(" "), wide: false, writable: [] });
+    const policy = { config, agent, sessionRules: [], grants: [], auto: this.grants.auto };
+    const { lifted, wide } = confinement(policy);
+    const wrap = !lifted && (await findSandbox(config)).wrap;
+    if (!wrap) return new Child(argv, cwd, env);
+    const layout = layoutFor(policy, { command: argv.join(" "), wide, writable: [] });
     const child = new Child(wrap(layout, argv), cwd, env);
     void child.ended.then(watchForRedirects(this.root));
     return child;
@@ -165,7 +174,7 @@ export class Programs {
 
   private trusted(): boolean {
     const { place, trust } = this.config;
-    return this.granted || (!trust.skipped.length && Object.keys(approvedParts(place)).length > 0);
+    return this.grants.trust || (!trust.skipped.length && Object.keys(approvedParts(place)).length > 0);
   }
 }
 

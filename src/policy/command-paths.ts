@@ -57,7 +57,7 @@ const TOOLCHAINS =
 const INSTALLED = [...TOOLCHAINS.split(" "), ...CACHES.map(([folder]) => folder)].map((folder) => join(home, folder));
 
 /** Installed software, which ordinary work reads all the time. */
-const isInstalled = (path: string) =>
+export const isInstalled = (path: string) =>
   INSTALLED.some((folder) => isWithin(folder, path)) ||
   (SYSTEM.test(path) && !SENSITIVE.test(path) && !(home !== "/" && isWithin(home, path)));
 

@@ -59,7 +59,7 @@ function judgeSteps(policy: Policy, line: Line, command: string) {
 }
 
 /** How far the sandbox applies to this session's commands, if there is one. */
-function confinement(policy: Policy) {
+export function confinement(policy: Policy) {
   const { sandbox } = policy.config.settings;
   const planning = isPlanning(policy);
   const everywhere = ruling(policy, "external_directory", textSubject("/*"));

@@ -5,6 +5,7 @@ import { expandHome, home, isWithin, paths } from "../base/paths.ts";
 import { linkTarget, realPath } from "../workspace/files.ts";
 import { CACHES } from "./caches.ts";
 import { judgeOutside, statOf } from "./files.ts";
+import { outwardTargets } from "./outward.ts";
 import { placesOf, SECRET_FOLDERS } from "./places.ts";
 import { isPlanning, rulesFor } from "./rules.ts";
 import type { Layout, Mount } from "./sandbox.ts";
@@ -125,7 +126,8 @@ export function layoutFor(policy: Policy, { command, wide, writable }: Opening):
     for (const path of mounts.keys()) if (path !== "/" && isWithin(folder, path)) mounts.delete(path);
     mount(folder, planning ? "read" : "write");
   }
-  if (!planning && directory !== root && rulesFor(policy, "external_directory").some(({ strict }) => strict)) {
+  const confined = rulesFor(policy, "external_directory").some(({ strict }) => strict);
+  if (confined && !planning && directory !== root) {
     mount(root, "read");
     mount(directory, "write");
   }
@@ -147,6 +149,7 @@ export function layoutFor(policy: Policy, { command, wide, writable }: Opening):
     mounts.set(path, "read");
   }
   for (const folder of SECRET_FOLDERS) if (realPath(folder) !== root) mount(folder, "hidden");
+  for (const target of confined ? outwardTargets(config) : []) mount(target, "hidden");
   mount(paths.toolOutput, "read");
   if (planning && command.includes("plans")) make(paths.plans);
   mount(paths.plans, "write");

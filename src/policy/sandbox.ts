@@ -4,6 +4,7 @@ import { isAbsolute } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { isWithin } from "../base/paths.ts";
 import type { Config } from "../config/types.ts";
+import { statOf } from "./files.ts";
 
 export interface Mount {
   /** A real path that exists. */
@@ -28,6 +29,8 @@ export type Wrapper = (layout: Layout, argv: string[]) => string[];
 /** What root needs for ordinary work on files and processes. The rest, mounting above all, would undo the sandbox. */
 const ROOT_KEEPS = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "NET_BIND_SERVICE"];
 
+const cover = (path: string) => (statOf(path)?.isFile() ? ["--ro-bind", "/dev/null", path] : ["--tmpfs", path]);
+
 /** It makes no process namespace and no new session: background jobs outlive their command, in its process group. */
 function bubblewrap(program: string): Wrapper {
   const devices = readdirSync("/dev").filter((name) => /^(dri|kvm|kfd|dxg|nvidia.*)$/.test(name));
@@ -39,7 +42,7 @@ function bubblewrap(program: string): Wrapper {
   return ({ mounts, network }, argv) => [
     program,
     ...mounts.flatMap(({ path, access }) => [
-      ...(access === "hidden" ? ["--tmpfs", path] : [access === "write" ? "--bind-try" : "--ro-bind-try", path, path]),
+      ...(access === "hidden" ? cover(path) : [access === "write" ? "--bind-try" : "--ro-bind-try", path, path]),
       ...(path === "/" ? dev : []),
     ]),
     ...mounts.flatMap(({ path, access }) => (access === "hidden" ? ["--remount-ro", path] : [])),

@@ -109,19 +109,25 @@ export function localBackend(runtime: Runtime, { keepOpen = false } = {}): Backe
       const { mcp } = await project(scope);
       return on ? mcp.connect(name) : mcp.disconnect(name).then(() => ({ status: "disabled" }));
     },
-    findFiles: async ({ directory, query, limit }) =>
-      (await import("./backend-find.ts")).findFiles(directory, query, limit),
+    async findFiles({ directory, query, limit }) {
+      const files = await (await import("./backend-find.ts")).findFiles(directory, query, limit);
+      // Those of the servers that are connected: this starts none, and waits for none.
+      const resources = await (await project({ directory })).mcp.resources();
+      const names = resources.map(({ server, uri }) => `${server}:${uri}`).filter((name) => name.includes(query));
+      return [...files, ...names].slice(0, limit);
+    },
   };
 }
 
 async function prompt(session: Session, request: PromptRequest): Promise<string> {
   const { text, command, agent, model, delivery } = request;
   const attachments = [...(request.attachments ?? [])];
+  const parts: Part[] = [];
   if (request.mentions && text.includes("@")) {
     const { mentionedFiles } = await import("./backend-mentions.ts");
     attachments.push(...mentionedFiles(session.state.info.place.directory, text));
+    parts.push(...(await (await session.project()).mcp.mentioned(text)));
   }
-  const parts: Part[] = [];
   for (const attachment of attachments)
     parts.push(...(await (await import("./attachments.ts")).attach(await session.project(), attachment)));
   const content = command

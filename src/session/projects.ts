@@ -112,10 +112,10 @@ export class Projects {
   }
 
   private async assemble(directory: string, trusted: boolean): Promise<Project> {
-    const { clean, providers = createProviders } = this.runtime.options;
+    const { auto = false, clean, providers = createProviders } = this.runtime.options;
     const { config, extension } = await this.withPlugins(await loadConfig({ directory, trusted, clean }));
     const site = this.site(config.place.directory);
-    const { extensions, ...controls } = await loadExtensions(config, site, trusted, extension);
+    const { extensions, ...controls } = await loadExtensions(config, site, { trust: trusted, auto }, extension);
     // Plugins come last, so that they see every tool.
     const hooks = combine([...extensions, extension]);
     const own = providers(config.settings);

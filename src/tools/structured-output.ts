@@ -22,9 +22,17 @@ export function answerChecker(schema: Record<string, unknown>): (value: unknown)
   const validator = new Validator(structuredClone(schema), draftOf(schema), false);
   return (value) => {
     try {
-      const faults = validator
-        .validate(value)
-        .errors.map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`);
+      const { errors } = validator.validate(value);
+      // The validator also counts a declared property that misfits as an additional one, which would mislead the model.
+      const declared = new Set(
+        errors.flatMap(({ keyword }, at) => (keyword === "properties" ? [errors[at + 1]?.instanceLocation] : [])),
+      );
+      const isSpurious = (at: number) =>
+        errors[at]?.keyword === "additionalProperties" &&
+        [...declared].some((place) => `${place}/`.startsWith(`${errors[at + 1]?.instanceLocation}/`));
+      const faults = errors
+        .filter(({ keyword }, at) => !isSpurious(at) && !(keyword === "false" && isSpurious(at - 1)))
+        .map(({ instanceLocation, error }) => `${instanceLocation}: ${error}`);
       return faults.length
         ? `The answer does not fit the schema.\n${faults.slice(0, FAULTS_SHOWN).join("\n")}`
         : undefined;

@@ -35,6 +35,20 @@ test.if(Boolean(sandboxed))("--confine keeps a command from writing to the rest 
   expect(w.sh("git log -1 --format=%s")).toBe("mine\n");
 });
 
+test.if(Boolean(sandboxed))("--confine hides what links lead to from a program that finds them itself", async () => {
+  using elsewhere = world({ files: { "folder/secret": "word-1", file: "word-2" } });
+  using w = world({
+    script: [bash("grep -R word- . ; bash job.sh")],
+    files: { own: "word-3", "job.sh": "./shell -c 'echo ran'" },
+  });
+  for (const name of ["folder", "file", "folder/secret", "missing"])
+    symlinkSync(elsewhere.path(name), w.path(name.replace("/", "-")));
+  symlinkSync("/dev/null", w.path("null"));
+  symlinkSync("/bin/sh", w.path("shell"));
+  await w.run(["--auto", "--confine", "go"]);
+  expect(w.results()[0].match(/word-\d|\bran\b/g)).toEqual(["word-3", "ran"]);
+});
+
 const COUNT = { properties: { n: { type: "integer" } }, required: ["n"] };
 const answer = (value) => call("StructuredOutput", value);
 
@@ -50,4 +64,12 @@ test.each([
 ])("--schema takes %s", async (_, schema, script, value) => {
   using w = world({ script, files: { "s.json": schema } });
   expect(await w.run(["--schema", "s.json", "go"])).toMatchObject({ code: 0, stdout: `${JSON.stringify(value)}\n` });
+});
+
+test("a misfit's correction calls only an undeclared property additional", async () => {
+  const schema = { type: "object", ...COUNT, additionalProperties: false };
+  using w = world({ script: [answer({ n: "x", extra: 1 }), answer({ n: 1 })], files: { "s.json": schema } });
+  await w.run(["--schema", "s.json", "go"]);
+  expect(w.results()[0]).toContain("integer");
+  expect(w.results()[0].match(/"\w+"(?= does not match additional)/g)).toEqual(['"extra"']);
 });

@@ -90,18 +90,20 @@ test.each([
 
 const { active } = await sandboxStatus({ settings: {}, place: { root: import.meta.dirname } });
 
-test.if(active).each([true, false])(
-  "what the model writes for a formatter or server stays in the sandbox: %p",
-  async (sandbox) => {
-    const program = (name) => ({ command: ["sh", "./tool.sh", name], extensions: [".txt"] });
-    using w = world({
-      config: { formatter: { mine: program("formatter") }, lsp: { mine: program("server") } },
-      files: { "~/.config/opencode/skiff.json": { sandbox } },
-      script: [write("tool.sh", 'touch "inside-$1" "$HOME/outside-$1"'), write("a.txt")],
-    });
-    await w.skiff(["trust"]);
-    await w.run(["go"]);
-    for (const name of ["formatter", "server"])
-      expect([w.has(`inside-${name}`), w.has(`~/outside-${name}`)]).toEqual([true, !sandbox]);
-  },
-);
+test.if(active).each([
+  [{}, [], false],
+  [{ sandbox: false }, [], true],
+  [{}, ["--auto"], true],
+  [{ permission: { external_directory: "deny" } }, ["--auto"], false],
+])("what the model writes for a formatter or server gets a command's sandbox: %j %j", async (own, flags, escapes) => {
+  const program = (name) => ({ command: ["sh", "./tool.sh", name], extensions: [".txt"] });
+  using w = world({
+    config: { formatter: { mine: program("formatter") }, lsp: { mine: program("server") } },
+    files: { "~/.config/opencode/skiff.json": own },
+    script: [write("tool.sh", 'touch "inside-$1" "$HOME/outside-$1"'), write("a.txt")],
+  });
+  await w.skiff(["trust"]);
+  await w.run([...flags, "go"]);
+  for (const name of ["formatter", "server"])
+    expect([w.has(`inside-${name}`), w.has(`~/outside-${name}`)]).toEqual([true, escapes]);
+});

@@ -14,7 +14,13 @@ const { optional, string, object, literal } = v;
 
 export const MessageID = v.pipe(string(), v.regex(/^msg[\w-]{1,200}$/, "Expected an id that starts with msg"));
 export const Model = object({ providerID: string(), modelID: string() });
-export const FilePart = object({ type: literal("file"), url: string(), filename: optional(string()) });
+export const FilePart = object({
+  type: literal("file"),
+  url: string(),
+  filename: optional(string()),
+  /** One that names a client is an MCP resource. */
+  source: optional(object({ clientName: optional(string()), uri: optional(string()) })),
+});
 
 const WirePart = v.variant("type", [
   object({ type: literal("text"), text: string(), synthetic: optional(v.boolean()), ignored: optional(v.boolean()) }),
@@ -104,6 +110,7 @@ async function partsOf(project: Project, part: v.InferOutput<typeof WirePart>): 
         ? []
         : [{ type: "text", text: part.text, synthetic: part.synthetic || undefined }];
     case "file":
+      if (part.source?.clientName) return project.mcp.attach(part.source.clientName, part.source.uri ?? part.url);
       return (await import("../../session/attachments.ts")).attach(project, { url: part.url, name: part.filename });
     case "agent": {
       const { name } = agentNamed(project.config, part.name);
