@@ -56,23 +56,27 @@ export default async function ({ agents, skiff, compare, quick }) {
     },
   });
 
+  // Bun's collector wakes once a second for half a minute after any work, and a program cannot switch that off.
   const idle = quick ? 0.5 : 10;
-  await compare({
-    title: `terminal UI, CPU in ${idle} idle seconds`,
-    agents: withPi,
-    rounds: 1,
-    // Two ticks of the kernel's clock, for the runtime's own garbage collection.
-    figures: { milliseconds: { limit: 20 } },
-    warmUp() {},
-    async once(world) {
-      await using terminal = launch(world);
-      await terminal.sees("All finished.");
-      await Bun.sleep(idle * 300);
-      const before = cpuSeconds(terminal.pid);
-      await Bun.sleep(idle * 1000);
-      return { milliseconds: Math.round((cpuSeconds(terminal.pid) - before) * 1000) };
-    },
-  });
+  for (const [after, target] of [
+    [3, {}],
+    [45, { limit: 0 }],
+  ])
+    await compare({
+      title: `terminal UI, CPU in ${idle} idle seconds, from ${after} s on`,
+      agents: withPi,
+      rounds: 1,
+      figures: { milliseconds: target },
+      warmUp() {},
+      async once(world) {
+        await using terminal = launch(world);
+        await terminal.sees("All finished.");
+        await Bun.sleep(quick ? 150 : after * 1000);
+        const before = cpuSeconds(terminal.pid);
+        await Bun.sleep(idle * 1000);
+        return { milliseconds: Math.round((cpuSeconds(terminal.pid) - before) * 1000) };
+      },
+    });
 
   const messages = quick ? 100 : 5000;
   await compare({

@@ -17,7 +17,10 @@ export function liveRegion(app: App, streaming: string[], width: number, height:
     : composer(app, width, height, [...gap, foot]);
   const activity = panel && panel === app.asks.panel ? [] : activityLines(app, width);
   const fixed = ["", ...(activity.length ? [...activity, ...gap] : []), ...bottom];
-  const lines = [...streaming.slice(Math.max(streaming.length + fixed.length - height, 0)), ...fixed];
+  const room = Math.max(height - fixed.length, 0);
+  const end = streaming.slice(Math.max(streaming.length - room, 0));
+  if (streaming.length > room && room > 2) end[0] = muted("  …");
+  const lines = [...end, ...fixed];
   // A window that shrinks drops lines below the cursor, but moves those above it to scrollback, where they would stay.
   const parked = !panel && app.draft.empty && lines.length - bottom.length > MOST_ABOVE_CURSOR;
   return parked ? lines.map((line) => line.replace(CURSOR, "")) : lines;

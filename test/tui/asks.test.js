@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { bash, call } from "../support/model.js";
+import { bash, call, together } from "../support/model.js";
 import { until, world } from "../support/world.js";
 import { ctrl, gate, KEYS, lastPrompt, started } from "./terminal.js";
 
@@ -134,4 +134,90 @@ test("a project's theme cannot recolour what is to be approved", async () => {
   using t = await started(w, ["--prompt", "edit"]);
   await t.sees("Allow once");
   expect(t.cell("+ new").getFgColor()).toBe(2);
+});
+
+test("an enter meant for the draft sends the draft, however long it has lain there", async () => {
+  const first = gate(bash("touch a"));
+  using w = world({ script: [first], config: asking });
+  using t = await started(w);
+  t.type("go", enter, "a thought");
+  await t.sees(/esc stops[^]*┃ a thought/);
+  await Bun.sleep(750);
+  // The first sign of the request comes before it takes any key.
+  const from = t.raw.length;
+  first.release();
+  await t.sees("Allow once");
+  expect(t.raw.slice(from).split("Allow once")[0]).toContain("A request waits for you");
+  expect(w.has("a")).toBe(false);
+});
+
+test("a double enter answers one request, and does not send the draft", async () => {
+  const first = gate(together(bash("touch a"), bash("touch b")));
+  using w = world({ script: [first], config: asking });
+  using t = await started(w);
+  t.type("go", enter, "unsent");
+  await t.sees("┃ unsent");
+  first.release();
+  await t.sees("$ touch a");
+  t.type(enter, enter, enter);
+  await t.sees("$ touch b");
+  expect([w.has("a"), w.has("b")]).toEqual([true, false]);
+  await t.send("", "┃ unsent");
+  expect(lastPrompt(w)).toBe("go");
+});
+
+test("the request in view stays there when an earlier subagent asks too", async () => {
+  const task = (name) => call("task", { description: name, prompt: name, subagent_type: "general" });
+  const slow = gate(bash("touch one"));
+  const replies = { go: () => together(task("one"), task("two")), one: slow, two: () => bash("touch two") };
+  const script = ({ messages, tools }) => (tools?.length ? replies[messages.at(-1).content]?.() : undefined);
+  using w = world({ script, config: asking });
+  using t = await started(w);
+  t.type("go", enter);
+  await t.sees("$ touch two");
+  slow.release();
+  await t.sees(/1 more after it[^]*\$ touch two/);
+  t.type(enter);
+  await t.sees("$ touch one");
+  await until(() => w.has("two"));
+  expect(w.has("one")).toBe(false);
+});
+
+test("a request that comes behind a viewer is named there, and the key that closes it approves nothing", async () => {
+  const first = gate(bash("touch a"));
+  using w = world({ script: [first], config: asking });
+  using t = await started(w);
+  t.type("go", enter, "/help", enter);
+  await t.sees("q closes");
+  first.release();
+  await t.sees("a request waits");
+  t.type("q", enter);
+  await t.sees("Allow once");
+  expect(w.has("a")).toBe(false);
+});
+
+test("a tiny window still shows what is asked, the start of it, and that there is more", async () => {
+  const command = Array.from({ length: 30 }, (_, n) => `program${n} x`).join("\n");
+  using w = world({ script: [bash(command)], config: asking });
+  using t = await started(w, ["--prompt", "go"], { cols: 40, rows: 9 });
+  await t.sees(/Run this command\?\n┃ \$ program0 x\n[^]*ctrl\+f shows all[^]*❯ Allow once +Always +Reject/);
+  t.type(ctrl("f"), "G");
+  await t.sees(/program29 \*/);
+});
+
+test("the end of a long line and invisible characters are not kept from the approver", async () => {
+  const content = `${"padding ".repeat(60)}pay\u200bload\u{e0041}\n`;
+  using w = world({ script: [call("write", { filePath: "a.txt", content })], config: asking });
+  using t = await started(w, ["--prompt", "go"]);
+  await t.sees("pay\\u200bload\\ue0041");
+});
+
+test("a question that is too long for the window keeps its options, and ctrl+f shows the rest", async () => {
+  const options = [{ label: "Red", description: "warm ".repeat(30) }, { label: "Blue" }];
+  const questions = [{ header: "Colour", question: `${"Consider this. ".repeat(60)}Which?`, options }];
+  using w = world({ script: [call("question", { questions })] });
+  using t = await started(w, ["--prompt", "go"], { cols: 50, rows: 16 });
+  await t.sees(/ctrl\+f shows all of it\n┃ ❯ Red/);
+  t.type(ctrl("f"), "G");
+  await t.sees(/Which\?[^]*Blue/);
 });

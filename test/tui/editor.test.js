@@ -157,3 +157,58 @@ test("tui.json moves, adds and removes keys, and help shows them", async () => {
   t.type("/help", ctrl("s"));
   await t.sees(/\/models +Pick a model {2}\/model, ctrl\+g z, f5/);
 });
+
+test("a huge paste is sent whole beside others, and is not written out in the draft", async () => {
+  using w = world({ model: { limit: { context: 1e7, output: 1000 } } });
+  using t = await started(w);
+  const [gone, huge] = ["gone\n".repeat(20), "a\tline $& 語\n".repeat(50_000)];
+  t.paste(gone);
+  t.type("\x7f", "see ");
+  t.paste(huge);
+  t.type(ctrl("o"));
+  await t.sees(/see \[paste #1 \+50001 lines\][^]*Too long to edit here/);
+  await t.send("end", "Done.");
+  expect(lastPrompt(w) === `see ${huge}end`).toBe(true);
+});
+
+test("a long text that comes as keys, with its enter, arrives whole", async () => {
+  using w = world();
+  using t = await started(w);
+  const text = `${"word 語 👩‍👩‍👧 ".repeat(500)}end`;
+  await t.send(text, "Done.");
+  expect(lastPrompt(w)).toBe(text);
+});
+
+test("two presses of esc that arrive together stop the agent", async () => {
+  using w = world({ script: [{ text: "Partial ", end: "hang" }] });
+  using t = await started(w, ["--prompt", "go"]);
+  await t.sees("Partial");
+  t.type("\x1b\x1b");
+  await t.sees("Stopped");
+});
+
+test("ctrl+c in $EDITOR ends the editor alone", async () => {
+  using w = world();
+  using t = await started(w, [], { env: { EDITOR: "echo editing; exec sleep 30 #" } });
+  t.type("kept", KEYS.leader, "e");
+  await t.sees("editing");
+  t.type(ctrl("c"));
+  await t.sees(/draft is unchanged[^]*┃ kept/);
+  await t.send("", "Done.");
+});
+
+test("a command of the user's that is typed at once is not taken for a longer built-in one", async () => {
+  using w = world({ config: { command: { mod: { template: "Moderate this" } } } });
+  using t = await started(w);
+  await t.send("/mod", "Done.");
+  expect(lastPrompt(w)).toContain("Moderate this");
+});
+
+test("a binding that is no key is named, and the default stays", async () => {
+  using w = world({ files: { "tui.json": { keybinds: { command_list: "ctrl+banana", app_exit: 3, other: "x y" } } } });
+  using t = await started(w);
+  await t.sees(/"ctrl\+banana" is not a key[^]*app_exit keeps/);
+  expect(t.text()).not.toContain("x y");
+  t.type(ctrl("p"));
+  await t.sees("┃ Commands");
+});

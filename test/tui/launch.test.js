@@ -138,6 +138,8 @@ test.each([
   ["SIGTERM", 143],
   ["SIGINT", 130],
   ["SIGHUP", 129],
+  ["SIGQUIT", 131],
+  ["SIGALRM", 142],
 ])("the terminal is restored after %s, even from a viewer, and commands end", async (signal, code) => {
   using w = world({ script: [bash("echo $$ > child; sleep 30")] });
   using t = await started(w, ["-c", watched, SKIFF], { program: "bash" });
@@ -189,6 +191,19 @@ test("ctrl+z gives the shell a working terminal, and fg brings the draft back", 
   await t.sees(/^42$[^]*┃ half a thought/m);
   await t.send(", finished", "Done.");
   expect(lastPrompt(w)).toBe("half a thought, finished");
+});
+
+test.each(["SIGTSTP", "SIGSTOP"])("after %s and fg it reads keys again, at the window's new size", async (signal) => {
+  using w = world();
+  using t = open(w, ["--norc", "-i"], { program: "bash", env: { PS1: "$ " } });
+  t.type(`sh -c 'echo $$ > pid; exec ${SKIFF}'`, enter);
+  await t.sees("sandbox");
+  process.kill(Number(w.read("pid")), signal);
+  await t.sees("Stopped");
+  t.resize(60, 30);
+  t.type("fg", enter);
+  await t.sees(/fg\n[^]*^ {2}build · m .*sandbox$/m);
+  await t.send("hi", "Done.");
 });
 
 test("attached to a server it streams, asks, finds files and undoes", async () => {

@@ -205,3 +205,55 @@ test("NO_COLOR leaves no colour, and a broken tui.json is only a warning", async
   expect(t.text()).toContain("tui.json is not valid JSON");
   expect(t.raw).not.toMatch(/\[(3[0-8]|4[0-8])[;m]/);
 });
+
+test("a theme that is built into OpenCode gives the terminal's palette, and /themes says so", async () => {
+  using w = world({ files: { "tui.json": { theme: "tokyonight" } } });
+  using t = await started(w);
+  expect(t.text()).not.toContain("tokyonight");
+  t.type("/themes", KEYS.enter);
+  await t.sees(/tokyonight is not included[^]*system ✓/);
+});
+
+test.each([
+  ["auto", /1 - old +│ 1 \+ new/],
+  ["stacked", /1 - old\n.*1 \+ new/],
+])("a write over a file shows its changes, and /diff follows diff_style %s", async (style, shape) => {
+  const files = { "a.txt": "old\nsame\n", "tui.json": { diff_style: style } };
+  using w = world({ script: [call("write", { filePath: "a.txt", content: "new\nsame\n" })], files });
+  using t = await started(w, [], { cols: 200, rows: 50 });
+  await t.send("go", /Write a\.txt {2}\+1 -1[^]*Done\./);
+  t.type("/diff", KEYS.enter);
+  await t.sees("1 file changed");
+  expect(t.screen()).toMatch(shape);
+});
+
+test("a window that shrinks under a running command leaves no stale lines", async () => {
+  using w = world({ script: [bash("seq 6 | sed s/^/row/; while [ ! -e go ]; do sleep 0.05; done")] });
+  using t = await started(w, ["--prompt", "go"]);
+  await t.sees("row6");
+  t.resize(100, 7);
+  w.put("go", "");
+  await t.sees("Done.");
+  expect([t.count("row1"), t.count("Run seq"), t.count("┃ go")]).toEqual([1, 1, 1]);
+});
+
+test("colour codes in an answer leave nothing behind", async () => {
+  using w = world({ script: ["a \x1b[31mred\x1b[0m word"] });
+  using t = await started(w);
+  await t.send("go", "a red word");
+});
+
+test("malformed calls and absurd window sizes do not end it", async () => {
+  const names = "bash read edit write apply_patch glob grep task todowrite question skill nameless".split(" ");
+  const keys = "command filePath content pattern path patchText todos questions description subagent_type".split(" ");
+  const junk = (value) => Object.fromEntries(keys.map((key) => [key, value]));
+  const calls = names.flatMap((name) => [null, [null], { toString: 1 }].map((value) => ({ name, args: junk(value) })));
+  using w = world({ script: [{ calls }, "| a | 語 |\n|-|-|\n| b | c |\n\n> - 語語語\n\nSurvived."] });
+  using t = await started(w);
+  t.resize(2, 1);
+  t.type("go", KEYS.enter, "語語語", ctrl("p"));
+  await until(() => w.turns().length > 1);
+  t.resize(100, 30);
+  t.type(KEYS.esc, ctrl("o"));
+  await t.sees(/Survived\.[^]*q closes/);
+});

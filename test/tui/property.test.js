@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { diffLines, parseDiff } from "../../src/tui/draw/diff.ts";
+import { diffLines, parseDiff, splitLines } from "../../src/tui/draw/diff.ts";
 import { MarkdownStream } from "../../src/tui/draw/markdown-stream.ts";
 import { diffFile } from "../../src/workspace/diff.ts";
 import { seeded } from "../support/random.js";
@@ -43,5 +43,10 @@ test("a diff's numbers are those of its files, and its lines fit", () => {
       if (kind !== "gap") expect(text).toBe((kind === "-" ? before : after)[number - 1]);
     expect(rows.filter(({ kind }) => "+-".includes(kind))).toHaveLength(additions + deletions);
     for (const drawn of diffLines(rows, 30)) expect(Bun.stringWidth(drawn)).toBeLessThanOrEqual(30);
+    const halves = splitLines(rows, 160).map((drawn) => Bun.stripANSI(drawn).split(" │ "));
+    for (const [side, file] of [before, after].entries())
+      for (const [, number, text] of halves.map((both) => /^ *(\d+) [-+ ] (.*)/.exec(both[side]) ?? []))
+        if (number) expect(text.trim()).toBe(file[number - 1].trim());
+    expect(halves.flat().filter((half) => /^ *\d+ [-+]/.test(half))).toHaveLength(additions + deletions);
   }
 });

@@ -123,7 +123,7 @@ function result({ name, input }: Call, outcome: Outcome, look: Look): Shown {
   const width = look.width - 2;
   if (outcome.status === "error") {
     if (outcome.interrupted && !outcome.refused) return { facts: [theme.error("stopped")] };
-    if (outcome.endsRun) return { facts: [theme.warning("rejected")] };
+    if (outcome.endsRun) return { facts: [theme.warning(name === "question" ? "dismissed" : "rejected")] };
     const rows = wrap(clean(look.expanded ? output : clip(output, 2000)).trim(), width);
     const paint = outcome.refused ? theme.warning : theme.error;
     return { body: (look.expanded ? rows : rows.slice(0, ERROR_ROWS)).map(paint) };
@@ -174,7 +174,10 @@ function result({ name, input }: Call, outcome: Outcome, look: Look): Shown {
 
 function changed(patch: string, most: number, { width, expanded }: Look): Shown {
   const rows = parseDiff(patch);
-  return { facts: [countsOf(rows)], body: diffLines(rows, width - 2, expanded ? Infinity : most) };
+  return {
+    facts: [countsOf(rows) || muted("no lines changed")],
+    body: diffLines(rows, width - 2, expanded ? Infinity : most),
+  };
 }
 
 /** The whole list when it is new, and afterwards only how far it has come. */

@@ -4,7 +4,7 @@ import type { Answer } from "../../session/events.ts";
 import type { App } from "../app.ts";
 import { accessLines, accessTitle } from "../draw/access.ts";
 import { fit, fitEnd, hang, literal, oneLine, widthOf, wrap } from "../draw/text.ts";
-import { bold, dotted, muted, theme } from "../draw/theme.ts";
+import { bold, muted, theme } from "../draw/theme.ts";
 import { cancels, type Key, stepOf } from "../terminal/keys.ts";
 import { Field } from "./field.ts";
 import { chosenPaint, moved, pointer } from "./list.ts";
@@ -104,11 +104,11 @@ export function permissionPanel(app: App, access: Access, asker: string, answer:
 
   function frame(width: number, height: number, choices: string[], hinted: boolean) {
     const rows = wrap(title, width);
-    const [heading = "", ...rest] = rows.length > (hinted ? 3 : 1) ? [fitEnd(title, width)] : rows;
+    const [first = "", ...rest] = rows.length > (hinted ? 3 : 1) ? [fitEnd(title, width)] : rows;
     const others = app.conversation.waiting.length - 1;
-    const about = dotted(asker && muted(`Asked by ${oneLine(asker)}`), others > 0 && muted(`${others} more after it`));
+    const heading = others > 0 && !rest.length ? fit(`${first}  ${muted(`${others} more after it`)}`, width) : first;
     const spacer = height > 18 ? [""] : [];
-    const top = [...rest.map(bold), ...(about ? [fit(about, width)] : []), ...spacer];
+    const top = [...rest.map(bold), ...(asker ? [muted(fit(`Asked by ${oneLine(asker)}`, width))] : []), ...spacer];
     const hints = reason ? ["enter rejects", "esc goes back"] : ["enter confirms", "esc rejects", "ctrl+f full screen"];
     const bottom = [...choices, ...(hinted ? [hintLine(hints, width)] : [])];
     return { heading, top, spacer, bottom, room: height - 1 - top.length - spacer.length - bottom.length };
