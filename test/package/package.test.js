@@ -29,13 +29,18 @@ test("installed offline from the tarball, it searches, reads, edits and runs the
     return result.stdout;
   };
   const [{ filename, files, unpackedSize }] = JSON.parse(await npm("pack", dirname(DIST), "--json"));
-  const shipped = files.map(({ path }) => path).filter((path) => path !== "README.md");
-  expect(shipped.toSorted()).toEqual([
+  const shipped = files.map(({ path }) => path.replace(/^(dist\/sdk|examples|scenarios)\/.*/, "$1/"));
+  expect([...new Set(shipped)].toSorted()).toEqual([
     "LICENSE",
+    "README.md",
     "dist/THIRD-PARTY-NOTICES.txt",
     "dist/rg",
+    "dist/sdk/",
     "dist/skiff",
+    "examples/",
     "package.json",
+    "scenarios/",
+    "skiff.schema.json",
   ]);
   expect(unpackedSize).toBeLessThan(110_000_000);
   await npm("install", "--global", "--prefix", w.path("~/global"), filename);

@@ -22,6 +22,7 @@ interface Finding {
 }
 
 const LARGE_STORE = 2 ** 30;
+const INDENT = `\n${" ".repeat(16)}`;
 
 function configFinding({ config: { sources, warnings } }: ModelSources): Finding {
   const lines = [
@@ -103,18 +104,17 @@ export default defineCommand({
     };
     let failed = false;
     for (const [name, check] of Object.entries(checks)) {
-      let [mark, lines] = [stdout.paint("green", "ok  "), [] as string[]];
+      const print = (mark: string, lines: string[]) =>
+        stdout.line(`${mark}  ${name.padEnd(8)}  ${printable(mask(lines.join("\n"))).replaceAll("\n", INDENT)}`);
       try {
-        const { lines: found, fix } = await check();
-        lines = fix ? [...found, `Fix: ${fix}`] : found;
-        if (fix) mark = stdout.paint("yellow", "note");
+        const { lines, fix } = await check();
+        if (fix) print(stdout.paint("yellow", "note"), [...lines, `Fix: ${fix}`]);
+        else print(stdout.paint("green", "ok  "), lines);
       } catch (error) {
         // A Problem's message holds its own fix.
-        [mark, lines, failed] = [stdout.paint("red", "FAIL"), [messageOf(error)], true];
+        print(stdout.paint("red", "FAIL"), [messageOf(error)]);
+        failed = true;
       }
-      stdout.line(
-        `${mark}  ${name.padEnd(8)}  ${printable(mask(lines.join("\n"))).replaceAll("\n", `\n${" ".repeat(16)}`)}`,
-      );
     }
     return Number(failed);
   },

@@ -61,7 +61,7 @@ export class Automation {
       providers: (settings) => {
         const { replay, recorder } = this;
         const through = (transport: typeof fetch = fetch) => recorder?.carrying(transport) ?? transport;
-        const real = createProviders(settings, { fetch: through() });
+        const real = createProviders(settings, { fetch: recorder && through() });
         const source = replay?.providers(real, settings, through) ?? real;
         const expected = { provider: flags["expect-provider"], family: flags["expect-family"] };
         return this.noting(expecting(recorder?.providers(source) ?? source, expected));
