@@ -46,7 +46,7 @@ test.each([
     } }) }`,
     { files: { "~/.local/share/opencode/auth.json": { lab } } },
   );
-  expect((await w.run(["go"])).stdout).toBe("Done.\n");
+  expect((await w.run(["--timeout", "60", "go"])).stdout).toBe("Done.\n");
   const [{ headers }] = w.llm.requests;
   expect([headers["x-signed"], headers["user-agent"]]).toEqual([seen, expect.stringMatching(/^skiff/)]);
 });
