@@ -77,8 +77,11 @@ const shown = (part: Part): Text | Media => (part.type === "media" ? part : text
 
 function messagesOf(entry: Entry, pruned: boolean): Message[] {
   switch (entry.type) {
-    case "prompt":
-      return [{ role: "user", parts: [...(entry.notices ?? []).map(tagged).map(text), ...entry.parts.map(shown)] }];
+    case "prompt": {
+      const given = entry.parts.filter((part) => part.type === "media" || part.text);
+      const parts = [...(entry.notices ?? []).map(tagged).map(text), ...given.map(shown)];
+      return parts.length ? [{ role: "user", parts }] : [];
+    }
     case "step":
       return stepMessages(entry, pruned);
     case "compaction": {

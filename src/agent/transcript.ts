@@ -5,7 +5,12 @@ import type { Todo } from "../tools/todowrite.ts";
 import type { FileChange } from "../workspace/types.ts";
 import type { Failure } from "./failure.ts";
 
-export type Part =
+export type Part = PartContent & {
+  /** What a host sent with the part and wants to read back. The model never sees it, nor a text that is empty. */
+  echo?: Record<string, unknown>;
+};
+
+type PartContent =
   /** `synthetic` text was written by skiff or a host, not typed by the user. */
   | (Text & { synthetic?: true })
   | (Media & { url?: string })

@@ -21,9 +21,14 @@ export function fork(source: Session, before?: string): Session {
     return entry;
   });
   const { place, title, parentID, agent, model, rules, metadata, instructions } = state.info;
+  const messageID = before ?? all.at(-1)?.id;
+  const point = messageID
+    ? ({ sessionID: source.id, boundary: { type: before ? "before" : "through", messageID } } as const)
+    : undefined;
   // A whole copy starts its requests as the source does, so the provider's cache serves it.
-  const history = { entries, system: cut === state.entries.length ? state.system : undefined };
-  const named = title && `${title.replace(/ \(fork\)$/, "")} (fork)`;
+  const history = { entries, fork: point, system: cut === state.entries.length ? state.system : undefined };
+  const [, stem, count = 0] = /^(.*?)(?: \(fork #(\d+)\))?$/s.exec(title)!;
+  const named = title && `${stem} (fork #${Number(count) + 1})`;
   return source.runtime.create({
     directory: place.directory,
     title: named,

@@ -67,8 +67,7 @@ export async function chooseTools(
 
 function askingTools(caller: Caller, { model }: Prompt): Tool[] {
   const { session } = caller.run;
-  const { unattended, planExit } = session.runtime.options;
-  if (unattended) return [];
+  if (session.runtime.options.unattended) return [];
   const ask: AskUser = (questions, { stepID, callID }) =>
     session.asks.question(questions, caller.asker({ stepID, callID }));
   const parts = [{ type: "text", text: "I accept the plan. Carry it out.", synthetic: true } as const];
@@ -77,6 +76,6 @@ function askingTools(caller: Caller, { model }: Prompt): Tool[] {
     ["cli", "app", "desktop"].includes(process.env.OPENCODE_CLIENT ?? "cli") || switchedOn("ENABLE_QUESTION_TOOL");
   return [
     ...(canShowQuestions ? [questionTool(ask)] : []),
-    ...(planExit || switchedOn("EXPERIMENTAL_PLAN_MODE") ? [planExitTool(ask, startBuilding)] : []),
+    ...(session.planExit || switchedOn("EXPERIMENTAL_PLAN_MODE") ? [planExitTool(ask, startBuilding)] : []),
   ];
 }

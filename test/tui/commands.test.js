@@ -67,12 +67,12 @@ test("sessions: new, rename, search, switch, fork and delete", async () => {
   await t.send("/rename Pears", "Renamed");
   t.type("/sessions", enter, "appl", enter);
   await t.sees(/── Apples ──\s+┃ apples\s+About apples\./);
-  await t.send("/fork", "── Apples (fork) ──");
+  await t.send("/fork", "── Apples (fork #1) ──");
   t.type(leader, "l", "pears", ctrl("d"));
   await t.sees('Delete "Pears"?');
   t.type(down, enter);
   await t.sees("┃ Sessions");
-  expect(await titles()).toEqual(["Apples (fork)", "Apples"]);
+  expect(await titles()).toEqual(["Apples (fork #1)", "Apples"]);
 });
 
 test("undo and redo move files and turns without git, list the files and refill the draft", async () => {

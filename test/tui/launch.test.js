@@ -54,7 +54,7 @@ test("exit says how to resume, and --session, --continue and --fork do so", asyn
   const [, id] = /skiff -s (\S+)/.exec(first.text());
 
   using copy = await started(w, ["--continue", "--fork"]);
-  await copy.sees("(fork)");
+  await copy.sees("(fork #1)");
   await copy.send("go on", "In the copy.");
   expect(JSON.stringify(w.turns()[1])).toContain("keep this");
 
