@@ -58,14 +58,13 @@ export async function runAttached(url: string, text: string, flags: Flags, repor
     return report({ sessionID: earlier?.info.id ?? newID("ses"), failure: failureOf(error) });
   }
 
-  const state = await openSession(backend, directory, earlier, flags);
-  const sessionID = state.info.id;
-  const { failure, signalled } = await drive(remote, state, { ...request, sessionID }, flags);
+  const sessionID = (await openSession(backend, directory, earlier, flags)).info.id;
+  const { failure, signalled } = await drive(remote, { ...request, sessionID }, flags);
   const code = report({ sessionID, failure, providerID: request.model?.providerID });
   return signalled ?? code;
 }
 
-async function drive({ backend, lost }: Remote, state: SessionState, request: PromptRequest, flags: Flags) {
+async function drive({ backend, run, lost }: Remote, request: PromptRequest, flags: Flags) {
   const { sessionID } = request;
   const ended = Promise.withResolvers<Failure | undefined>();
   const unknownFate = (cause: string) =>
@@ -80,13 +79,7 @@ async function drive({ backend, lost }: Remote, state: SessionState, request: Pr
     if (event.type === "deleted") ended.resolve({ kind: "aborted", message: "The session was deleted." });
   });
 
-  // A mode holds for this run alone, as it does locally.
-  const { rules } = state.info;
-  const setMode = (added: typeof rules) => flags.mode && backend.update({ sessionID, rules: [...rules, ...added] });
-  const started = (async () => {
-    await setMode(modeRules(flags.mode ?? "default"));
-    await backend.prompt(request);
-  })();
+  const started = run(request, flags.mode ? modeRules(flags.mode) : []);
   let signalled: number | undefined;
   onStopSignal((code) => {
     signalled = code;
@@ -95,9 +88,6 @@ async function drive({ backend, lost }: Remote, state: SessionState, request: Pr
   });
   started.catch((error: unknown) => ended.resolve(failureOf(error)));
   const failure = await ended.promise;
-  await Promise.race([setMode([]), Bun.sleep(INTERRUPT_MS).then(() => Promise.reject(new Error("no answer")))]).catch(
-    (error: unknown) => note(`Session ${sessionID} stays in ${flags.mode} mode: ${messageOf(error)}`),
-  );
   return { failure, signalled };
 }
 

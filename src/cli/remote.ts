@@ -1,9 +1,10 @@
 // The backend that is a skiff server: calls go as requests, and events come back on one stream that reopens itself.
 import { createParser } from "eventsource-parser";
 import { messageOf, Problem } from "../base/errors.ts";
+import type { Rule } from "../config/types.ts";
 import type { Message } from "../server/remote-feed.ts";
 import type { Returned } from "../server/remote.ts";
-import type { Backend, Calls } from "../session/backend.ts";
+import type { Backend, Calls, PromptRequest } from "../session/backend.ts";
 import type { NoticeListener } from "../session/runtime.ts";
 import { Link, type Login, Unreachable } from "./remote-link.ts";
 import { Mirror } from "./remote-mirror.ts";
@@ -21,6 +22,8 @@ export interface Attaching extends Login {
 
 export interface Remote {
   backend: Backend;
+  /** Prompts an idle session, under rules that the server drops when the run ends. */
+  run: (request: PromptRequest, rules: Rule[]) => Promise<unknown>;
   /** The real path of `dir` on the server. */
   directory: string;
   address: string;
@@ -41,7 +44,8 @@ export async function connect(url: string, options: Attaching): Promise<Remote> 
     onNotice: (listener) => added(connection.noticeListeners, listener),
     follow: (sessionID) => connection.follow(sessionID),
   };
-  return { backend, directory, address: link.address, lost };
+  const run: Remote["run"] = (request, rules) => connection.call("run", { ...request, rules });
+  return { backend, run, directory, address: link.address, lost };
 }
 
 function added<T>(set: Set<T>, item: T): () => void {

@@ -26,6 +26,8 @@ const NO_MODEL = { providerID: "", modelID: "" };
 
 export const projectID = ({ git, root }: Place): string => (git ? Bun.SHA1.hash(root, "hex") : "global");
 
+export const slugOf = (sessionID: string): string => sessionID.slice(-8).toLowerCase();
+
 export const shownTitle = ({ title, created }: SessionInfo): string =>
   title || `New session - ${new Date(created).toISOString()}`;
 
@@ -34,14 +36,14 @@ export function wireSession(info: SessionInfo) {
     info;
   return {
     id,
-    slug: id.slice(-8).toLowerCase(),
+    slug: slugOf(id),
     projectID: projectID(place),
     directory: place.directory,
     path: relative(place.root, place.directory),
     parentID,
     title: shownTitle(info),
     agent,
-    model: model && { id: model.modelID, providerID: model.providerID, variant: model.variant },
+    model: model && { id: model.modelID, providerID: model.providerID, variant: model.variant ?? "default" },
     version: claimedVersion ?? VERSION,
     cost,
     tokens: wireTokens(usage),
@@ -62,7 +64,18 @@ export function userInfo(
     schema: prompt.format.schema,
     retryCount: prompt.format.retries,
   };
-  return { id, sessionID, role: "user", time: { created: time }, agent, model, system, tools, format };
+  return {
+    id,
+    sessionID,
+    role: "user",
+    time: { created: time },
+    agent,
+    model,
+    system,
+    tools,
+    format,
+    summary: { diffs: [] },
+  };
 }
 
 export function assistantInfo({ id: sessionID, place }: SessionInfo, step: Reply): WireMessage["info"] {
@@ -114,7 +127,7 @@ export function summaryStep(entry: Compaction): Reply {
 function compactionMessages(info: SessionInfo, entry: Compaction): WireMessage[] {
   const request = wirePart(info.id, entry.id, 0, "compaction", {
     auto: entry.reason !== "manual",
-    overflow: entry.reason === "overflow" || undefined,
+    overflow: entry.reason === "manual" ? undefined : entry.reason === "overflow",
   });
   return [{ info: userInfo(info.id, entry), parts: [request] }, stepMessage(info, summaryStep(entry))];
 }
@@ -137,7 +150,10 @@ function commandMessages(info: SessionInfo, { id, time, ended, command, output, 
     cost: 0,
   });
   const request = promptParts(info.id, id, [{ type: "text", text: "The user ran a command.", synthetic: true }]);
-  return [{ info: userInfo(info.id, { id, time, agent, model }), parts: request }, reply];
+  return [
+    { info: userInfo(info.id, { id, time, agent, model }), parts: request },
+    { ...reply, parts: reply.parts.slice(-1) },
+  ];
 }
 
 export function wireMessages(info: SessionInfo, entry: Entry): WireMessage[] {

@@ -44,8 +44,16 @@ export const dataUrl = ({ mime, data }: Media): string => `data:${mime};base64,$
 /** An attached text file is two parts: the file, and what the model was shown of it. */
 export function promptParts(sessionID: string, messageID: string, parts: Part[]): WirePart[] {
   const fields = parts.flatMap((part): [string, object][] => {
-    if (part.type === "text") return [["text", { text: part.text, synthetic: part.synthetic }]];
-    const file = { mime: part.mime, filename: part.name, url: part.type === "media" ? dataUrl(part) : part.url };
+    const { echo } = part;
+    // An echo that names a type is the whole part.
+    if (typeof echo?.type === "string") return [[echo.type, echo]];
+    if (part.type === "text") return [["text", { text: part.text, synthetic: part.synthetic, ...echo }]];
+    const file = {
+      mime: part.mime,
+      filename: part.name,
+      url: part.type === "media" ? dataUrl(part) : part.url,
+      ...echo,
+    };
     return part.type === "media"
       ? [["file", file]]
       : [
@@ -81,10 +89,13 @@ export function blockPart(sessionID: string, step: Step, index: number): WirePar
   return wirePart(sessionID, step.id, index + 1, block.type === "call" ? "tool" : block.type, fields);
 }
 
-function toolState(sessionID: string, step: Step, { id, input }: TimedBlock & { type: "call" }): object {
+function toolState(sessionID: string, step: Step, { id, name, input }: TimedBlock & { type: "call" }): object {
   const [outcome, running] = [step.outcomes[id], step.running?.[id]];
   if (!outcome && !running) return { status: "pending", input, raw: "" };
-  if (!outcome) return { status: "running", input, metadata: running?.metadata, time: { start: running?.start } };
+  if (!outcome) {
+    const title = name === "task" && typeof input.description === "string" ? input.description : undefined;
+    return { status: "running", input, title, metadata: running?.metadata, time: { start: running?.start } };
+  }
   const { status, output, title, metadata, media, start, end } = outcome;
   if (status === "error") return { status, input, error: output, time: { start, end } };
   const attachments = media?.map((item, at) => ({

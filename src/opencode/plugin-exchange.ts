@@ -55,6 +55,8 @@ export function exchangeParts(sessionID: string, promptID: string, parts: Part[]
   const originOf = new Map(shown.map(({ id }, at) => [id, origins[at]]));
   const back = (given: Given): Part[] => {
     const origin = originOf.get(given.id ?? "");
+    const unchanged = origin?.type === "text" && given.text === (origin.echo?.type ? origin.echo.text : origin.text);
+    if (unchanged && origin.echo && Boolean(given.ignored) === Boolean(origin.echo.ignored)) return [origin];
     if (origin?.type === "media" && given.url === dataUrl(origin)) return [origin];
     if (origin?.type === "file" && given.text && !given.ignored) return [{ ...origin, text: given.text }];
     const content = contentOf(given);

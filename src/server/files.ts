@@ -1,6 +1,7 @@
 // Reads files for a client: inside the project only, links followed.
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
+import { Problem } from "../base/errors.ts";
 import { isWithin } from "../base/paths.ts";
 import { findPlace } from "../config/place.ts";
 import { explained, inspect, realPath } from "../workspace/files.ts";
@@ -8,33 +9,44 @@ import { Refusal } from "./refusal.ts";
 
 const LARGEST = 32 * 2 ** 20;
 
+function missing(what: string, path: string): Refusal {
+  const message = `There is no ${what} ${path}. Check the path.`;
+  return new Refusal(404, message, { tagged: { _tag: "FileNotFoundError", path } });
+}
+
 /** The real path of `path`, which is absolute or relative to `directory`. It refuses one outside the project. */
-export function projectPath(directory: string, path: string): string {
+function projectPath(directory: string, path: string): string {
   if (path.includes("\0")) throw new Refusal(400, "A path cannot hold NUL.");
   const [real, { root }] = [realPath(resolve(directory, path)), findPlace(directory)];
   if (!isWithin(root, real)) throw new Refusal(403, `${path} is outside the project ${root}. Name a path inside it.`);
   return real;
 }
 
-export function readProjectFile(directory: string, path: string): Buffer {
-  const real = projectPath(directory, path);
-  const stats = inspect(real);
-  if (!stats) throw new Refusal(404, `There is no file ${path}. Check the path.`);
-  if (stats.isDirectory()) throw new Refusal(400, `${path} is a folder. Name a file.`);
-  if (stats.size > LARGEST) throw new Refusal(413, `${path} is over the limit of 32 MB. Read it from the disk.`);
+/** A path that the system will not open is the request's fault. */
+function opening<T>(directory: string, path: string, read: (real: string) => T): T {
   try {
-    return readFileSync(real);
-  } catch (error) {
-    throw explained(error, "read", path);
+    return read(projectPath(directory, path));
+  } catch (thrown) {
+    const error = thrown instanceof Problem ? thrown : explained(thrown, "read", path);
+    throw error instanceof Problem ? new Refusal(400, error.message) : error;
   }
 }
 
+export const readProjectFile = (directory: string, path: string): Buffer =>
+  opening(directory, path, (real) => {
+    const stats = inspect(real);
+    if (!stats) throw missing("file", path);
+    if (stats.isDirectory()) throw new Refusal(400, `${path} is a folder. Name a file.`);
+    if (stats.size > LARGEST) throw new Refusal(413, `${path} is over the limit of 32 MB. Read it from the disk.`);
+    return readFileSync(real);
+  });
+
 /** Folders first, then by name. Each `path` is relative to `directory`. */
-export function listProjectFolder(directory: string, path: string): { path: string; folder: boolean }[] {
-  const real = projectPath(directory, path);
-  if (!inspect(real)?.isDirectory()) throw new Refusal(404, `There is no folder ${path}. Check the path.`);
-  return readdirSync(real, { withFileTypes: true })
-    .filter(({ name }) => name !== ".git")
-    .map((entry) => ({ path: relative(directory, join(real, entry.name)), folder: entry.isDirectory() }))
-    .sort((a, b) => Number(b.folder) - Number(a.folder) || (a.path < b.path ? -1 : 1));
-}
+export const listProjectFolder = (directory: string, path: string): { path: string; folder: boolean }[] =>
+  opening(directory, path, (real) => {
+    if (!inspect(real)?.isDirectory()) throw missing("folder", path);
+    return readdirSync(real, { withFileTypes: true })
+      .filter(({ name }) => name !== ".git")
+      .map((entry) => ({ path: relative(directory, join(real, entry.name)), folder: entry.isDirectory() }))
+      .sort((a, b) => Number(b.folder) - Number(a.folder) || (a.path < b.path ? -1 : 1));
+  });

@@ -8,6 +8,8 @@ import { findPlace } from "../config/place.ts";
 import { type Details, Refusal } from "./refusal.ts";
 
 export const BODY_LIMIT = 64 * 2 ** 20;
+/** What is stored must be written and read again, by code that recurses. */
+const DEEPEST = 200;
 
 /** For a query, where every value is a string. */
 export const wholeNumber = v.pipe(v.string(), v.regex(/^\d{1,15}$/, "Expected a whole number"), v.transform(Number));
@@ -15,6 +17,17 @@ export const flag = v.pipe(
   v.picklist(["true", "false"]),
   v.transform((text) => text === "true"),
 );
+
+/** A record schema alone would take an array too. */
+export const Fields = v.pipe(
+  v.custom<Record<string, unknown>>((value) => !Array.isArray(value), "Expected an object"),
+  v.record(v.string(), v.unknown()),
+);
+export const Effect = v.picklist(["allow", "ask", "deny"]);
+export const Rules = v.array(v.object({ permission: v.string(), pattern: v.string(), action: Effect }));
+export const Command = v.pipe(v.string(), v.regex(/^[^\0]+$/, "Expected a command, without NUL"));
+export const idOf = (prefix: string) =>
+  v.pipe(v.string(), v.regex(new RegExp(`^${prefix}[\\w-]{1,200}$`), `Expected an id that starts with ${prefix}`));
 
 const NOUNS = { Params: "path", Query: "query", Payload: "body" };
 
@@ -37,12 +50,23 @@ export function readQuery(query: URLSearchParams): Record<string, unknown> {
 
 export async function readBody(request: Request): Promise<unknown> {
   const text = await (request.headers.has("content-length") ? declared(request) : counted(request)).text();
+  let body: unknown;
   try {
-    return text ? JSON.parse(text) : {};
+    body = text ? JSON.parse(text) : {};
   } catch (error) {
     throw new Refusal(400, `The request's body is not JSON: ${clip(messageOf(error), 200)}.`, { source: "Payload" });
   }
+  if (deeperThan(DEEPEST, body))
+    throw new Refusal(400, `The request's body is over the limit of ${DEEPEST} levels. Flatten it.`, {
+      source: "Payload",
+    });
+  return body;
 }
+
+const deeperThan = (levels: number, value: unknown): boolean =>
+  typeof value === "object" &&
+  value !== null &&
+  (!levels || Object.values(value).some((item) => deeperThan(levels - 1, item)));
 
 const tooLarge = () => new Refusal(413, "The request's body is over the limit of 64 MB. Send a file: URL instead.");
 

@@ -6,6 +6,8 @@ export interface Details {
   source?: "Params" | "Query" | "Payload";
   /** Sent as it is, in place of the API's usual error shape. */
   body?: object;
+  /** A finer tag and its fields, for an API whose errors have tags. */
+  tagged?: { _tag: string } & Record<string, unknown>;
 }
 
 /** An error reply. Each API gives it a shape of its own. */
@@ -26,6 +28,16 @@ const STATUS: Record<Problem["kind"], number> = {
   busy: 409,
   storage: 500,
 };
+
+/** A model, file or command that does not exist is a fault of the body. A 404 would tell a host that the session is gone. */
+export async function asBadBody<T>(work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof Problem) || error.kind === "busy") throw error;
+    throw new Refusal(400, error.message, { source: "Payload" });
+  }
+}
 
 export function refusalOf(error: unknown): Refusal {
   if (error instanceof Refusal) return error;

@@ -1,6 +1,8 @@
 // What each of a backend's calls may be given. The type holds every call and every field to a schema.
 import * as v from "valibot";
+import { findPlace } from "../config/place.ts";
 import type { Calls } from "../session/backend.ts";
+import { Fields, Rules } from "./input.ts";
 
 type Given<Name extends keyof Calls> = Parameters<Calls[Name]>[0];
 type Shapes = {
@@ -21,8 +23,8 @@ const setup = {
   title: maybeText,
   agent: maybeText,
   model,
-  rules: optional(v.array(v.object({ permission: text, pattern: text, action: v.picklist(["allow", "ask", "deny"]) }))),
-  metadata: optional(v.record(text, v.unknown())),
+  rules: optional(Rules),
+  metadata: optional(Fields),
   archived: optional(count),
   instructions: texts,
 };
@@ -86,5 +88,12 @@ export const CALLS: Shapes = {
   saveKey: { ...scope, providerID: text, key: text, metadata: texts },
   mcpStatus: { ...scope, start: flag },
   mcpSwitch: { ...scope, name: text, on: v.boolean() },
-  findFiles: { directory: text, query: text, limit: count },
+  findFiles: {
+    directory: v.pipe(
+      text,
+      v.transform((path) => findPlace(path).directory),
+    ),
+    query: text,
+    limit: count,
+  },
 };

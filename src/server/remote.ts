@@ -4,7 +4,7 @@ import { newID } from "../base/ids.ts";
 import { VERSION } from "../base/version.ts";
 import { localBackend } from "../session/backend-local.ts";
 import type { Calls } from "../session/backend.ts";
-import { wholeNumber } from "./input.ts";
+import { Rules, wholeNumber } from "./input.ts";
 import { Refusal } from "./refusal.ts";
 import { CALLS } from "./remote-calls.ts";
 import { Feed } from "./remote-feed.ts";
@@ -77,15 +77,49 @@ export default {
         return returned(query);
       },
     }),
-    ...(Object.keys(CALLS) as (keyof Calls)[]).map((name) =>
-      route({
-        method: "POST",
-        path: `/skiff/${name}`,
-        summary: `The backend's ${name}`,
-        query: Marking,
-        body: v.strictObject(CALLS[name] as v.ObjectEntries),
-        handle: async ({ runtime, query, body }) => returned(query, await localBackend(runtime)[name](body as never)),
-      }),
-    ),
+    route({
+      method: "POST",
+      path: "/skiff/run",
+      summary: "Prompts an idle session, under rules that hold for that run alone",
+      query: Marking,
+      body: v.strictObject({ ...CALLS.prompt, rules: Rules }),
+      handle({ runtime, query, body: { rules, ...request } }) {
+        const session = runtime.session(request.sessionID);
+        return session.inTurn(async () => {
+          session.requireIdle();
+          Object.assign(session, { runRules: rules, planExit: false });
+          try {
+            return returned(query, await localBackend(runtime).prompt(request));
+          } catch (error) {
+            session.runRules = [];
+            throw error;
+          }
+        });
+      },
+    }),
+    route({
+      method: "POST",
+      path: "/skiff/prompt",
+      summary: "The backend's prompt, from a UI that can offer to build a plan",
+      query: Marking,
+      body: v.strictObject(CALLS.prompt),
+      handle({ runtime, query, body }) {
+        const session = runtime.session(body.sessionID);
+        session.planExit = true;
+        return session.inTurn(async () => returned(query, await localBackend(runtime).prompt(body)));
+      },
+    }),
+    ...(Object.keys(CALLS) as (keyof Calls)[])
+      .filter((name) => name !== "prompt")
+      .map((name) =>
+        route({
+          method: "POST",
+          path: `/skiff/${name}`,
+          summary: `The backend's ${name}`,
+          query: Marking,
+          body: v.strictObject(CALLS[name] as v.ObjectEntries),
+          handle: async ({ runtime, query, body }) => returned(query, await localBackend(runtime)[name](body as never)),
+        }),
+      ),
   ],
 } satisfies Api;

@@ -94,6 +94,11 @@ export class Asks {
     for (const [id, waiter] of this.waiting) if (waiter.obsolete?.()) this.settle(id, { type: "once" });
   }
 
+  /** Ends the requests that a client raised outside any run. */
+  cancel(): void {
+    for (const id of this.waiting.keys()) this.settle(id, { type: "cancelled" });
+  }
+
   private settle(id: string, answer: Answer): void {
     const waiter = this.waiting.get(id);
     if (!waiter) return;

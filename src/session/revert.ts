@@ -6,7 +6,7 @@ import type { FileChange, FileDiff, Restored } from "../workspace/types.ts";
 import type { Session } from "./session.ts";
 import { type SessionState, standingEntries } from "./state.ts";
 
-const changesIn = (entries: Entry[]): FileChange[] =>
+export const changesIn = (entries: Entry[]): FileChange[] =>
   entries.flatMap((entry) => (entry.type === "step" && entry.changes) || []);
 
 const startsTurn = (entry: Entry): entry is Prompt => entry.type === "prompt" && !entry.synthetic;
@@ -80,6 +80,20 @@ export function diff(state: SessionState, promptID?: string): Promise<FileDiff[]
   const from = promptID ? state.entries.slice(indexOf(state, promptID) + 1) : standingEntries(state);
   const next = promptID ? from.findIndex(startsTurn) : -1;
   return diffChanges(state.info.place.root, changesIn(next < 0 ? from : from.slice(0, next)));
+}
+
+/** The diffs of these prompts' turns, for those in which the agent changed a file. */
+export async function turnDiffs({ entries, info }: SessionState, ids: Set<string>): Promise<Map<string, FileDiff[]>> {
+  const turns = new Map<string, FileChange[]>();
+  let turn = "";
+  for (const entry of entries) {
+    if (startsTurn(entry)) turn = entry.id;
+    if (entry.type === "step" && entry.changes && ids.has(turn))
+      turns.set(turn, (turns.get(turn) ?? []).concat(entry.changes));
+  }
+  const diffs = new Map<string, FileDiff[]>();
+  for (const [id, changes] of turns) diffs.set(id, await diffChanges(info.place.root, changes));
+  return diffs;
 }
 
 /** What the agent had changed in the turns that are set aside. */

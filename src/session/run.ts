@@ -31,6 +31,7 @@ export class Run {
   private readonly settle: (result: RunResult) => void;
   private readonly releases: (() => void)[] = [];
   private startAgain = false;
+  private declined = false;
 
   constructor(
     readonly session: Session,
@@ -62,7 +63,13 @@ export class Run {
 
   /** Notes that new input wants an answer, which a run that is already ending leaves to the next. */
   wanted(): void {
-    this.startAgain = this.signal.aborted;
+    this.startAgain = this.signal.aborted || this.declined;
+  }
+
+  /** Notes a bare "no", which ends the run only once its call has been closed. */
+  decline(): void {
+    this.declined = true;
+    this.supervision?.parent.run?.decline();
   }
 
   /** The project as it stands, after asking for trust if that is due. It stays open until the run ends. */
@@ -86,11 +93,12 @@ export class Run {
       await this.noteChanges().catch(() => {});
     }
     // Input that came in since `drain` last looked must not be stranded.
-    const more = result.error ? this.startAgain : this.session.state.inbox.length > 0;
+    const more = this.session.state.inbox.length > 0 && (!result.error || this.startAgain);
     result = this.close(result);
     this.detach();
     this.settle(result);
-    if (more && !this.session.runtime.closing && result.error?.kind !== "storage") new Run(this.session).begin();
+    const { removed, runtime } = this.session;
+    if (more && !removed && !runtime.closing && result.error?.kind !== "storage") new Run(this.session).begin();
   }
 
   private async drain(): Promise<void> {
@@ -148,6 +156,7 @@ export class Run {
 
   private detach(): void {
     this.session.run = undefined;
+    this.session.runRules = [];
     this.session.runtime.active.delete(this.session);
     for (const release of this.releases) release();
   }

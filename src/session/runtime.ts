@@ -94,7 +94,8 @@ export class Runtime {
 
   create({ directory, id = newID("ses"), parentID, history, ...given }: NewSession): Session {
     if (this.store.info(id)) throw new Problem(`Session ${id} already exists.`);
-    if (parentID) this.session(parentID);
+    if (parentID && this.session(parentID).removed)
+      throw new Problem(`Session ${parentID} has been deleted.`, "not-found");
     const setup = { ...given, place: findPlace(directory), title: given.title ?? "", rules: given.rules ?? [] };
     const facts = (history?.entries ?? []).map((entry): Fact => ({ type: "copied", entry }));
     if (history?.system) {
@@ -119,11 +120,18 @@ export class Runtime {
   /** Deletes a session and its children. */
   async remove(id: string): Promise<void> {
     const session = this.session(id);
-    await session.interrupt();
     session.claim();
-    for (const child of this.store.list({ parentID: id })) await this.remove(child.id);
-    await this.shells.close(id);
-    this.store.remove(id);
+    session.removed = true;
+    try {
+      await session.interrupt();
+      session.asks.cancel();
+      for (const child of this.store.list({ parentID: id })) await this.remove(child.id);
+      await this.shells.close(id);
+      this.store.remove(id);
+    } catch (error) {
+      session.removed = false;
+      throw error;
+    }
     this.sessions.delete(id);
     this.warm.delete(session);
     session.log.show({ type: "deleted" });

@@ -1,9 +1,10 @@
 // The commands that a front end can give one session. What follows from them comes as events.
 import { Stop } from "../agent/failure.ts";
-import type { Part } from "../agent/transcript.ts";
+import type { Entry, Part } from "../agent/transcript.ts";
 import { Problem } from "../base/errors.ts";
 import { newID } from "../base/ids.ts";
 import { findPlace } from "../config/place.ts";
+import type { Rule } from "../config/types.ts";
 import { isFullMode } from "../policy/rules.ts";
 import { Asks } from "./asks.ts";
 import { agentNamed } from "./choice.ts";
@@ -32,7 +33,12 @@ export class Session {
   run?: Run;
   /** Whether the front end can offer to start building when a plan is ready. */
   planExit: boolean;
+  /** Rules that hold until the run under way ends, and are never stored. */
+  runRules: Rule[] = [];
+  /** Set from the start of its deletion, after which it takes no more changes. */
+  removed = false;
   private restoring = false;
+  private admitting?: Promise<unknown>;
 
   constructor(
     readonly runtime: Runtime,
@@ -49,9 +55,9 @@ export class Session {
     return this.run?.supervision?.parent ?? (parentID ? this.runtime.session(parentID) : undefined);
   }
 
-  /** The session's own rules, then those of the process. */
+  /** The session's own rules, then those of the run and of the process. */
   get rules() {
-    return [...this.state.info.rules, ...(this.runtime.options.rules ?? [])];
+    return [...this.state.info.rules, ...this.runRules, ...(this.runtime.options.rules ?? [])];
   }
 
   /** Its directory's project, with as much trust as the session has. It never asks. */
@@ -64,6 +70,13 @@ export class Session {
     const project = await projects.get(directory);
     const { trust } = this.state;
     return trust?.granted && trust.hash === project.config.trust.hash ? projects.get(directory, true) : project;
+  }
+
+  /** For work that prepares input and submits it. Input then enters the inbox in the order it came, and before a later interrupt. */
+  inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const done = this.admitting?.then(work) ?? work();
+    this.admitting = Promise.allSettled([done]).then(() => {});
+    return done;
   }
 
   /** Stores a prompt and, unless told not to, starts a run. An unknown agent or command is refused here. */
@@ -81,12 +94,23 @@ export class Session {
     if (this.restoring) throw this.busy();
     if (this.runtime.closing) throw new Problem("skiff is shutting down.", "busy");
     const input: Input = { ...work, id: id ?? newID("msg"), time: Date.now(), delivery };
-    const repeated = id && this.earlier(input);
-    if (repeated) return repeated;
+    if (this.clashes(id, work.type))
+      throw new Problem(`The id ${id} belongs to another kind of message. Choose a new one.`);
+    const repeated = id ? this.holderOf(id) : undefined;
+    if (repeated) {
+      if (start && "delivery" in repeated) this.start();
+      return repeated.type === "prompt" ? { delivery, ...repeated } : input;
+    }
     this.commitRevert();
     this.log.record({ type: "input.queued", input });
     if (start) this.start();
     return input;
+  }
+
+  /** Whether an id is taken by something other than this type of work. */
+  clashes(id: string | undefined, type: Work["type"]): boolean {
+    const holder = id ? this.holderOf(id) : undefined;
+    return holder !== undefined && (holder.type === "compaction" ? "compact" : holder.type) !== type;
   }
 
   /** Works through the inbox, unless that is already under way. */
@@ -105,6 +129,7 @@ export class Session {
 
   /** Stops the run, and resolves with whether there was one. What is in the inbox stays there. */
   async interrupt(reason = new Stop("aborted", "The user interrupted the run.")): Promise<boolean> {
+    if (!this.run) await this.admitting;
     const { run } = this;
     run?.stop(reason);
     await run?.done;
@@ -123,6 +148,7 @@ export class Session {
   answer(id: string, answer: Answer): void {
     this.claim();
     this.asks.answer(id, answer);
+    if (answer.type === "reject" && !answer.message) this.run?.decline();
     if (answer.type === "always") for (const session of this.runtime.active) session.asks.review();
   }
 
@@ -154,6 +180,7 @@ export class Session {
 
   /** To be called before any change: refuses while another process is running the session. */
   claim(): void {
+    if (this.removed) throw new Problem(`Session ${this.id} has been deleted.`, "not-found");
     this.refresh();
     const pid = otherOwner(this.state);
     if (pid)
@@ -183,10 +210,8 @@ export class Session {
     return new Problem(`Session ${this.id} is busy. Wait for it, or interrupt it.`, "busy");
   }
 
-  private earlier(input: Input): Input | undefined {
-    const entry = this.state.entries.findLast(({ id }) => id === input.id);
-    if (entry) return entry.type === "prompt" ? { ...entry, delivery: input.delivery } : input;
-    return this.state.inbox.find(({ id }) => id === input.id);
+  private holderOf(id: string): Input | Entry | undefined {
+    return this.state.inbox.find((input) => input.id === id) ?? this.state.entries.findLast((entry) => entry.id === id);
   }
 }
 

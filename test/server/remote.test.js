@@ -216,3 +216,32 @@ test("calls need the password and valid arguments", async () => {
   expect((await server.call("POST /skiff/create", { directory: w.work, history: {} })).status).toBe(400);
   expect((await server.call("POST /skiff/constructor", {})).status).toBe(404);
 });
+
+test("a mode ends with its run although the client is killed, and only a UI's prompt is offered plan_exit", async () => {
+  using w = world({ script: [bash("touch began; until [ -e go ]; do sleep 0.02; done")] });
+  const server = await serve(w);
+  const client = w.start(["run", "--attach", server.url, "--mode", "full", "go"], { env });
+  await until(() => w.has("began"));
+  client.child.kill("SIGKILL");
+  w.put("go", "");
+  const [{ id: sessionID, permission }] = (await server.call("GET /session")).body;
+  const idle = () => server.call(`POST /api/experimental/session/${sessionID}/wait`);
+  await idle();
+  expect(permission).toBeUndefined();
+  const judged = await server.call(`POST /api/session/${sessionID}/permission`, {
+    action: "external_directory",
+    resources: ["/etc/*"],
+  });
+  expect(judged.body.data.effect).toBe("ask");
+
+  const offered = () =>
+    w
+      .turns()
+      .at(-1)
+      .tools.map((tool) => tool.function.name);
+  await w.run(["--attach", server.url, "--agent", "plan", "go"], { env });
+  expect(offered()).not.toContain("plan_exit");
+  await server.call("POST /skiff/prompt", { sessionID, text: "go", agent: "plan" });
+  await idle();
+  expect(offered()).toContain("plan_exit");
+});

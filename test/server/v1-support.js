@@ -8,7 +8,7 @@ export const textOf = ({ parts }) => parts.flatMap((part) => (part.type === "tex
 
 /** A short name for an event, such as `assistant`, `text`, `tool:running` or `busy`. */
 export function label({ type, properties: { info, part, status } }) {
-  if (type === "message.updated") return info.summary ? "summary" : info.role;
+  if (type === "message.updated") return info.summary === true ? "summary" : info.role;
   if (type === "message.part.updated") return part.type === "tool" ? `tool:${part.state.status}` : part.type;
   return type === "message.part.delta" ? "delta" : type === "session.status" ? status.type : type;
 }

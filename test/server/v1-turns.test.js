@@ -20,13 +20,14 @@ test("a turn's events come in OpenCode's order", async () => {
   expect(order(await h.turn("hi")).join(" ")).toBe(
     [
       "user text busy user assistant busy step-start tool:pending tool:pending",
-      "tool:running tool:completed tool:running tool:completed todo.updated step-finish assistant patch assistant",
-      "assistant busy step-start reasoning delta reasoning text delta delta text step-finish assistant assistant",
-      "idle session.idle",
+      "tool:running tool:completed tool:running todo.updated tool:completed step-finish assistant patch assistant",
+      "busy assistant busy step-start reasoning delta reasoning text delta delta text step-finish assistant assistant",
+      "busy idle session.idle",
     ].join(" "),
   );
   expect(await h.next("file.edited")).toEqual({ file: w.path("a") });
-  expect((await h.next("session.diff")).diff).toMatchObject([{ file: "a", status: "added" }]);
+  const { info } = await h.next("message.updated", (sent) => sent.info.summary?.diffs?.length);
+  expect(info.summary.diffs).toMatchObject([{ file: "a", status: "added" }]);
   expect(await h.sdk.session.todo({ sessionID: h.sessionID })).toEqual(todos);
   await expectMirrored(h);
 });

@@ -140,7 +140,7 @@ test("a retry takes back what had streamed, and a fatal error is structured", as
   expect(new Set(s.seen("step.started").map(({ data }) => data.assistantMessageID)).size).toBe(1);
 
   await s.turn("Again");
-  expect(s.types()).toBe(`${OPEN} step.started step.failed usage.updated execution.failed`);
+  expect(s.types()).toBe(`${OPEN} step.started step.failed execution.failed`);
   expect((await s.next("execution.failed")).error).toMatchObject({ type: "provider.auth", status: 401 });
 });
 
@@ -257,10 +257,35 @@ test("a shutdown ends the run as such, and sequence numbers go on rising after i
   await h.server.stop();
   const ended = await s.ended();
   expect(ended.data.reason).toBe("shutdown");
-  expect(s.types()).toEndWith(`${SHELL} ${STOP}`);
+  expect(s.types()).toEndWith(`${SHELL} shell.deleted ${STOP}`);
 
   const again = await serve(h.w);
   const stream = await again.events("/api/event");
   await again.call(`DELETE /api/session/${s.sessionID}`);
   expect((await stream.next("session.deleted")).durable.seq).toBeGreaterThan(ended.durable.seq);
+});
+
+test("what a host sends reads back, and a stored prompt starts when it is sent again", async () => {
+  const skill = "---\nname: tidy\ndescription: Tidies\n---\nBe tidy.";
+  await using h = await host({ files: { ".opencode/skills/tidy/SKILL.md": skill } });
+  const permissions = [rule("shell", "deny")];
+  const s = await h.open({ permissions, metadata: { a: 1 } });
+  const { sessionID } = s;
+  await s.begin(() => h.client.session.compact({ sessionID }));
+  await s.ended();
+  expect([s.seen("compaction.failed").length, h.w.llm.requests.length]).toEqual([1, 0]);
+
+  const sent = { id: "msg_mine", agents: [{ name: "general" }], skills: [{ id: "tidy" }] };
+  await s.prompt("Go", { ...sent, resume: false });
+  await s.turn("Go", sent);
+  expect((await s.messages()).filter(({ type }) => type === "user")).toMatchObject([{ text: "Go", ...sent }]);
+  const at = `/api/session/${sessionID}`;
+  expect((await h.server.call(`DELETE ${at}/inbox/msg_mine`)).status).toBe(204);
+  expect((await h.server.call(`PATCH ${at}/inbox/msg_mine`, { delivery: "queue" })).body._tag).toBe("ConflictError");
+  expect((await h.server.call("GET /api/session/nonsense")).body.kind).toBe("Params");
+  expect((await h.server.call(`GET ${at}`)).body.data.time.busy).toBeNumber();
+
+  const copy = await h.client.session.fork({ sessionID, before: "msg_mine" });
+  expect(copy.fork).toEqual({ sessionID, boundary: { type: "before", messageID: "msg_mine" } });
+  expect(await h.client.session.create({ parentID: sessionID })).toMatchObject({ permissions, metadata: { a: 1 } });
 });

@@ -1,4 +1,6 @@
 import { wireMessages, wireSession } from "../../opencode/messages.ts";
+import { totalsOf, withDiffs } from "../../opencode/summaries.ts";
+import { diff } from "../../session/revert.ts";
 import { Runtime } from "../../session/runtime.ts";
 import { standingEntries } from "../../session/state.ts";
 import { defineCommand } from "../command.ts";
@@ -23,11 +25,14 @@ export default defineCommand({
   words: "[ID]",
   flags: { sanitize: { help: "Redact all text, paths and file data" } },
   details: "With no ID, this project's newest session. The JSON has the form of OpenCode's export.",
-  run([id], { sanitize }) {
+  async run([id], { sanitize }) {
     const { state } = chosenSession(new Runtime(), id);
     stderr.line(`Exporting session: ${state.info.id}`);
-    const messages = standingEntries(state).flatMap((entry) => wireMessages(state.info, entry));
-    const info = { ...wireSession(state.info), revert: undefined };
+    const messages = await withDiffs(
+      state,
+      standingEntries(state).flatMap((entry) => wireMessages(state.info, entry)),
+    );
+    const info = { ...wireSession(state.info), summary: totalsOf(await diff(state)), revert: undefined };
     stdout.line(JSON.stringify({ info, messages }, sanitize ? sanitized : undefined, 2));
   },
 });

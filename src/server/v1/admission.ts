@@ -7,26 +7,46 @@ import { agentNamed, chooseModel } from "../../session/choice.ts";
 import type { PromptInput } from "../../session/events.ts";
 import type { Project } from "../../session/projects.ts";
 import type { Session } from "../../session/session.ts";
-import { Refusal } from "../refusal.ts";
+import { Fields, idOf } from "../input.ts";
+import { agentMention } from "../mentions.ts";
 import { variantOf } from "./scope.ts";
 
 const { optional, string, object, literal } = v;
 
-export const MessageID = v.pipe(string(), v.regex(/^msg[\w-]{1,200}$/, "Expected an id that starts with msg"));
+export const MessageID = idOf("msg");
 export const Model = object({ providerID: string(), modelID: string() });
+
+const id = optional(idOf("prt"));
 export const FilePart = object({
   type: literal("file"),
+  id,
   url: string(),
   filename: optional(string()),
   /** One that names a client is an MCP resource. */
-  source: optional(object({ clientName: optional(string()), uri: optional(string()) })),
+  source: optional(v.looseObject({ clientName: optional(string()), uri: optional(string()) })),
 });
 
 const WirePart = v.variant("type", [
-  object({ type: literal("text"), text: string(), synthetic: optional(v.boolean()), ignored: optional(v.boolean()) }),
+  object({
+    type: literal("text"),
+    id,
+    text: string(),
+    synthetic: optional(v.boolean()),
+    ignored: optional(v.boolean()),
+    time: optional(object({ start: v.number(), end: optional(v.number()) })),
+    metadata: optional(Fields),
+  }),
   FilePart,
-  object({ type: literal("agent"), name: string() }),
-  object({ type: literal("subtask"), prompt: string(), description: string(), agent: string() }),
+  object({ type: literal("agent"), id, name: string(), source: optional(Fields) }),
+  object({
+    type: literal("subtask"),
+    id,
+    prompt: string(),
+    description: string(),
+    agent: string(),
+    model: optional(Model),
+    command: optional(string()),
+  }),
 ]);
 
 export const PromptBody = object({
@@ -43,7 +63,7 @@ export const PromptBody = object({
       object({ type: literal("text") }),
       object({
         type: literal("json_schema"),
-        schema: v.record(string(), v.unknown()),
+        schema: Fields,
         retryCount: optional(v.pipe(v.number(), v.integer(), v.minValue(0))),
       }),
     ]),
@@ -51,16 +71,6 @@ export const PromptBody = object({
 });
 
 export type Wish = v.InferOutput<typeof PromptBody> & Pick<PromptInput, "command">;
-
-/** A model, file or command that does not exist is a fault of the body. A 404 would tell a host that the session is gone. */
-export async function asBadBody<T>(work: Promise<T>): Promise<T> {
-  try {
-    return await work;
-  } catch (error) {
-    if (!(error instanceof Problem) || error.kind === "busy") throw error;
-    throw new Refusal(400, error.message, { source: "Payload" });
-  }
-}
 
 export async function checkedModel(
   session: Session,
@@ -99,25 +109,37 @@ export async function promptOf(session: Session, wish: Wish): Promise<Omit<Promp
     tools,
     command,
     format: format?.type === "json_schema" ? { schema: format.schema, retries: format.retryCount } : undefined,
-    subtask: subtasks[0] && { agent: subtasks[0].agent, description: subtasks[0].description },
+    subtask: subtasks[0] && {
+      agent: subtasks[0].agent,
+      description: subtasks[0].description,
+      model: subtasks[0].model,
+    },
   };
 }
 
+const echoOf = (fields: object) => (Object.keys(fields).length ? { echo: { ...fields } } : {});
+
 async function partsOf(project: Project, part: v.InferOutput<typeof WirePart>): Promise<Part[]> {
   switch (part.type) {
-    case "text":
-      return part.ignored || !part.text
-        ? []
-        : [{ type: "text", text: part.text, synthetic: part.synthetic || undefined }];
-    case "file":
-      if (part.source?.clientName) return project.mcp.attach(part.source.clientName, part.source.uri ?? part.url);
-      return (await import("../../session/attachments.ts")).attach(project, { url: part.url, name: part.filename });
-    case "agent": {
-      const { name } = agentNamed(project.config, part.name);
-      return [{ type: "text", text: `Hand this to the ${name} subagent, with the task tool.`, synthetic: true }];
+    case "text": {
+      const { type, text, synthetic, ignored, ...rest } = part;
+      // Text that is marked `ignored` is for people alone.
+      if (ignored) return [{ type, text: "", synthetic: true, echo: part }];
+      return text ? [{ type, text, synthetic: synthetic || undefined, ...echoOf(rest) }] : [];
     }
+    case "file": {
+      if (part.source?.clientName) return project.mcp.attach(part.source.clientName, part.source.uri ?? part.url);
+      const { type: _, url, filename: name, ...rest } = part;
+      const attached = await (await import("../../session/attachments.ts")).attach(project, { url, name });
+      return attached.map((one) => ({
+        ...one,
+        ...echoOf(one.type === "file" && one.url !== url ? { ...rest, url } : rest),
+      }));
+    }
+    case "agent":
+      return agentMention(project.config, part);
     case "subtask":
       agentNamed(project.config, part.agent);
-      return [{ type: "text", text: part.prompt }];
+      return [{ type: "text", text: part.prompt, echo: part }];
   }
 }

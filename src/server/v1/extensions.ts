@@ -2,10 +2,21 @@
 import { relative } from "node:path";
 import * as v from "valibot";
 import { McpServer } from "../../config/schema.ts";
-import { route } from "../route.ts";
+import { Refusal } from "../refusal.ts";
+import { type Context, route } from "../route.ts";
 import { projectOf, soon } from "./scope.ts";
 
 const FILE_START = { line: 0, character: 0 };
+
+async function switchServer(context: Context, name: string, act: "connect" | "disconnect"): Promise<true> {
+  const { mcp } = await projectOf(context);
+  if (!Object.hasOwn(await mcp.status(), name)) {
+    const message = `There is no MCP server "${name}". GET /mcp lists them.`;
+    throw new Refusal(404, message, { body: { _tag: "McpServerNotFoundError", name, message } });
+  }
+  await mcp[act](name);
+  return true;
+}
 
 export const extensionRoutes = [
   route({
@@ -32,14 +43,14 @@ export const extensionRoutes = [
   route({
     method: "POST",
     path: "/mcp/{name}/connect",
-    summary: "Start an MCP server, and say whether it is connected",
-    handle: async (input) => (await (await projectOf(input)).mcp.connect(input.params.name)).status === "connected",
+    summary: "Start an MCP server, or try to: GET /mcp says what came of it",
+    handle: (input) => switchServer(input, input.params.name, "connect"),
   }),
   route({
     method: "POST",
     path: "/mcp/{name}/disconnect",
     summary: "Stop an MCP server",
-    handle: async (input) => (await projectOf(input)).mcp.disconnect(input.params.name).then(() => true),
+    handle: (input) => switchServer(input, input.params.name, "disconnect"),
   }),
   route({
     method: "GET",

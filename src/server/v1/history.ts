@@ -1,24 +1,26 @@
 // A session's messages: reading them, forking from one and reverting to one.
 import * as v from "valibot";
 import type { Entry } from "../../agent/transcript.ts";
-import { replyID, waitingPrompts, type WireMessage, wireMessages, wireSession } from "../../opencode/messages.ts";
+import { waitingPrompts, type WireMessage, wireSession } from "../../opencode/messages.ts";
+import { withDiffs } from "../../opencode/summaries.ts";
+import { fork } from "../../session/fork.ts";
+import { diff, revertTo, unrevert } from "../../session/revert.ts";
 import type { Session } from "../../session/session.ts";
-import type { SessionState } from "../../session/state.ts";
+import { entryOf, type SessionState } from "../../session/state.ts";
 import type { Restored } from "../../workspace/types.ts";
 import { json } from "../app.ts";
 import { wholeNumber } from "../input.ts";
 import { Refusal } from "../refusal.ts";
 import { route } from "../route.ts";
-import { detailedSession } from "./shapes.ts";
+import { detailedSession, isOf, listedMessages } from "./shapes.ts";
 
 const { optional, string } = v;
-const reverting = () => import("../../session/revert.ts");
 
 const listed = (state: SessionState): Entry[] => [...state.entries, ...waitingPrompts(state)];
 
 /** The entry that a message was made from. */
 export function entryBehind(state: SessionState, messageID: string): Entry {
-  const entry = listed(state).findLast(({ id }) => id === messageID || replyID(id) === messageID);
+  const entry = listed(state).findLast((one) => isOf(one, messageID));
   if (!entry) throw new Refusal(404, `Session ${state.info.id} has no message ${messageID}.`);
   return entry;
 }
@@ -40,8 +42,8 @@ function page(state: SessionState, limit: number, before?: string): { messages: 
   let reached = !before;
   for (let at = entries.length - 1; at >= 0 && newestFirst.length <= limit; at--) {
     const entry = entries[at]!;
-    if (!reached && entry.id !== before && replyID(entry.id) !== before) continue;
-    for (const message of wireMessages(state.info, entry).reverse()) {
+    if (!reached && !isOf(entry, before!)) continue;
+    for (const message of listedMessages(state.info, entry).reverse()) {
       if (reached) newestFirst.push(message);
       reached ||= message.info.id === before;
     }
@@ -64,20 +66,23 @@ export const historyRoutes = [
     path: "/session/{sessionID}/message",
     summary: "A session's messages, oldest first; `limit` takes the newest",
     query: v.object({ limit: optional(wholeNumber), before: optional(string()) }),
-    handle({ runtime, params, query }) {
-      const { messages, more } = page(runtime.session(params.sessionID).state, query.limit || Infinity, query.before);
-      return json(messages, { headers: more ? { "x-next-cursor": messages[0]!.info.id } : {} });
+    async handle({ runtime, params, query }) {
+      const { state } = runtime.session(params.sessionID);
+      const { messages, more } = page(state, query.limit || Infinity, query.before);
+      return json(await withDiffs(state, messages), { headers: more ? { "x-next-cursor": messages[0]!.info.id } : {} });
     },
   }),
   route({
     method: "GET",
     path: "/session/{sessionID}/message/{messageID}",
     summary: "One message",
-    handle({ runtime, params: { sessionID, messageID } }) {
+    async handle({ runtime, params: { sessionID, messageID } }) {
       const { state } = runtime.session(sessionID);
-      const message = wireMessages(state.info, entryBehind(state, messageID)).find(({ info }) => info.id === messageID);
+      const message = listedMessages(state.info, entryBehind(state, messageID)).find(
+        ({ info }) => info.id === messageID,
+      );
       if (!message) throw new Refusal(404, `Session ${sessionID} has no message ${messageID}.`);
-      return message;
+      return (await withDiffs(state, [message]))[0];
     },
   }),
   route({
@@ -85,8 +90,7 @@ export const historyRoutes = [
     path: "/session/{sessionID}/fork",
     summary: "Make a session with copies of the messages before one, or of all",
     body: v.object({ messageID: optional(string()) }),
-    async handle({ runtime, params, body: { messageID } }) {
-      const { fork } = await import("../../session/fork.ts");
+    handle({ runtime, params, body: { messageID } }) {
       const session = runtime.session(params.sessionID);
       const { state } = session;
       if (!state.run && state.inbox.length) absorbInbox(session);
@@ -97,13 +101,11 @@ export const historyRoutes = [
   route({
     method: "GET",
     path: "/session/{sessionID}/diff",
-    summary: "What the agent changed in a user message's turn, or in all turns",
+    summary: "What the agent changed in a user message's turn; empty with no such message",
     query: v.object({ messageID: optional(string()) }),
-    async handle({ runtime, params, query: { messageID } }) {
+    handle({ runtime, params, query: { messageID } }) {
       const { state } = runtime.session(params.sessionID);
-      const entry = messageID ? entryBehind(state, messageID) : undefined;
-      if (entry && !state.entries.includes(entry)) return [];
-      return (await reverting()).diff(state, entry?.type === "step" ? entry.promptID : entry?.id);
+      return messageID && entryOf(state, "prompt", messageID) ? diff(state, messageID) : [];
     },
   }),
   route({
@@ -112,7 +114,6 @@ export const historyRoutes = [
     summary: "Set aside a message's turn and all later ones, and restore the files",
     body: v.object({ messageID: string(), partID: optional(string()) }),
     async handle({ runtime, params, body: { messageID, partID } }) {
-      const { revertTo } = await reverting();
       const session = runtime.session(params.sessionID);
       absorbInbox(session);
       const entry = entryBehind(session.state, messageID);
@@ -129,7 +130,7 @@ export const historyRoutes = [
     summary: "Take back a revert",
     async handle({ runtime, params }) {
       const session = runtime.session(params.sessionID);
-      return afterRestoring(session, await (await reverting()).unrevert(session));
+      return afterRestoring(session, await unrevert(session));
     },
   }),
 ];

@@ -10,6 +10,7 @@ import { wireProject } from "../../opencode/inventory.ts";
 import { projectID } from "../../opencode/messages.ts";
 import { agentRules } from "../../policy/rules.ts";
 import { primaryAgents } from "../../session/choice.ts";
+import { Fields } from "../input.ts";
 import { Refusal } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
 import { publish } from "./events.ts";
@@ -113,7 +114,7 @@ export const projectRoutes = [
       service: v.string(),
       level: v.picklist(["debug", "info", "warn", "error"]),
       message: v.string(),
-      extra: v.optional(v.record(v.string(), v.unknown())),
+      extra: v.optional(Fields),
     }),
     handle({ body: { service, level, message, extra } }) {
       log(LEVELS[level], `${service}: ${message}${extra ? ` ${JSON.stringify(extra)}` : ""}`);

@@ -13,22 +13,31 @@ import {
   wireMessages,
   wireSession,
 } from "../../opencode/messages.ts";
-import { blockPart, patchPart, partID } from "../../opencode/parts.ts";
-import type { Answer, SessionEvent } from "../../session/events.ts";
+import { blockPart, patchPart } from "../../opencode/parts.ts";
+import { withDiffs } from "../../opencode/summaries.ts";
+import type { Answer, Ask, Origin, SessionEvent } from "../../session/events.ts";
 import { apply, initialState } from "../../session/reducer.ts";
+import { revertedDiff } from "../../session/revert.ts";
 import { entryOf, lastStep, type SessionState } from "../../session/state.ts";
 import type { Store } from "../../session/store.ts";
 import { type Emit, emitPart, ReplyEvents } from "./reply-events.ts";
-import { detailedSession, wireAsk, wireStatus } from "./shapes.ts";
+import { continuation, detailedSession, listedMessages, wireAsk, wireStatus } from "./shapes.ts";
 
 type Event<T> = Extract<SessionEvent, { type: T }>;
+
+/** These calls are shown as running only once their question or their subagent has been announced. */
+const ANNOUNCED_LATE = ["question", "task"];
+
+/** A diff is read from the disk, and no other event waits for it. */
+const later = (work: Promise<unknown>): void =>
+  void work.catch((error: unknown) => log("WARN", `No diff for an event: ${messageOf(error)}`));
 
 /** It may begin at any event, since it keeps only what it has sent. */
 export class Projection {
   private writing?: ReplyEvents;
   private retrying = false;
-  /** The number of parts that each waiting prompt was shown with. */
-  private readonly waiting = new Map<string, number>();
+  /** The ids of the parts that each waiting prompt was shown with. */
+  private readonly waiting = new Map<string, string[]>();
 
   constructor(
     private readonly store: Store,
@@ -40,6 +49,9 @@ export class Projection {
     const { state, emit } = this;
     switch (event.type) {
       case "created":
+        this.session("created");
+        for (const entry of state.entries) this.show(listedMessages(state.info, entry));
+        return this.diffsLater(state.entries);
       case "deleted":
         return this.session(event.type);
       case "updated":
@@ -47,9 +59,13 @@ export class Projection {
       case "warning":
         return emit("tui.toast.show", { message: event.message, variant: "warning" });
 
-      case "input.queued":
-        if (event.input.type !== "prompt") return;
-        return void this.waiting.set(event.input.id, this.show(waitingPrompt(state.info, event.input)));
+      case "input.queued": {
+        const { input } = event;
+        // A command that starts at once is first shown with its template filled in.
+        if (input.type !== "prompt" || (input.command && !state.run)) return;
+        this.waiting.set(input.id, this.show(wireMessages(state.info, waitingPrompt(state.info, input))));
+        return this.session("updated");
+      }
       case "input.cancelled":
         this.waiting.delete(event.id);
         return emit("message.removed", { messageID: event.id });
@@ -86,7 +102,8 @@ export class Projection {
       case "call.ended":
         return this.call(event);
       case "step.ended":
-        return this.replyEnded(this.step(event.id));
+        this.replyEnded(this.step(event.id));
+        return event.error ? undefined : this.status();
       case "files.changed": {
         const step = lastStep(state);
         return step && emitPart(emit, patchPart(state.info.id, step)!);
@@ -95,27 +112,33 @@ export class Projection {
       case "compaction.started": {
         const overflow = event.reason === "overflow" && lastStep(state)?.error;
         if (overflow) emit("session.error", { error: wireError(overflow) });
-        this.show(entryOf(state, "compaction", event.id)!);
-        return this.status();
+        for (const message of wireMessages(state.info, entryOf(state, "compaction", event.id)!)) {
+          this.show([message]);
+          this.status();
+        }
+        return;
       }
       case "compaction.delta":
         return event.text ? this.reply(replyID(event.id)).grew(this.summary(event.id), 0, event.text) : undefined;
       case "compaction.ended":
         this.replyEnded(this.summary(event.id));
-        return event.error ? undefined : emit("session.compacted");
+        if (event.error) return;
+        this.show(continuation(state.info, entryOf(state, "compaction", event.id)!));
+        emit("session.compacted");
+        return this.status();
 
       case "ask.opened":
-        return emit(`${event.ask.type}.asked`, wireAsk(state.info.id, event.ask));
+        return this.asked(event.ask);
       case "ask.settled":
         return this.settled(event.id, event.answer);
 
       case "revert.staged":
       case "revert.lifted":
-        this.session("updated");
-        return this.diffLater();
+        return later(this.reverted());
       case "revert.committed":
         for (const { info } of this.dropped(event.seq!)) emit("message.removed", { messageID: info.id });
         emit("todo.updated", { todos: state.todos });
+        emit("session.diff", { diff: [] });
         return this.session("updated");
       default:
         return;
@@ -134,23 +157,23 @@ export class Projection {
     this.emit("session.status", { status: wireStatus(this.state) });
   }
 
-  /** Returns how many parts it sent. */
-  private show(entry: Entry, withParts = true): number {
-    const messages = wireMessages(this.state.info, entry);
+  /** Returns the ids of their parts. */
+  private show(messages: WireMessage[], withParts = true): string[] {
     for (const { info, parts } of messages) {
       this.emit("message.updated", { info });
       if (withParts) for (const part of parts) emitPart(this.emit, part);
     }
-    return messages.flatMap(({ parts }) => parts).length;
+    return messages.flatMap(({ parts }) => parts.map(({ id }) => id));
   }
 
   private delivered({ id, prompt }: Event<"input.delivered">): void {
-    const [entry, shown] = [this.state.entries.at(-1), this.waiting.get(id) ?? 0];
+    const [entry, shown] = [this.state.entries.at(-1), this.waiting.get(id)];
     this.waiting.delete(id);
     if (entry?.id !== id) return;
-    const count = this.show(entry, !prompt || prompt.parts !== undefined);
-    for (let place = count; place < shown; place++)
-      this.emit("message.part.removed", { messageID: id, partID: partID(id, place) });
+    const kept = this.show(wireMessages(this.state.info, entry), !shown || prompt?.parts !== undefined);
+    for (const partID of shown ?? [])
+      if (!kept.includes(partID)) this.emit("message.part.removed", { messageID: id, partID });
+    if (!shown && prompt && this.state.run) this.status();
     this.session("updated");
   }
 
@@ -165,15 +188,27 @@ export class Projection {
     this.writing = undefined;
   }
 
+  private callPart({ stepID, callID }: Origin) {
+    const step = entryOf(this.state, "step", stepID);
+    const index = step?.blocks.findIndex((block) => block.type === "call" && block.id === callID) ?? -1;
+    return index < 0 ? undefined : blockPart(this.state.info.id, step!, index);
+  }
+
   private call(event: Event<"call.started" | "call.progress" | "call.ended">): void {
-    const step = this.step(event.id);
-    const index = step.blocks.findIndex((block) => block.type === "call" && block.id === event.callID);
-    const part = blockPart(this.state.info.id, step, index);
+    const part = this.callPart({ stepID: event.id, callID: event.callID })!;
+    if (event.type === "call.started" && ANNOUNCED_LATE.includes(part.tool as string)) return;
+    if (event.type === "call.ended") {
+      for (const file of event.outcome.wrote ?? []) this.emit("file.edited", { file, sessionID: undefined });
+      if (part.tool === "todowrite" && event.outcome.status === "completed")
+        this.emit("todo.updated", { todos: this.state.todos });
+    }
     emitPart(this.emit, part);
-    if (event.type !== "call.ended") return;
-    for (const file of event.outcome.wrote ?? []) this.emit("file.edited", { file, sessionID: undefined });
-    if (part.tool === "todowrite" && event.outcome.status === "completed")
-      this.emit("todo.updated", { todos: this.state.todos });
+  }
+
+  private asked(ask: Ask): void {
+    this.emit(`${ask.type}.asked`, wireAsk(this.state.info.id, ask));
+    const part = ask.origin && this.callPart(ask.origin);
+    if (part && ANNOUNCED_LATE.includes(part.tool as string)) emitPart(this.emit, part);
   }
 
   private settled(requestID: string, answer: Answer): void {
@@ -196,17 +231,26 @@ export class Projection {
     for (const entry of run)
       if (entry.type === "prompt" && entry.command && messageID)
         this.emit("command.executed", { ...entry.command, messageID });
-    if (run.some((entry) => entry.type === "step" && entry.changes)) this.diffLater();
+    this.diffsLater(run);
   }
 
-  /** A diff is read from the disk, and no other event waits for it. */
-  private diffLater(): void {
-    const send = async () => {
-      const diff = await (await import("../../session/revert.ts")).diff(this.state);
-      this.emit("session.diff", { diff });
-      if (this.state.info.revertedFrom) this.emit("session.updated", { info: await detailedSession(this.state) });
-    };
-    send().catch((error: unknown) => log("WARN", `No diff for session.diff: ${messageOf(error)}`));
+  /** Sends again the user messages of the turns that changed files, with their diffs. */
+  private diffsLater(entries: Entry[]): void {
+    if (!entries.some((entry) => entry.type === "step" && entry.changes)) return;
+    const { state } = this;
+    const bare = entries.flatMap((entry) => (entry.type === "prompt" ? wireMessages(state.info, entry) : []));
+    const send = (messages: WireMessage[]) =>
+      this.show(
+        messages.filter((message, at) => message !== bare[at] && entryOf(state, "prompt", message.info.id)),
+        false,
+      );
+    later(withDiffs(state, bare).then(send));
+  }
+
+  private async reverted(): Promise<void> {
+    const diff = await revertedDiff(this.state);
+    this.emit("session.diff", { diff });
+    this.emit("session.updated", { info: await detailedSession(this.state, diff) });
   }
 
   /** The messages that a revert has just dropped, which only the log still knows. */
@@ -216,6 +260,6 @@ export class Projection {
       if (fact.type === "created") before = initialState(fact);
       else if (fact.seq! < seq) apply(before!, fact);
     });
-    return before!.entries.slice(this.state.entries.length).flatMap((entry) => wireMessages(before!.info, entry));
+    return before!.entries.slice(this.state.entries.length).flatMap((entry) => listedMessages(before!.info, entry));
   }
 }

@@ -8,19 +8,16 @@ import { projectID, wireSession } from "../../opencode/messages.ts";
 import { agentNamed } from "../../session/choice.ts";
 import type { SessionQuery } from "../../session/store.ts";
 import { json } from "../app.ts";
-import { flag, wholeNumber } from "../input.ts";
+import { Fields, flag, Rules, wholeNumber } from "../input.ts";
 import { route } from "../route.ts";
 import { running, variantOf } from "./scope.ts";
 import { detailedSession, wireStatus } from "./shapes.ts";
 
 const { optional, string } = v;
 
-const Rules = v.array(
-  v.object({ permission: string(), pattern: string(), action: v.picklist(["allow", "ask", "deny"]) }),
-);
 const settable = {
   title: optional(string()),
-  metadata: optional(v.record(string(), v.unknown())),
+  metadata: optional(Fields),
   permission: optional(Rules),
 };
 

@@ -49,7 +49,7 @@ const Toast = v.object({
   title: v.optional(v.string()),
   message: v.string(),
   variant: v.picklist(["info", "success", "warning", "error"]),
-  duration: v.optional(v.number()),
+  duration: v.optional(v.number(), 5000),
 });
 
 const UI_COMMANDS = {

@@ -1,49 +1,49 @@
 // The routes that start and stop a session's work.
 import * as v from "valibot";
 import { isInterruption } from "../../agent/failure.ts";
+import { messageOf } from "../../base/errors.ts";
 import { newID } from "../../base/ids.ts";
+import { log } from "../../base/log.ts";
 import { parseModelRef } from "../../model/ref.ts";
-import { stepMessage, userInfo, type WireMessage, wireMessages } from "../../opencode/messages.ts";
-import type { Input, RunResult } from "../../session/events.ts";
+import { stepMessage, waitingPrompt, type WireMessage, wireMessages } from "../../opencode/messages.ts";
+import type { Input, PromptInput, RunResult } from "../../session/events.ts";
 import type { Session } from "../../session/session.ts";
-import { Refusal } from "../refusal.ts";
+import { Command } from "../input.ts";
+import { asBadBody, Refusal } from "../refusal.ts";
 import { route } from "../route.ts";
-import { asBadBody, checkedModel, FilePart, MessageID, Model, PromptBody, promptOf, type Wish } from "./admission.ts";
-import { publish } from "./events.ts";
+import { checkedModel, FilePart, MessageID, Model, PromptBody, promptOf, type Wish } from "./admission.ts";
 import { absorbInbox, entryBehind } from "./history.ts";
 
 const { optional, string } = v;
 
 const READING_MS = 400;
 
-/** The last admission of each session, so that prompts enter the inbox in the order they came, and before a later abort. */
-const admitting = new WeakMap<Session, Promise<unknown>>();
-
-function admit(session: Session, wish: Wish): Promise<Input> {
-  const work = async () => {
-    const prompt = await asBadBody(promptOf(session, wish));
-    if (!prompt.parts.length && !prompt.command)
+const admit = (session: Session, wish: Wish): Promise<Input & PromptInput> =>
+  session.inTurn(async () => {
+    const prompt = await asBadBody(() => promptOf(session, wish));
+    if (prompt.command || prompt.parts.some((part) => part.type === "media" || part.text))
+      return session.prompt(prompt, { id: wish.messageID, start: !wish.noReply }) as Promise<Input & PromptInput>;
+    if (!wish.noReply)
       throw new Refusal(400, "The prompt is empty. Give it a text or file part.", { source: "Payload" });
-    return session.prompt(prompt, { id: wish.messageID, start: !wish.noReply });
+    return keepNote(session, prompt, wish.messageID);
+  });
+
+/** A message with nothing for the model, such as a plugin's note, must not steer a run. So it is stored when none is under way. */
+function keepNote(session: Session, prompt: Omit<PromptInput, "type">, id = newID("msg")): Input & PromptInput {
+  const note = { ...prompt, type: "prompt", synthetic: true } as const;
+  const store = () => {
+    session.submit(note, { id, start: false });
+    absorbInbox(session);
   };
-  const admitted = admitting.get(session)?.then(work) ?? work();
-  admitting.set(
-    session,
-    admitted.then(
-      () => {},
-      () => {},
-    ),
-  );
-  return admitted;
+  if (session.run)
+    whenIdle(session, store).catch((error: unknown) => log("WARN", `A note was not stored: ${messageOf(error)}`));
+  else store();
+  return { ...note, id, time: Date.now(), delivery: "steer" };
 }
 
-/** Text that is marked `ignored` is for people alone. Plugins send it as a note, and it is shown as one, and not stored. */
-function showNote({ runtime, id, state }: Session, { parts, noReply, agent = "build" }: Wish): WireMessage | undefined {
-  const notes = parts.flatMap((part) => (part.type === "text" && part.ignored ? part.text : []));
-  if (!noReply || !notes.length || notes.length < parts.length) return undefined;
-  const { place, model } = state.info;
-  publish(runtime, place.directory, "tui.toast.show", { message: notes.join("\n"), variant: "info" });
-  return { info: userInfo(id, { id: newID("msg"), time: Date.now(), agent, model }), parts: [] };
+async function whenIdle(session: Session, act: () => void): Promise<void> {
+  while (session.run) await session.settled();
+  act();
 }
 
 const unanswered = ({ error }: Partial<RunResult> = {}) =>
@@ -54,14 +54,14 @@ const unanswered = ({ error }: Partial<RunResult> = {}) =>
 
 /** Waits for the run, and gives its last reply, which holds the error if there was one. */
 async function answer(session: Session, wish: Wish): Promise<WireMessage> {
-  const { id } = await admit(session, wish);
-  const { state } = session;
-  if (wish.noReply) return wireMessages(state.info, entryBehind(state, id))[0]!;
+  const input = await admit(session, wish);
+  const [{ id }, { state }] = [input, session];
+  if (wish.noReply) return wireMessages(state.info, waitingPrompt(state.info, input))[0]!;
   const result = await session.settled();
   const from = state.entries.findLastIndex((entry) => entry.id === id);
   const since = from < 0 ? [] : state.entries.slice(from);
   const end = since.findIndex(({ type }) => type === "idle");
-  const step = since.slice(0, end).findLast((entry) => entry.type === "step");
+  const step = since.slice(0, end < 0 ? undefined : end).findLast((entry) => entry.type === "step");
   if (!step) throw unanswered(result);
   // A run can fail after a reply that was whole, as when no answer fits the schema.
   const mark = since[end];
@@ -82,8 +82,7 @@ export const turnRoutes = [
     summary: "Send a prompt, and wait for the last reply",
     body: PromptBody,
     handle({ runtime, request, params, body }) {
-      const session = runtime.session(params.sessionID);
-      return showNote(session, body) ?? afterEvents(request, answer(session, body));
+      return afterEvents(request, answer(runtime.session(params.sessionID), body));
     },
   }),
   route({
@@ -92,8 +91,7 @@ export const turnRoutes = [
     summary: "Send a prompt",
     body: PromptBody,
     async handle({ runtime, params, body }) {
-      const session = runtime.session(params.sessionID);
-      if (!showNote(session, body)) await admit(session, body);
+      await admit(runtime.session(params.sessionID), body);
     },
   }),
   route({
@@ -134,9 +132,12 @@ export const turnRoutes = [
     body: Model,
     async handle({ runtime, params, body }) {
       const session = runtime.session(params.sessionID);
-      const model = await asBadBody(checkedModel(session, await session.project(), { model: body }));
-      if (!session.run) absorbInbox(session);
-      session.submit({ type: "compact", model });
+      const model = await asBadBody(async () => checkedModel(session, await session.project(), { model: body }));
+      // Clients sort messages by id, so this one's is made only when its place is certain.
+      await whenIdle(session, () => {
+        absorbInbox(session);
+        session.submit({ type: "compact", model });
+      });
       const result = await session.settled();
       if (result?.error) throw unanswered(result);
       return true;
@@ -146,7 +147,7 @@ export const turnRoutes = [
     method: "POST",
     path: "/session/{sessionID}/shell",
     summary: "Run a command of the user's own, with no model and no permission check",
-    body: v.object({ command: v.pipe(string(), v.nonEmpty("Expected a command")), messageID: optional(MessageID) }),
+    body: v.object({ command: Command, messageID: optional(MessageID) }),
     async handle({ runtime, params, body: { command, messageID } }) {
       const session = runtime.session(params.sessionID);
       absorbInbox(session);
@@ -162,7 +163,6 @@ export const turnRoutes = [
     async handle({ runtime, params: { sessionID } }) {
       if (!runtime.store.info(sessionID)) return true;
       const session = runtime.session(sessionID);
-      if (!session.run) await admitting.get(session);
       // Another process's run cannot be stopped from here, and the caller must hear so.
       session.claim();
       await session.interrupt();

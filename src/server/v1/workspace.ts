@@ -48,7 +48,7 @@ export const workspaceRoutes = [
       query: string(),
       type: optional(v.picklist(["file", "directory"])),
       dirs: optional(flag, "true"),
-      limit: optional(wholeNumber, "10"),
+      limit: optional(v.pipe(wholeNumber, v.minValue(1)), "10"),
     }),
     async handle(input) {
       const { query, type, dirs, limit } = input.query;

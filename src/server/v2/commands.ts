@@ -3,9 +3,9 @@ import * as v from "valibot";
 import { messageOf } from "../../base/errors.ts";
 import { newID } from "../../base/ids.ts";
 import { outputLimits } from "../../session/caller.ts";
-import { wholeNumber } from "../input.ts";
+import { Command, Fields, wholeNumber } from "../input.ts";
 import { type Context, route } from "../route.ts";
-import { atLocation, directoryOf, Fields, maybe, notFound, projectOf, runningAt, sessionOf, tagged } from "./common.ts";
+import { atLocation, directoryOf, maybe, notFound, projectOf, runningAt, sessionOf, tagged } from "./common.ts";
 import { eventsOf } from "./events.ts";
 import { findShell, outputPage, type Ran, runningShells } from "./shells.ts";
 
@@ -17,9 +17,9 @@ const count = v.optional(wholeNumber);
 const own = new Map<string, Ran & { directory: string; forget(): Promise<void> }>();
 
 const Launch = v.object({
-  command: v.pipe(v.string(), v.regex(/^[^\0]+$/, "Expected a command, without NUL")),
+  command: Command,
   cwd: maybe(v.string()),
-  timeout: maybe(v.pipe(v.number(), v.minValue(0))),
+  timeout: maybe(v.pipe(v.number(), v.minValue(0), v.maxValue(2 ** 31 - 1))),
   metadata: maybe(Fields),
 });
 

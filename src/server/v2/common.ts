@@ -20,11 +20,6 @@ export const maybe = <S extends v.GenericSchema>(schema: S) =>
     v.transform((value) => value ?? undefined),
   );
 
-export const idOf = (prefix: string) =>
-  v.pipe(v.string(), v.regex(new RegExp(`^${prefix}[\\w-]{1,200}$`), `Expected an id that starts with ${prefix}`));
-
-export const Fields = v.record(v.string(), v.unknown());
-
 export const tagged = (status: number, _tag: string, message: string, fields?: object): Refusal =>
   new Refusal(status, message, { body: { _tag, message, ...fields } });
 
@@ -46,8 +41,13 @@ export function finding<T>(what: string, fields: object, find: () => T): T {
   }
 }
 
-export const sessionOf = ({ runtime, params: { sessionID } }: InSession): Session =>
-  finding("Session", { sessionID }, () => runtime.session(sessionID));
+export function sessionOf({ runtime, params: { sessionID } }: InSession): Session {
+  if (!sessionID.startsWith("ses"))
+    throw new Refusal(400, `"${clip(sessionID, 200)}" is not a session's id, which starts with ses.`, {
+      source: "Params",
+    });
+  return finding("Session", { sessionID }, () => runtime.session(sessionID));
+}
 
 export function messageIndex({ state, id: sessionID }: Session, messageID: string): number {
   const at = state.entries.findLastIndex(({ id }) => id === messageID);

@@ -1,6 +1,7 @@
 // The log's events as 2.x's. It listens only while a client does.
 import { newID } from "../../base/ids.ts";
 import { claimedVersion, VERSION } from "../../base/version.ts";
+import { slugOf } from "../../opencode/messages.ts";
 import { wireTokens } from "../../opencode/parts.ts";
 import type { Answer, Ask, SessionEvent } from "../../session/events.ts";
 import type { Runtime } from "../../session/runtime.ts";
@@ -45,7 +46,6 @@ export class Events {
   readonly subscribe = shared<Sent>((send) => this.listen(send));
   private memories = new WeakMap<SessionState, Memory>();
   private forward?: (sent: Sent) => void;
-  private fork?: object;
 
   constructor(private readonly runtime: Runtime) {}
 
@@ -57,16 +57,6 @@ export class Events {
   /** For a session's event that is not in its log. */
   announceIn(state: SessionState, type: string, data: object): void {
     if (this.forward) this.emitter(state, this.advance(state, { time: Date.now() }))(type, data);
-  }
-
-  /** The session that `make` creates is announced as a fork. Clients take one that is `created` to have no messages. */
-  forking<T>(origin: object | undefined, make: () => T): T {
-    this.fork = origin;
-    try {
-      return make();
-    } finally {
-      this.fork = undefined;
-    }
   }
 
   private listen(forward: (sent: Sent) => void): () => void {
@@ -129,10 +119,11 @@ export class Events {
     const { info } = state;
     switch (event.type) {
       case "created":
-        if (this.fork) return emit("session.forked", this.fork);
+        // Clients take a session that is `created` to have no messages.
+        if (info.fork) return emit("session.forked", { parentID: info.fork.sessionID, boundary: info.fork.boundary });
         return emit("session.created", {
           ...wireSetup(info),
-          slug: info.id.slice(-8).toLowerCase(),
+          slug: slugOf(info.id),
           version: claimedVersion ?? VERSION,
         });
       case "updated":
@@ -266,8 +257,8 @@ function inStep(event: StepEvent, state: SessionState, memory: Memory, emit: Emi
   }
   memory.step.hear(event);
   if (event.type !== "step.ended") return;
+  if (memory.step.step.finish) reportUsage(state, emit);
   memory.step = undefined;
-  reportUsage(state, emit);
 }
 
 function compacted({ id, error, summary, cost, usage }: Event<"compaction.ended">, state: SessionState, emit: Emit) {

@@ -3,9 +3,10 @@ import * as v from "valibot";
 import { newID } from "../../base/ids.ts";
 import type { Session } from "../../session/session.ts";
 import type { SessionState } from "../../session/state.ts";
+import { Fields, idOf } from "../input.ts";
 import { route } from "../route.ts";
 import { coreAnswers, type FormAnswer, pastQuestion, questionID, wireAnswer, wireForm } from "./asks.ts";
-import { atLocation, Fields, idOf, type InSession, maybe, notFound, runningAt, sessionOf, tagged } from "./common.ts";
+import { atLocation, type InSession, maybe, notFound, runningAt, sessionOf, tagged } from "./common.ts";
 import { eventsOf } from "./events.ts";
 
 const FORMS_KEPT = 1000;

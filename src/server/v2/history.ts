@@ -6,9 +6,9 @@ import { textOf } from "../../agent/transcript.ts";
 import { Problem } from "../../base/errors.ts";
 import { ModelError } from "../../model/error.ts";
 import { agentNamed, chooseModel } from "../../session/choice.ts";
-import { revertTo, unrevert } from "../../session/revert.ts";
+import { changesIn, revertTo, unrevert } from "../../session/revert.ts";
 import type { Session } from "../../session/session.ts";
-import { standingEntries } from "../../session/state.ts";
+import { type SessionState, standingEntries } from "../../session/state.ts";
 import { diffChanges } from "../../workspace/checkpoints/restore.ts";
 import type { Restored } from "../../workspace/types.ts";
 import { route } from "../route.ts";
@@ -37,6 +37,11 @@ function turns(session: Session, from?: string, to?: string) {
 /** 2.x's replies have no place for the files that were left alone, so clients are told by a warning. */
 function reportKept({ log }: Session, { kept }: Restored): void {
   for (const { path, reason } of kept) log.show({ type: "warning", message: `${path} was left as it is: ${reason}.` });
+}
+
+export async function stagedRevert({ info, reverts }: SessionState) {
+  const [messageID, applied] = [info.revertedFrom, reverts.flatMap((staged) => staged.applied)];
+  return messageID && { messageID, files: await diffChanges(info.place.root, applied) };
 }
 
 async function aside(session: Session, prompt: string, signal: AbortSignal): Promise<string> {
@@ -81,11 +86,10 @@ export const historyRoutes = [
   route({
     method: "GET",
     path: "/api/session/{sessionID}/context",
-    summary: "The last summary, and the messages that still go to the model",
+    summary: "The messages from the last summary on",
     handle(context) {
       const { state } = sessionOf(context);
-      const { summary, from } = activeRange(state);
-      const entries = [summary ?? [], state.entries.slice(from).filter((entry) => entry !== summary)].flat();
+      const entries = state.entries.slice(Math.max(activeRange(state).summaryAt, 0));
       return { data: entries.map((entry) => wireMessage(state, entry)) };
     },
   }),
@@ -96,8 +100,7 @@ export const historyRoutes = [
     query: v.object({ from: v.optional(v.string()), to: v.optional(v.string()) }),
     async handle(context) {
       const session = sessionOf(context);
-      const entries = turns(session, context.query.from, context.query.to);
-      const changes = entries.flatMap((entry) => (entry.type === "step" && entry.changes) || []);
+      const changes = changesIn(turns(session, context.query.from, context.query.to));
       return { data: await diffChanges(session.state.info.place.root, changes) };
     },
   }),
@@ -109,11 +112,8 @@ export const historyRoutes = [
     async handle(context) {
       const [session, { messageID, files }] = [sessionOf(context), context.body];
       messageIndex(session, messageID);
-      const restored = await revertTo(session, messageID, files);
-      reportKept(session, restored);
-      const { place } = session.state.info;
-      const applied = session.state.reverts.flatMap((staged) => staged.applied);
-      return { data: { messageID, files: await diffChanges(place.root, applied) } };
+      reportKept(session, await revertTo(session, messageID, files));
+      return { data: await stagedRevert(session.state) };
     },
   }),
   route({

@@ -1,52 +1,54 @@
 // Routes that give a session work, and take it back.
 import * as v from "valibot";
 import type { Part } from "../../agent/transcript.ts";
+import { Problem } from "../../base/errors.ts";
 import { attach } from "../../session/attachments.ts";
 import { commandNamed } from "../../session/commands.ts";
-import type { Input } from "../../session/events.ts";
+import type { Input, Work } from "../../session/events.ts";
 import type { Session } from "../../session/session.ts";
-import { flag } from "../input.ts";
-import { Refusal } from "../refusal.ts";
+import { Command, Fields, flag, idOf } from "../input.ts";
+import { agentMention } from "../mentions.ts";
+import { asBadBody, Refusal } from "../refusal.ts";
 import { route } from "../route.ts";
-import { asBadBody } from "../v1/admission.ts";
-import { agentIn, asNotFound, Fields, idOf, maybe, notFound, sessionOf, tagged } from "./common.ts";
+import { asNotFound, maybe, sessionOf, tagged } from "./common.ts";
 import { wireInput } from "./shapes.ts";
 
 const Delivery = v.picklist(["steer", "queue"]);
 const admission = { id: maybe(idOf("msg_")), delivery: maybe(Delivery) };
-const Uri = v.pipe(
-  v.string(),
-  v.check((uri) => !/^file:[^?]*%(2f|00)/i.test(uri), "Expected a path that can be attached"),
-);
 const Attached = v.object({
-  files: maybe(v.array(v.object({ uri: Uri, name: maybe(v.string()) }))),
+  files: maybe(v.array(v.object({ uri: v.string(), name: maybe(v.string()) }))),
   agents: maybe(v.array(v.object({ name: v.string() }))),
   skills: maybe(v.array(v.object({ id: v.string() }))),
 });
 
-async function attachedParts(
-  session: Session,
-  { files = [], agents = [], skills = [] }: v.InferOutput<typeof Attached>,
-) {
-  const project = await session.project();
-  const parts: Part[] = [];
-  const add = (text: string) => parts.push({ type: "text", text, synthetic: true });
-  for (const { uri, name } of files) parts.push(...(await asBadBody(attach(project, { url: uri, name }))));
-  for (const { name } of agents)
-    add(`The user named the ${agentIn(project.config, name).name} subagent: hand it this request with the task tool.`);
-  for (const { id } of skills) {
-    const skill = project.config.skills.get(id);
-    if (!skill) throw notFound("Skill", `There is no skill "${id}". GET /api/skill lists them.`, { skill: id });
-    add(`Follow this skill, from ${skill.location}:\n\n${skill.body.trim()}`);
-  }
-  return parts;
-}
+const attachedParts = (session: Session, { files = [], agents = [], skills = [] }: v.InferOutput<typeof Attached>) =>
+  asBadBody(async () => {
+    const project = await session.project();
+    const parts: Part[] = [];
+    for (const { uri, name } of files) parts.push(...(await attach(project, { url: uri, name })));
+    for (const agent of agents) parts.push(...agentMention(project.config, agent));
+    for (const { id } of skills) {
+      const skill = project.config.skills.get(id);
+      if (!skill) throw new Problem(`There is no skill "${id}". GET /api/skill lists them.`);
+      const text = `Follow this skill, from ${skill.location}:\n\n${skill.body.trim()}`;
+      parts.push({ type: "text", text, synthetic: true, echo: { metadata: { skill: id } } });
+    }
+    return parts;
+  });
+
+const conflict = (resource: string, message: string) => tagged(409, "ConflictError", message, { resource });
 
 /** A repeated id gives the first item, which must be of the same kind. */
-function checkID({ state }: Session, id: string | undefined, ...kinds: string[]): void {
-  const holder = id && [...state.inbox, ...state.entries].findLast((item) => item.id === id);
-  if (holder && !kinds.includes(holder.type))
-    throw tagged(409, "ConflictError", `The id ${id} belongs to a message of another kind. Choose a new one.`);
+function checkID(session: Session, id: string | undefined, type: Work["type"]): void {
+  if (session.clashes(id, type))
+    throw conflict(id!, `The id ${id} belongs to a message of another kind. Choose a new one.`);
+}
+
+/** Refuses input that is on its way into the transcript. */
+function waits({ state, run }: Session, id: string): boolean {
+  if (run?.delivering === id && state.inbox.some((input) => input.id === id))
+    throw conflict(id, `Input ${id} is being delivered. Interrupt the session instead.`);
+  return state.inbox.some((input) => input.id === id);
 }
 
 const admitted = (session: Session, input: Input) => ({ data: wireInput(session.id, input) });
@@ -63,13 +65,16 @@ export const inboxRoutes = [
       metadata: maybe(Fields),
       resume: maybe(v.boolean()),
     }),
-    async handle(context) {
+    handle(context) {
       const [session, { text, id, delivery, metadata, resume }] = [sessionOf(context), context.body];
-      const parts = await attachedParts(session, context.body);
-      if (text.trim()) parts.push({ type: "text", text });
-      if (!parts.length) throw new Refusal(400, "The prompt is empty. Give it text or a file.", { source: "Payload" });
-      checkID(session, id, "prompt");
-      return admitted(session, await session.prompt({ parts, metadata }, { id, delivery, start: resume }));
+      return session.inTurn(async () => {
+        const parts = await attachedParts(session, context.body);
+        if (text.trim()) parts.push({ type: "text", text });
+        if (!parts.length)
+          throw new Refusal(400, "The prompt is empty. Give it text or a file.", { source: "Payload" });
+        checkID(session, id, "prompt");
+        return admitted(session, await session.prompt({ parts, metadata }, { id, delivery, start: resume }));
+      });
     },
   }),
   route({
@@ -77,11 +82,13 @@ export const inboxRoutes = [
     path: "/api/session/{sessionID}/command",
     summary: "Runs a slash command, with `text` as its arguments",
     body: v.object({ name: v.string(), text: v.string(), ...Attached.entries, delivery: maybe(Delivery) }),
-    async handle(context) {
+    handle(context) {
       const [session, { name, text, delivery }] = [sessionOf(context), context.body];
-      await commandNamed(await session.project(), name).catch(asNotFound("Command", { command: name }));
-      const parts = await attachedParts(session, context.body);
-      await session.prompt({ parts, command: { name, arguments: text } }, { delivery });
+      return session.inTurn(async () => {
+        await commandNamed(await session.project(), name).catch(asNotFound("Command", { command: name }));
+        const parts = await attachedParts(session, context.body);
+        await session.prompt({ parts, command: { name, arguments: text } }, { delivery });
+      });
     },
   }),
   route({
@@ -100,10 +107,8 @@ export const inboxRoutes = [
       const metadata = description === undefined ? context.body.metadata : { ...context.body.metadata, description };
       const parts: Part[] = [{ type: "text", text, synthetic: true }];
       checkID(session, id, "prompt");
-      return admitted(
-        session,
-        await session.prompt({ parts, metadata, synthetic: true }, { id, delivery, start: resume }),
-      );
+      const prompt = () => session.prompt({ parts, metadata, synthetic: true }, { id, delivery, start: resume });
+      return admitted(session, await session.inTurn(prompt));
     },
   }),
   route({
@@ -113,7 +118,7 @@ export const inboxRoutes = [
     body: v.object(admission),
     handle(context) {
       const session = sessionOf(context);
-      checkID(session, context.body.id, "compact", "compaction");
+      checkID(session, context.body.id, "compact");
       return admitted(session, session.submit({ type: "compact" }, context.body));
     },
   }),
@@ -121,7 +126,7 @@ export const inboxRoutes = [
     method: "POST",
     path: "/api/session/{sessionID}/shell",
     summary: "Runs a command of the user's. In a busy session it waits for the current step",
-    body: v.object({ id: admission.id, command: v.pipe(v.string(), v.nonEmpty("Expected a command")) }),
+    body: v.object({ id: admission.id, command: Command }),
     async handle(context) {
       const [session, { id, command }] = [sessionOf(context), context.body];
       const idle = !session.run;
@@ -170,14 +175,19 @@ export const inboxRoutes = [
     body: v.object({ delivery: Delivery }),
     handle(context) {
       const [session, { delivery }] = [sessionOf(context), context.body];
-      session.reconsider(context.params.inboxID, delivery);
+      const { inboxID } = context.params;
+      if (!waits(session, inboxID)) throw conflict(inboxID, `Input ${inboxID} is not waiting in the inbox.`);
+      session.reconsider(inboxID, delivery);
       if (delivery === "steer") session.start();
     },
   }),
   route({
     method: "DELETE",
     path: "/api/session/{sessionID}/inbox/{inboxID}",
-    summary: "Takes waiting input back",
-    handle: (context) => sessionOf(context).reconsider(context.params.inboxID),
+    summary: "Takes input back, if it still waits",
+    handle(context) {
+      const [session, { inboxID }] = [sessionOf(context), context.params];
+      if (waits(session, inboxID)) session.reconsider(inboxID);
+    },
   }),
 ];

@@ -28,10 +28,12 @@ const TAGS: Record<number, string> = {
 
 export default {
   directoryParameter: "location[directory]",
-  errorBody: ({ status, message, details }) => ({
+  errorBody: ({ status, message, details }, path) => ({
     _tag: TAGS[status] ?? "InvalidRequestError",
     message,
     kind: details.source,
+    sessionID: status === 409 ? /\/session\/([^/]+)/.exec(path)?.[1] : undefined,
+    ...details.tagged,
   }),
   routes: [
     route({

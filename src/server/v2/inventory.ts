@@ -11,10 +11,10 @@ import { agentRules } from "../../policy/rules.ts";
 import { agentNamed, chooseModel, primaryAgents } from "../../session/choice.ts";
 import { listCommands } from "../../session/commands.ts";
 import type { Project } from "../../session/projects.ts";
-import { validate } from "../input.ts";
+import { Fields, validate } from "../input.ts";
 import { route } from "../route.ts";
 import { soon } from "../v1/scope.ts";
-import { agentIn, asNotFound, directoryOf, Fields, notFound, ofProject, projectOf } from "./common.ts";
+import { agentIn, asNotFound, directoryOf, notFound, ofProject, projectOf } from "./common.ts";
 import { wireConfig } from "./config.ts";
 import { eventsOf } from "./events.ts";
 import { wireModelRef, wireRules } from "./names.ts";
@@ -68,7 +68,7 @@ function wireAgent(config: Config, agent: Agent) {
   const { name, description, mode, hidden = false, color, prompt, steps, model, variant, temperature, topP } = agent;
   return {
     id: name,
-    name,
+    name: agent.builtIn ? name[0]!.toUpperCase() + name.slice(1) : name,
     description,
     mode,
     hidden,

@@ -59,6 +59,7 @@ export function toolMetadata(place: Place, tool: string, metadata: Fields, statu
   const { output: _output, ...quiet } = metadata;
   if (tool === "bash") return { ...quiet, status };
   if (tool === "task") return { sessionID: metadata.sessionId, status };
+  if (tool === "skill") return { ...metadata, directory: metadata.dir };
   if (tool === "edit" || tool === "apply_patch") return { files: changedFiles(place, metadata) };
   return metadata;
 }

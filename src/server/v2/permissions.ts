@@ -6,9 +6,10 @@ import { decide } from "../../policy/rules.ts";
 import { agentNamed, policyOf } from "../../session/choice.ts";
 import type { Session } from "../../session/session.ts";
 import type { SessionState } from "../../session/state.ts";
+import { Fields, idOf } from "../input.ts";
 import { route } from "../route.ts";
 import { wirePermission } from "./asks.ts";
-import { agentIn, atLocation, Fields, idOf, type InSession, maybe, notFound, runningAt, sessionOf } from "./common.ts";
+import { agentIn, atLocation, type InSession, maybe, notFound, runningAt, sessionOf } from "./common.ts";
 
 /** Sessions in which a client has raised a request. With no run, nothing else would keep them in memory. */
 const held = new Set<Session>();

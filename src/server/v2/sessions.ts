@@ -1,13 +1,18 @@
 // Routes that make, list, change and remove sessions.
+import { resolve } from "node:path";
 import * as v from "valibot";
 import { Problem } from "../../base/errors.ts";
+import { findPlace } from "../../config/place.ts";
 import type { ModelRef } from "../../model/types.ts";
 import { fork } from "../../session/fork.ts";
 import type { Project } from "../../session/projects.ts";
-import { type SessionInfo, standingEntries } from "../../session/state.ts";
+import type { SessionInfo } from "../../session/state.ts";
+import { Effect, Fields, idOf } from "../input.ts";
+import { asBadBody } from "../refusal.ts";
 import { route } from "../route.ts";
-import { agentIn, directoryOf, Fields, idOf, maybe, messageIndex, projectOf, sessionOf, tagged } from "./common.ts";
+import { agentIn, directoryOf, maybe, messageIndex, projectOf, sessionOf, tagged } from "./common.ts";
 import { eventsOf } from "./events.ts";
+import { stagedRevert } from "./history.ts";
 import { coreModelRef, coreRules } from "./names.ts";
 import { SessionPaging, sessionPage } from "./paging.ts";
 import { wireSession } from "./shapes.ts";
@@ -17,9 +22,7 @@ const VIEWS_KEPT = 10_000;
 
 const name = v.pipe(v.string(), v.nonEmpty("Expected a name"));
 const Model = v.object({ providerID: name, id: name, variant: maybe(v.string()) });
-const Rules = v.array(
-  v.object({ action: v.string(), resource: v.string(), effect: v.picklist(["allow", "ask", "deny"]) }),
-);
+const Rules = v.array(v.object({ action: v.string(), resource: v.string(), effect: Effect }));
 
 /** When each session's last run was looked at. It only drives unread marks, so it is not stored. */
 const viewed = new Map<string, number>();
@@ -76,8 +79,8 @@ export const sessionRoutes = [
         title,
         agent,
         model,
-        metadata,
-        rules: permissions && coreRules(permissions),
+        metadata: metadata ?? parent?.state.info.metadata,
+        rules: permissions ? coreRules(permissions) : parent?.state.info.rules,
       };
       return { data: shown((id && runtime.store.info(id)) || runtime.create(setup).state.info) };
     },
@@ -94,7 +97,10 @@ export const sessionRoutes = [
     method: "GET",
     path: "/api/session/{sessionID}",
     summary: "One session",
-    handle: (context) => ({ data: shown(sessionOf(context).state.info) }),
+    async handle(context) {
+      const { state } = sessionOf(context);
+      return { data: { ...shown(state.info), revert: await stagedRevert(state) } };
+    },
   }),
   route({
     method: "PATCH",
@@ -126,7 +132,7 @@ export const sessionRoutes = [
     async handle(context) {
       const session = sessionOf(context);
       const agent = agentIn((await session.project()).config, context.body.agent).name;
-      if (agent !== session.state.info.agent) session.update({ agent });
+      session.update({ agent });
     },
   }),
   route({
@@ -146,7 +152,11 @@ export const sessionRoutes = [
     path: "/api/session/{sessionID}/move",
     summary: "Moves an idle session to another directory",
     body: v.object({ directory: name }),
-    handle: (context) => sessionOf(context).update({ directory: directoryOf(context, context.body.directory) }),
+    async handle(context) {
+      const session = sessionOf(context);
+      const { directory } = await asBadBody(() => findPlace(resolve(context.directory, context.body.directory)));
+      session.update({ directory });
+    },
   }),
   route({
     method: "POST",
@@ -156,10 +166,7 @@ export const sessionRoutes = [
     handle(context) {
       const [source, { before }] = [sessionOf(context), context.body];
       if (before !== undefined) messageIndex(source, before);
-      const messageID = before ?? standingEntries(source.state).at(-1)?.id;
-      const origin = { parentID: source.id, boundary: { type: before ? "before" : "through", messageID } };
-      const copy = eventsOf(context.runtime).forking(messageID ? origin : undefined, () => fork(source, before));
-      return { data: shown(copy.state.info) };
+      return { data: shown(fork(source, before).state.info) };
     },
   }),
   route({

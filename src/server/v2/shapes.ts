@@ -31,15 +31,16 @@ export function wireSetup({ place, parentID, title, agent, model, metadata, rule
 }
 
 export function wireSession(info: SessionInfo, viewed?: number) {
-  const { id, cost, usage, outcome, created, updated, idle, archived, revertedFrom } = info;
+  const { id, cost, usage, outcome, fork, created, updated, busy, idle, archived, revertedFrom } = info;
   return {
     id,
     ...wireSetup(info),
+    fork,
     cost,
     tokens: wireTokens(usage),
     outcome,
     revert: revertedFrom ? { messageID: revertedFrom } : undefined,
-    time: { created, updated, idle, viewed, archived: archived || undefined },
+    time: { created, updated, busy, idle, viewed, archived: archived || undefined },
   };
 }
 
@@ -59,7 +60,13 @@ function promptPayload({ parts, synthetic, metadata }: PromptOptions & { parts: 
     return { text, description, metadata: Object.keys(rest).length ? rest : undefined };
   }
   const files = parts.filter((part) => part.type !== "text").map(attachment);
-  return { text, files: files.length ? files : undefined, metadata };
+  const agents = parts.flatMap(({ echo }) => (echo?.type === "agent" ? { name: echo.name } : []));
+  const skills = parts.flatMap((part) => {
+    const id = (part.echo?.metadata as { skill?: unknown } | undefined)?.skill;
+    return part.type === "text" && typeof id === "string" ? { id, name: id, text: part.text } : [];
+  });
+  const some = <T>(list: T[]) => (list.length ? list : undefined);
+  return { text, files: some(files), agents: some(agents), skills: some(skills), metadata };
 }
 
 /** 2.x has no inbox item for a user's command. */
@@ -92,7 +99,13 @@ export function callResult(place: Place, tool: string, outcome: Outcome) {
   };
   // A command that was cut short keeps its output, but did not succeed.
   const cut = interrupted && tool === "bash" && outcome.metadata.exit === null;
-  return cut ? { ...result, error: { type: "aborted", message: "The command was interrupted." } } : result;
+  return cut
+    ? {
+        ...result,
+        metadata: { ...result.metadata, status: "killed" },
+        error: { type: "aborted", message: "The command was interrupted." },
+      }
+    : result;
 }
 
 export function callProgress({ id, place }: SessionInfo, step: Step, call: TimedCall) {
