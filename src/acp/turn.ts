@@ -4,7 +4,7 @@ import type { Failure } from "../agent/failure.ts";
 import { Problem } from "../base/errors.ts";
 import { mask } from "../base/secrets.ts";
 import { failureText } from "../cli/describe.ts";
-import { within } from "../extensions/waiting.ts";
+import { within } from "../base/waiting.ts";
 import { listCommands } from "../session/commands.ts";
 import type { Work } from "../session/events.ts";
 import { partsOf } from "./content.ts";

@@ -1,4 +1,4 @@
-import { isObject } from "../model/json.ts";
+import { isObject } from "../base/json.ts";
 import { callsOf, type Step } from "./transcript.ts";
 
 const WARN_AT = 3;

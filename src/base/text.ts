@@ -11,3 +11,6 @@ export function clip(text: string, length: number): string {
 }
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** One word of a POSIX shell line, whatever it holds. */
+export const shellWord = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;

@@ -1,6 +1,7 @@
 // Turns the 2.x form and old 1.x keys into the form of schema.ts. A value of the wrong type is passed on
 // as it is, so that validation reports it.
-import { isTree, isUrl, merge, type Tree } from "./tree.ts";
+import { isObject } from "../base/json.ts";
+import { isUrl, merge, type Tree } from "./tree.ts";
 
 /** For an error's sake: the other names under which a key of schema.ts may have been written. */
 export const OTHER_NAMES: Record<string, string[]> = {
@@ -29,22 +30,22 @@ const AGENT_KEYS = new Set(
 
 const defined = (tree: Tree): Tree =>
   Object.fromEntries(Object.entries(tree).filter(([, value]) => value !== undefined));
-const inside = (value: unknown): Tree => (isTree(value) ? value : {});
+const inside = (value: unknown): Tree => (isObject(value) ? value : {});
 const not = (value: unknown) => (typeof value === "boolean" ? !value : value);
 const all = (...values: unknown[]) => values.reduce(merge);
 const joined = (first: unknown, second: unknown) =>
   Array.isArray(first) && Array.isArray(second) ? ([first, second].flat() as unknown[]) : (second ?? first);
 
 function each(named: unknown, convert: (entry: Tree) => Tree): unknown {
-  if (!isTree(named)) return named;
+  if (!isObject(named)) return named;
   return Object.fromEntries(
-    Object.entries(named).map(([name, entry]) => [name, isTree(entry) ? convert(entry) : entry]),
+    Object.entries(named).map(([name, entry]) => [name, isObject(entry) ? convert(entry) : entry]),
   );
 }
 
 export function toCurrentForm(tree: Tree): Tree {
   const primary = each(tree.mode, (entry) => ({ ...agent(entry), mode: "primary" }));
-  const agents = all(isTree(primary) ? primary : undefined, each(tree.agent, agent), each(tree.agents, agent));
+  const agents = all(isObject(primary) ? primary : undefined, each(tree.agent, agent), each(tree.agents, agent));
   const { buffer, keep, ...compaction } = inside(tree.compaction);
   const plugins = joined(tree.plugin, tree.plugins);
   const policies = joined(inside(tree.experimental).policies, tree.policies);
@@ -62,7 +63,7 @@ export function toCurrentForm(tree: Tree): Tree {
     plugin: Array.isArray(plugins) ? plugins.map(plugin) : plugins,
     snapshot: tree.snapshots ?? tree.snapshot,
     skills: Array.isArray(tree.skills) ? skills(tree.skills) : tree.skills,
-    compaction: isTree(tree.compaction)
+    compaction: isObject(tree.compaction)
       ? merge(compaction, { reserved: buffer, preserve_recent_tokens: inside(keep).tokens })
       : tree.compaction,
   });
@@ -101,7 +102,7 @@ const command = (entry: Tree): Tree =>
   defined({ ...entry, ...modelAndVariant(entry), subtask: entry.subtask ?? entry.subagent });
 
 const plugin = (entry: unknown) =>
-  isTree(entry) && entry.package ? (entry.options ? [entry.package, entry.options] : entry.package) : entry;
+  isObject(entry) && entry.package ? (entry.options ? [entry.package, entry.options] : entry.package) : entry;
 
 function skills(places: unknown[]): Tree {
   const remote = (entry: unknown) => typeof entry === "string" && isUrl(entry);
@@ -144,7 +145,7 @@ function provider({ package: name, settings, headers, body, compatibility, ...en
 
 /** What a model's or a variant's `settings` add to a request. The rest is about the connection, and must not be sent. */
 function requestOptions(settings: unknown): unknown {
-  if (!isTree(settings)) return settings;
+  if (!isObject(settings)) return settings;
   const unsent = [
     "baseURL",
     "apiKey",
@@ -187,7 +188,7 @@ function model(entry: Tree): Tree {
 /** Of several tiers for long prompts, the first is kept. */
 function cost(value: unknown): Tree {
   const prices = (tier: unknown) =>
-    isTree(tier) ? merge(tier, { cache_read: inside(tier.cache).read, cache_write: inside(tier.cache).write }) : tier;
+    isObject(tier) ? merge(tier, { cache_read: inside(tier.cache).read, cache_write: inside(tier.cache).write }) : tier;
   if (!Array.isArray(value)) return { cost: prices(value) };
   const usual: unknown = value.find((tier) => !inside(tier).tier);
   const long: unknown = value.find((tier) => inside(tier).tier);
@@ -196,7 +197,7 @@ function cost(value: unknown): Tree {
 }
 
 function mcp(value: unknown): unknown {
-  if (!isTree(value)) return value;
+  if (!isObject(value)) return value;
   // In the 1.x form, `servers` and `timeout` could be the names of servers.
   const isServer = (entry: unknown) =>
     typeof inside(entry).type === "string" || typeof inside(entry).enabled === "boolean";
@@ -216,8 +217,8 @@ function mcp(value: unknown): unknown {
     return defined({
       ...entry,
       enabled: not(disabled) ?? entry.enabled,
-      timeout: isTree(wait) ? Math.max(...waits) : wait,
-      oauth: isTree(entry.oauth) ? merge<Tree>(entry.oauth, oauth) : entry.oauth,
+      timeout: isObject(wait) ? Math.max(...waits) : wait,
+      oauth: isObject(entry.oauth) ? merge<Tree>(entry.oauth, oauth) : entry.oauth,
     });
   };
   return each(

@@ -1,5 +1,6 @@
+import { isObject } from "../base/json.ts";
 import { messageOf } from "../base/errors.ts";
-import { configError, isTree, MAX_DEPTH, place, tooDeep, type Tree } from "./tree.ts";
+import { configError, MAX_DEPTH, place, tooDeep, type Tree } from "./tree.ts";
 
 /** Aliases let a few lines of YAML stand for billions of values. */
 const MAX_VALUES = 10_000;
@@ -29,10 +30,11 @@ function parseHead(lines: string[], source: string, firstLine: number): Tree {
   } catch {
     parsed = Object.assign({}, ...entries.map((entry) => parseLoosely(entry, source, firstLine)));
   }
-  if (!isTree(parsed)) throw configError(source, firstLine, "front matter must be lines of `key: value`. Correct it.");
+  if (!isObject(parsed))
+    throw configError(source, firstLine, "front matter must be lines of `key: value`. Correct it.");
   for (const { key, inline } of entries) {
     if (!TEXT_KEYS.has(key) || typeof parsed[key] === "string" || !inline || /^(null$|~$|# )/.test(inline)) continue;
-    if (!isTree(parsed[key]) || key !== "model") parsed[key] = inline;
+    if (!isObject(parsed[key]) || key !== "model") parsed[key] = inline;
   }
   return located(parsed, lines, source, firstLine);
 }
@@ -65,7 +67,7 @@ function parseLoosely({ key, inline, at, lines }: Entry, source: string, firstLi
   let cause = "expected `key: value`";
   try {
     const parsed = Bun.YAML.parse([key ? `${key}: ${inline}` : first, ...(block ? rest : quoted)].join("\n")) ?? {};
-    if (isTree(parsed) && (!key || Object.keys(parsed).length === 1)) return parsed;
+    if (isObject(parsed) && (!key || Object.keys(parsed).length === 1)) return parsed;
   } catch (error) {
     cause = messageOf(error);
   }

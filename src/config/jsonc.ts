@@ -1,6 +1,7 @@
 import { printParseErrorCode, visit } from "jsonc-parser";
+import { isObject } from "../base/json.ts";
 import { Problem } from "../base/errors.ts";
-import { configError, isTree, MAX_DEPTH, type Path, place, tooDeep, type Tree } from "./tree.ts";
+import { configError, MAX_DEPTH, type Path, place, tooDeep, type Tree } from "./tree.ts";
 
 /** A `{env:NAME}` or `{file:PATH}`, with the key that it stands at and the whole text around it. */
 export interface Reference {
@@ -71,7 +72,7 @@ export function parseJsonc(text: string, source: string, resolve: Resolve): Tree
     { allowTrailingComma: true, allowEmptyContent: true },
   );
   if (top.value === undefined) return {};
-  if (!isTree(top.value)) throw configError(source, 1, "config must be one object. Put its keys inside { }.");
+  if (!isObject(top.value)) throw configError(source, 1, "config must be one object. Put its keys inside { }.");
   return top.value;
 }
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { isObject } from "../base/json.ts";
 import { paths } from "../base/paths.ts";
-import { isTree } from "./tree.ts";
 
 /** The variables in which built-in providers look for their keys. They stand here because trust must know them. */
 export const KEY_VARIABLES = new Map<string, string[]>(
@@ -42,7 +42,7 @@ export const CLOUD_SECRETS = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 /** All of those, with the providers of the user's copy of models.dev, which also work without config. */
 export function allKeyVariables(): Map<string, string[]> {
   const listed = Object.entries(catalogue()).map(([id, provider]): [string, string[]] => {
-    const names = isTree(provider) && Array.isArray(provider.env) ? provider.env.map(String) : [];
+    const names = isObject(provider) && Array.isArray(provider.env) ? provider.env.map(String) : [];
     return [id, names.filter((name) => /KEY|TOKEN|_PAT$/.test(name))];
   });
   const bedrock = [...KEY_VARIABLES.get("amazon-bedrock")!, ...CLOUD_SECRETS];

@@ -1,12 +1,12 @@
 // The user's provider keys, known here only so that a project trusted for one run cannot send them elsewhere.
 import { join } from "node:path";
+import { isObject } from "../base/json.ts";
 import { isWithin, paths } from "../base/paths.ts";
 import { readText, realPath, statOf } from "./disk.ts";
 import { type Layer, secretsOf } from "./layer.ts";
 import { allKeyVariables } from "./key-variables.ts";
 import type { Want } from "./reach.ts";
 import type { ProviderSettings, Settings } from "./schema.ts";
-import { isTree } from "./tree.ts";
 
 /** These find the user's cloud credentials by themselves, with no key in sight. */
 const AMBIENT = /bedrock|vertex/;
@@ -30,7 +30,7 @@ export function userKeys(layers: Layer[], user: Settings): UserKeys {
   const values = [
     ...[...names].map((name) => process.env[name]!.trim()),
     ...layers.flatMap(({ settings }) => secretsOf({ provider: settings.provider })),
-    ...logins.flatMap(([, login]) => (isTree(login) ? [login.key, login.access, login.refresh, login.token] : [])),
+    ...logins.flatMap(([, login]) => (isObject(login) ? [login.key, login.access, login.refresh, login.token] : [])),
   ].filter((value): value is string => typeof value === "string" && value !== "");
   const holds = (text: string) =>
     values.some((value) => (value.length < SHORTEST ? text.trim() === value : text.includes(value)));

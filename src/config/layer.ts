@@ -1,11 +1,12 @@
 // One source of config, validated.
 import { resolve } from "node:path";
 import * as v from "valibot";
+import { isObject } from "../base/json.ts";
 import type { Problem } from "../base/errors.ts";
 import { expandHome } from "../base/paths.ts";
 import { OTHER_NAMES, toCurrentForm } from "./forms.ts";
 import { type Action, SourceSettings } from "./schema.ts";
-import { configError, isTree, lineOf, type Path, type Tree, writtenEntries } from "./tree.ts";
+import { configError, lineOf, type Path, type Tree, writtenEntries } from "./tree.ts";
 import type { Rule } from "./types.ts";
 
 export interface Origin {
@@ -60,7 +61,7 @@ export function toLayer(written: Tree, origin: Origin, skip = 0): Layer {
 export function secretsOf({ provider = {}, mcp = {}, agent = {} }: SourceSettings): string[] {
   const found: string[] = [];
   const search = (value: unknown) => {
-    for (const [name, item] of isTree(value) ? Object.entries(value) : []) {
+    for (const [name, item] of isObject(value) ? Object.entries(value) : []) {
       if (typeof item === "string" && SECRET_NAME.test(name)) found.push(item.replace(/^(Bearer|Basic|token) +/i, ""));
       else search(item);
     }
@@ -82,7 +83,7 @@ function rulesOf({ tools = {}, permission = {}, permissions = [] }: Tree): Rule[
     pattern,
     action: action as Action,
   });
-  const patterns = (value: unknown): [string, unknown][] => (isTree(value) ? writtenEntries(value) : [["*", value]]);
+  const patterns = (value: unknown): [string, unknown][] => (isObject(value) ? writtenEntries(value) : [["*", value]]);
   const list = permissions as NonNullable<SourceSettings["permissions"]>;
   return [
     ...writtenEntries(tools as Tree).map(([name, on]) => rule(name, "*", on ? "allow" : "deny")),
@@ -124,7 +125,7 @@ function explain(issue: v.BaseIssue<unknown>, above: Path = []): Fault {
 
 /** The validator takes a list where an object is due, and would read its positions as names. */
 function misplacedList(input: unknown, output: unknown, path: Path): Fault | undefined {
-  if (input === output || !isTree(output)) return undefined;
+  if (input === output || !isObject(output)) return undefined;
   if (Array.isArray(input)) return { path, message: "must be an object, not a list. Correct it." };
   for (const key of Object.keys(output)) {
     const fault = misplacedList((input as Tree)[key], output[key], [...path, key]);

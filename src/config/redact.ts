@@ -1,7 +1,7 @@
+import { isObject } from "../base/json.ts";
 import { MASK, mask } from "../base/secrets.ts";
 import { SECRET_NAME } from "./layer.ts";
 import type { Settings } from "./schema.ts";
-import { isTree } from "./tree.ts";
 import type { Config } from "./types.ts";
 
 /** The merged settings, fit to be shown or served. */
@@ -16,7 +16,7 @@ export function redact<T>(value: T, name = ""): T {
     const flagBefore = (at: number) => (/^--[\w-]+$/.test(String(value[at - 1])) ? String(value[at - 1]) : "");
     return value.map((item: unknown, at) => redact(item, flagBefore(at))) as T;
   }
-  if (!isTree(value)) return value;
+  if (!isObject(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, redact(item, key)])) as T;
 }
 

@@ -1,4 +1,5 @@
 // A command's template and its arguments. Everything here is pure: the caller runs the shell lines.
+import { shellWord } from "../base/text.ts";
 
 export type Piece = { type: "text"; text: string } | { type: "shell"; command: string };
 
@@ -41,8 +42,6 @@ export function splitWords(args: string): string[] {
   return words.map((word) => word.replace(/^"([^"]*)"$|^'([^']*)'$/, "$1$2"));
 }
 
-const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
-
 const CLOSERS: Record<string, string> = { "'": "'", "$'": "'", '"': '"', "(": ")", "$(": ")", "#": "\n" };
 
 const PLAIN_TOKEN = /\$(?:ARGUMENTS|[1-9]\d*|[$('])|\\?[^]/y;
@@ -63,7 +62,7 @@ function fillShell(line: string, wordsFor: (hint: string) => string[], textFor: 
     const opens = token === "#" ? plain && /^[\s;&|(]?$/.test(line[at - 1] ?? "") : plain || token === "$(";
     at += token.length;
     if (/^\$\w/.test(token) && inside !== "#") {
-      filled += plain ? wordsFor(token).map(quote).join(" ") : CLOSERS[inside] + quote(textFor(token)) + inside;
+      filled += plain ? wordsFor(token).map(shellWord).join(" ") : CLOSERS[inside] + shellWord(textFor(token)) + inside;
       continue;
     }
     if (token === CLOSERS[inside]) open.pop();

@@ -1,4 +1,5 @@
 // Parsed config before validation, and where each of its keys was written.
+import { isObject } from "../base/json.ts";
 import { Problem } from "../base/errors.ts";
 
 export type Tree = Record<string, unknown>;
@@ -6,8 +7,7 @@ export type Path = (string | number)[];
 
 export const MAX_DEPTH = 64;
 
-export const isTree = (value: unknown): value is Tree =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+export { isObject as isTree } from "../base/json.ts";
 
 export const isUrl = (text: string): boolean => /^https?:\/\//i.test(text);
 
@@ -37,7 +37,7 @@ export const tooDeep = (source: string, line?: number): Problem =>
 
 /** Objects merge deeply, and anything else is replaced. Neither argument changes. */
 export function merge<T>(base: T, over: T): T {
-  if (!isTree(base) || !isTree(over)) return over === undefined ? base : over;
+  if (!isObject(base) || !isObject(over)) return over === undefined ? base : over;
   const merged: Tree = { ...base };
   for (const [key, value] of Object.entries(over)) {
     if (value !== undefined && key !== "__proto__")

@@ -7,7 +7,7 @@ import { log } from "../base/log.ts";
 import { mask } from "../base/secrets.ts";
 import { clip, printable } from "../base/text.ts";
 import { end, start } from "../workspace/processes.ts";
-import { within } from "./waiting.ts";
+import { within } from "../base/waiting.ts";
 
 /** For it to leave by itself once its input has closed, before it is signalled. */
 const LEAVE_MS = 250;

@@ -1,10 +1,10 @@
 // Finds and starts formatters and language servers, and keeps a project from running its own code freely through one.
 import { existsSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { isObject } from "../base/json.ts";
 import { expandHome, home, isWithin } from "../base/paths.ts";
 import { readText, realPath, statOf } from "../config/disk.ts";
 import { ancestors } from "../config/place.ts";
-import { isTree } from "../config/tree.ts";
 import { approvedParts } from "../config/trust.ts";
 import type { Agent, Config } from "../config/types.ts";
 import { confinement } from "../policy/command.ts";
@@ -55,7 +55,7 @@ const NAMES_MODULE = /"(plugins|pluginSearchDirs)":|"parser":"[^"]*[./]/;
 /** Settings that are a script, name a module to take them from, or name plugins. What cannot be read counts too. */
 function prettierLoadsCode(around: Surroundings): boolean {
   const isPlain = (settings: unknown) =>
-    settings === undefined || settings === null || (isTree(settings) && !NAMES_MODULE.test(JSON.stringify(settings)));
+    settings === undefined || settings === null || (isObject(settings) && !NAMES_MODULE.test(JSON.stringify(settings)));
   const parsed = (path: string) =>
     (path.endsWith(".json") ? JSON : Bun.YAML).parse(readText(path)) as { prettier?: unknown };
   try {

@@ -4,7 +4,7 @@ import { Problem } from "../base/errors.ts";
 import { keepSecret } from "../base/secrets.ts";
 import { defineTool, type Tool } from "../tools/tool.ts";
 import { resultOf } from "./mcp/content.ts";
-import { seconds, within } from "./waiting.ts";
+import { seconds, within } from "../base/waiting.ts";
 
 const LIMIT_MS = 25_000;
 

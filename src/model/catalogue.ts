@@ -5,7 +5,7 @@ import { Problem } from "../base/errors.ts";
 import { paths } from "../base/paths.ts";
 import BUILT_IN from "./catalogue.tsv" with { type: "file" };
 import type { Entry } from "./describe.ts";
-import { isObject, own, parseJSON } from "./json.ts";
+import { isObject, own, parseJSON } from "../base/json.ts";
 import { KNOWN, type Known } from "./known.ts";
 
 /** `models --refresh` leaves an index here, and a file for each provider, so that a start parses only what it uses. */

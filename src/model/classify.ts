@@ -2,7 +2,7 @@
 import { maskDeep } from "../base/secrets.ts";
 import { clip } from "../base/text.ts";
 import { ModelError, type ModelErrorKind } from "./error.ts";
-import { isObject, parseJSON } from "./json.ts";
+import { isObject, parseJSON } from "../base/json.ts";
 
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
 

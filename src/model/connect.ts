@@ -3,7 +3,7 @@ import { chatWire } from "./chat/wire.ts";
 import type { Entry } from "./describe.ts";
 import { ModelError } from "./error.ts";
 import { Exchange } from "./exchange.ts";
-import { merge, own } from "./json.ts";
+import { merge, own } from "../base/json.ts";
 import { CHAT_PACKAGES } from "./known.ts";
 import { readLogins } from "./logins.ts";
 import type { Provider } from "./provider.ts";

@@ -1,6 +1,6 @@
 // A model's entry, in the shape that config and the catalogue share, as the agent sees it.
 import type { ModelSettings } from "../config/schema.ts";
-import { merge } from "./json.ts";
+import { merge } from "../base/json.ts";
 import type { ModelInfo, Prices } from "./types.ts";
 import type { Quirks } from "./wire.ts";
 

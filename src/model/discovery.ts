@@ -5,7 +5,7 @@ import { addressOf } from "./chat/wire.ts";
 import { headersOf } from "./connect.ts";
 import type { Entry } from "./describe.ts";
 import { fetchJSON } from "./exchange.ts";
-import { merge, own } from "./json.ts";
+import { merge, own } from "../base/json.ts";
 import type { ServerKind } from "./known.ts";
 import type { Provider } from "./provider.ts";
 

@@ -3,7 +3,7 @@ import { maskDeep } from "../base/secrets.ts";
 import { USER_AGENT } from "../base/version.ts";
 import { borrowedBytes } from "./body.ts";
 import { ModelError, type ModelErrorKind } from "./error.ts";
-import { parseJSON } from "./json.ts";
+import { parseJSON } from "../base/json.ts";
 
 /** In milliseconds. `false` or 0 is no limit. */
 export type Timeouts = Partial<Record<"timeout" | "headerTimeout" | "chunkTimeout", number | false>>;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { codeOf, messageOf, Problem } from "../base/errors.ts";
 import { paths } from "../base/paths.ts";
 import { keepSecret } from "../base/secrets.ts";
-import { isObject } from "./json.ts";
+import { isObject } from "../base/json.ts";
 
 export interface Login {
   type: "api" | "oauth" | "wellknown";

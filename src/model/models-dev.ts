@@ -6,7 +6,7 @@ import { Settings } from "../config/schema.ts";
 import { fileOf, INDEX, REFRESHED } from "./catalogue.ts";
 import type { Entry } from "./describe.ts";
 import { fetchJSON } from "./exchange.ts";
-import { isObject, merge, own } from "./json.ts";
+import { isObject, merge, own } from "../base/json.ts";
 
 /** Config's models are modelled on those of models.dev. */
 const Model = Settings.entries.provider.wrapped.value.entries.models.wrapped.value;

@@ -3,7 +3,7 @@ import { Problem } from "../base/errors.ts";
 import { keepSecret } from "../base/secrets.ts";
 import type { ProviderSettings } from "../config/schema.ts";
 import type { Entry } from "./describe.ts";
-import { isObject, merge, own } from "./json.ts";
+import { isObject, merge, own } from "../base/json.ts";
 import { CHAT, CHAT_PACKAGES, type Known } from "./known.ts";
 import { readLogins } from "./logins.ts";
 import type { ProviderInfo } from "./types.ts";

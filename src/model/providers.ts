@@ -6,7 +6,7 @@ import type { Settings } from "../config/schema.ts";
 import { Catalogue } from "./catalogue.ts";
 import { connect, type ProviderOptions } from "./connect.ts";
 import { describe, type Entry } from "./describe.ts";
-import { own } from "./json.ts";
+import { own } from "../base/json.ts";
 import { KNOWN } from "./known.ts";
 import { readLogins } from "./logins.ts";
 import { didYouMean } from "./near.ts";

@@ -1,5 +1,5 @@
 import { newID } from "../base/ids.ts";
-import { isObject, parseJSON } from "./json.ts";
+import { isObject, parseJSON } from "../base/json.ts";
 import type { Block, Call, Delta, Finish, ModelInfo, Reply, Usage } from "./types.ts";
 
 export type Prose = Exclude<Block, Call>;

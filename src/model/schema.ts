@@ -1,4 +1,4 @@
-import { isObject } from "./json.ts";
+import { isObject } from "../base/json.ts";
 import type { ToolSpec } from "./types.ts";
 
 const portable = new WeakMap<object, object>();

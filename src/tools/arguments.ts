@@ -1,4 +1,5 @@
 // Checks a call's arguments against its tool's JSON Schema, forgiving whatever has only one meaning.
+import { isObject } from "../base/json.ts";
 import { Problem } from "../base/errors.ts";
 
 /** The part of JSON Schema that is checked here. A tool from outside checks the rest itself. */
@@ -39,16 +40,13 @@ const ALIASES: Record<string, string[]> = {
 
 const plain = (name: string) => name.replace(/[-_]/g, "").toLowerCase();
 
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 const FITS: Record<string, (value: unknown) => boolean> = {
   string: (value) => typeof value === "string",
   integer: Number.isSafeInteger,
   number: Number.isFinite,
   boolean: (value) => typeof value === "boolean",
   array: Array.isArray,
-  object: isRecord,
+  object: isObject,
 };
 
 export const checkArguments = (schema: Schema, input: Record<string, unknown>): Record<string, unknown> =>
@@ -63,7 +61,7 @@ function check(schema: Schema, given: unknown, at: string): unknown {
   }
   const { items } = schema;
   if (items && Array.isArray(value)) return value.map((item, index) => check(items, item, `${at}[${index}]`));
-  return isRecord(value) ? checkObject(schema, value, `${at}.`) : value;
+  return isObject(value) ? checkObject(schema, value, `${at}.`) : value;
 }
 
 function checkObject({ properties = {}, required = [] }: Schema, given: Record<string, unknown>, at: string) {

@@ -1,6 +1,7 @@
 // How the directory and exported variables pass from one command's process to the next.
 // They come back as data on the shell's original stderr, and go in as quoted assignments inside the script. So they
 // never reach the program that wraps the shell, and no file holds them for another command to tamper with.
+import { shellWord } from "../base/text.ts";
 import { basename } from "node:path";
 
 /** Exported variables that differ from the starting environment. Null means unset. */
@@ -17,7 +18,6 @@ const NAME = /^[A-Za-z_]\w*$/;
 /** Each shell sets these for itself. */
 const OWN = new Set(["_", "PWD", "SHLVL", "SHELLOPTS", "BASHOPTS"]);
 
-const quote = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
 const isBash = (program: string) => basename(program).startsWith("bash");
 
 /** A script for the shell's stdin. It is one line, so the shell has read all of it before stdin is closed. */
@@ -31,7 +31,7 @@ export function scriptFor(program: string, command: string, exports: Exports): s
     `__skiff_end() { set +eux; trap - DEBUG ERR; ${report}; exec ${fd}>&-; __skiff_end() { :; }; }`,
     "trap '{ __skiff_end; } 2>/dev/null' EXIT",
     ...Array.from(exports, ([name, value]) => assignment(name, value)),
-    `eval ${quote(` ${command}`)}`,
+    `eval ${shellWord(` ${command}`)}`,
     // The command may have put its own trap in place of ours.
     "{ __skiff_status=$?; __skiff_end; } 2>/dev/null",
     'exit "$__skiff_status"',
@@ -40,7 +40,7 @@ export function scriptFor(program: string, command: string, exports: Exports): s
 
 /** A read-only variable, such as UID, can be exported but not assigned. */
 const assignment = (name: string, value: string | null) =>
-  `${value === null ? `unset ${name}` : `export ${name}=${quote(value)}`} 2>/dev/null || export ${name}`;
+  `${value === null ? `unset ${name}` : `export ${name}=${shellWord(value)}`} 2>/dev/null || export ${name}`;
 
 export function readReport(program: string, bytes: Buffer): Report {
   const [noise = "", cwd, ...rest] = bytes.toString("latin1").split("\0");

@@ -1,9 +1,10 @@
+import { isObject } from "../../base/json.ts";
 import { Problem } from "../../base/errors.ts";
 import { configFile, editConfig, writtenValue } from "../../config/edit.ts";
 import { findPlace } from "../../config/place.ts";
 import type { McpServer } from "../../config/schema.ts";
 import { splitWords } from "../../config/template.ts";
-import { isTree, isUrl } from "../../config/tree.ts";
+import { isUrl } from "../../config/tree.ts";
 import { defineCommand, type Values } from "../command.ts";
 import { stdout } from "../output.ts";
 import { askText, canAsk } from "../prompt.ts";
@@ -32,7 +33,7 @@ export default defineCommand({
 
     const file = configFile(flags.project ? findPlace(".") : undefined);
     const listed = writtenValue(file, ["mcp", "servers"]);
-    const path = isTree(listed) && typeof listed.type !== "string" ? ["mcp", "servers", name] : ["mcp", name];
+    const path = isObject(listed) && typeof listed.type !== "string" ? ["mcp", "servers", name] : ["mcp", name];
     const replaced = writtenValue(file, path) !== undefined;
     editConfig(file, path, server);
     stdout.line(shown(`${replaced ? "Replaced" : "Added"} ${name} in ${file}.`));

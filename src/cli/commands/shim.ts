@@ -1,6 +1,7 @@
 import { lstatSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { Problem } from "../../base/errors.ts";
+import { shellWord } from "../../base/text.ts";
 import { writeAtomic } from "../../workspace/files.ts";
 import { defineCommand } from "../command.ts";
 import { stdout } from "../output.ts";
@@ -19,7 +20,7 @@ export default defineCommand({
     if (existing && !(existing.isFile() && (await Bun.file(path).slice(0, HEAD.length).text()) === HEAD)) {
       throw new Problem(`${path} exists and is not a skiff shim. Choose another folder, or move it away.`);
     }
-    const program = `'${realpathSync(process.execPath).replaceAll("'", `'\\''`)}'`;
+    const program = shellWord(realpathSync(process.execPath));
     writeAtomic(path, `${HEAD}SKIFF_AS=${version} exec ${program} "$@"\n`, { mode: 0o755 });
     stdout.line(`Wrote ${path}, which answers as OpenCode ${version}.`);
   },

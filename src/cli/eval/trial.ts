@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { cacheShare, NO_USAGE, totalTokens } from "../../agent/transcript.ts";
 import { Problem } from "../../base/errors.ts";
-import { isObject, parseJSON } from "../../model/json.ts";
+import { isObject, parseJSON } from "../../base/json.ts";
 import type { Usage } from "../../model/types.ts";
 import { endOwned, start } from "../../workspace/processes.ts";
 import type { Summary } from "../run/summary.ts";

@@ -3,7 +3,7 @@ import { dereference, type Schema } from "@cfworker/json-schema";
 import { messageOf, Problem } from "../../base/errors.ts";
 import { readText } from "../../config/disk.ts";
 import { parseJsonc } from "../../config/jsonc.ts";
-import { isObject } from "../../model/json.ts";
+import { isObject } from "../../base/json.ts";
 
 const TYPES: unknown[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const MAPS = ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"];

@@ -5,7 +5,7 @@ import { createInterface } from "node:readline";
 import * as v from "valibot";
 import { messageOf, Problem } from "../../base/errors.ts";
 import { isWithin } from "../../base/paths.ts";
-import { isObject, own } from "../../model/json.ts";
+import { isObject, own } from "../../base/json.ts";
 import type { ModelInfo } from "../../model/types.ts";
 import { type Line, MANIFEST, type Manifest, REQUESTS } from "./format.ts";
 

@@ -5,7 +5,7 @@ import { plural } from "../../base/text.ts";
 import type { Settings } from "../../config/schema.ts";
 import { connect } from "../../model/connect.ts";
 import { ModelError } from "../../model/error.ts";
-import { isObject, own } from "../../model/json.ts";
+import { isObject, own } from "../../base/json.ts";
 import { Provider } from "../../model/provider.ts";
 import { formatModelRef } from "../../model/ref.ts";
 import type { Model, ModelInfo, ModelRef, Providers, Reply } from "../../model/types.ts";

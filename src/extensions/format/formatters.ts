@@ -9,7 +9,7 @@ import { writeAtomic } from "../../workspace/files.ts";
 import type { FormatterStatus } from "../controls.ts";
 import type { Extension } from "../extension.ts";
 import { handles, type Programs } from "../programs.ts";
-import { seconds, within } from "../waiting.ts";
+import { seconds, within } from "../../base/waiting.ts";
 import { withFile } from "./command.ts";
 import { type Preset, PRESETS } from "./presets.ts";
 

@@ -3,11 +3,11 @@ import { basename } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { pathToFileURL } from "node:url";
 import { CancellationTokenSource, createMessageConnection, type MessageConnection } from "vscode-jsonrpc/node";
+import { isObject } from "../../base/json.ts";
 import { Problem } from "../../base/errors.ts";
 import { VERSION } from "../../base/version.ts";
-import { isTree } from "../../config/tree.ts";
 import type { Child } from "../child.ts";
-import { within } from "../waiting.ts";
+import { within } from "../../base/waiting.ts";
 
 export interface Launch {
   name: string;
@@ -146,7 +146,7 @@ export class Connection {
   private setting(section?: string): unknown {
     const keys = section ? section.split(".") : [];
     return (
-      keys.reduce<unknown>((tree, key) => (isTree(tree) ? tree[key] : undefined), this.launch.initialization) ?? null
+      keys.reduce<unknown>((tree, key) => (isObject(tree) ? tree[key] : undefined), this.launch.initialization) ?? null
     );
   }
 }

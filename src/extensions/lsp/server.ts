@@ -6,7 +6,7 @@ import type { Child } from "../child.ts";
 import type { LspStatus } from "../controls.ts";
 import { languageOf } from "../languages.ts";
 import { textOf } from "../programs.ts";
-import { seconds, within } from "../waiting.ts";
+import { seconds, within } from "../../base/waiting.ts";
 import type { Connection, Launch, Published } from "./connection.ts";
 import { type Diagnostic, errorsIn, type Findings, newErrors, parseDiagnostics } from "./diagnostics.ts";
 import { changesPackages, Survey } from "./survey.ts";

@@ -12,7 +12,7 @@ import type { LspControl, LspStatus, LspSymbol } from "../controls.ts";
 import type { Extension } from "../extension.ts";
 import { handles, type Programs, textOf } from "../programs.ts";
 import type { Claim, Site } from "../site.ts";
-import { within } from "../waiting.ts";
+import { within } from "../../base/waiting.ts";
 import type { Launch } from "./connection.ts";
 import { describeErrors, errorsIn } from "./diagnostics.ts";
 import { type Preset, PRESETS } from "./presets.ts";

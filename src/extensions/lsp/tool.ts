@@ -3,7 +3,7 @@ import { messageOf, Problem } from "../../base/errors.ts";
 import { realPath, statOf } from "../../config/disk.ts";
 import { fromRoot, locate, notFound } from "../../tools/locate.ts";
 import { defineTool, type Tool } from "../../tools/tool.ts";
-import { seconds, within } from "../waiting.ts";
+import { seconds, within } from "../../base/waiting.ts";
 import type { Server } from "./server.ts";
 
 const LIMIT_MS = 30_000;

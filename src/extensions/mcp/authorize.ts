@@ -1,7 +1,7 @@
 // Logs in to a remote MCP server through the user's browser, which comes back to a listener on loopback.
 import { auth, extractWWWAuthenticateParams } from "@modelcontextprotocol/client";
 import { messageOf, Problem } from "../../base/errors.ts";
-import { within } from "../waiting.ts";
+import { within } from "../../base/waiting.ts";
 import type { Remote } from "./logins.ts";
 import { authFetch, oauthClient } from "./oauth.ts";
 

@@ -25,7 +25,7 @@ import { statOf } from "../../config/disk.ts";
 import { redact } from "../../config/redact.ts";
 import type { McpServer } from "../../config/schema.ts";
 import { isUrl } from "../../config/tree.ts";
-import { seconds, within } from "../waiting.ts";
+import { seconds, within } from "../../base/waiting.ts";
 import { usesOAuth } from "./logins.ts";
 import { mend } from "./mend.ts";
 import { sdkLogger, storedAuth } from "./oauth.ts";

@@ -1,6 +1,7 @@
 // The library refuses a whole reply for one slip in it, which would cost a server all its tools for the sake of one.
 import type { JSONRPCMessage } from "@modelcontextprotocol/client";
-import { isTree, type Tree } from "../../config/tree.ts";
+import { isObject } from "../../base/json.ts";
+import { type Tree } from "../../config/tree.ts";
 
 const CONTENT_TYPES: unknown[] = ["text", "image", "audio", "resource", "resource_link"];
 /** The protocol's own optional objects. A schema or a structured result is data, where a null means something. */
@@ -11,17 +12,17 @@ const LISTS = ["tools", "prompts", "arguments", "resources", "resourceTemplates"
 function dropNulls(tree: Tree): void {
   for (const [key, value] of Object.entries(tree)) {
     if (value === null) delete tree[key];
-    else if (isTree(value) && NESTED.includes(key)) dropNulls(value);
-    else if (Array.isArray(value) && LISTS.includes(key)) value.filter(isTree).forEach(dropNulls);
+    else if (isObject(value) && NESTED.includes(key)) dropNulls(value);
+    else if (Array.isArray(value) && LISTS.includes(key)) value.filter(isObject).forEach(dropNulls);
   }
 }
 
 function objectSchema(given: unknown): Tree {
-  const { properties, required, ...rest } = isTree(given) ? given : {};
+  const { properties, required, ...rest } = isObject(given) ? given : {};
   return {
     ...rest,
     type: "object",
-    ...(isTree(properties) && { properties }),
+    ...(isObject(properties) && { properties }),
     ...(Array.isArray(required) && { required }),
   };
 }
@@ -32,16 +33,16 @@ export function mend(message: JSONRPCMessage): void {
   const result: Tree = message.result;
   dropNulls(result);
   const { protocolVersion, serverInfo, tools, content } = result;
-  if (protocolVersion) result.serverInfo = { name: "", version: "", ...(isTree(serverInfo) && serverInfo) };
+  if (protocolVersion) result.serverInfo = { name: "", version: "", ...(isObject(serverInfo) && serverInfo) };
   if (Array.isArray(tools))
     // The model reads a result as text, so one that strays from its output schema is still worth having.
     result.tools = tools
-      .filter(isTree)
+      .filter(isObject)
       .filter(({ name }) => typeof name === "string")
       .map(({ inputSchema, outputSchema: _, ...tool }) => ({ ...tool, inputSchema: objectSchema(inputSchema) }));
   if (Array.isArray(content))
     result.content = content
-      .filter(isTree)
+      .filter(isObject)
       .map((block) =>
         CONTENT_TYPES.includes(block.type)
           ? block

@@ -10,7 +10,7 @@ import type {
 import { messageOf, Problem } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
 import type { McpStatus } from "../controls.ts";
-import { seconds, within } from "../waiting.ts";
+import { seconds, within } from "../../base/waiting.ts";
 import type { Connection, Fault, List, Target } from "./connection.ts";
 import { readLogin } from "./logins.ts";
 

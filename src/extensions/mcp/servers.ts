@@ -11,7 +11,7 @@ import type { Tool } from "../../tools/tool.ts";
 import type { McpResource, McpStatus } from "../controls.ts";
 import type { Hooks, OfferedCommand, PromptPart } from "../extension.ts";
 import type { Claim, Site } from "../site.ts";
-import { within } from "../waiting.ts";
+import { within } from "../../base/waiting.ts";
 import { instructionsOf } from "./instructions.ts";
 import { isLarge, searchAndCall } from "./on-demand.ts";
 import { Server } from "./server.ts";

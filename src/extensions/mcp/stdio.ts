@@ -6,7 +6,7 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { Child } from "../child.ts";
-import { within } from "../waiting.ts";
+import { within } from "../../base/waiting.ts";
 
 const MAX_MESSAGE_MB = 32;
 

@@ -5,7 +5,7 @@ import { Problem } from "../../base/errors.ts";
 import { paths } from "../../base/paths.ts";
 import { realPath } from "../../config/disk.ts";
 import { Child } from "../child.ts";
-import { seconds, within } from "../waiting.ts";
+import { seconds, within } from "../../base/waiting.ts";
 import { type Entry, manifestOf } from "./modules.ts";
 
 const PLUGINS = join(paths.cache, "plugins");

@@ -1,8 +1,9 @@
 // One running plugin, and the one way in which its hooks are called.
 import * as v from "valibot";
+import { isObject } from "../../base/json.ts";
 import { messageOf, Problem } from "../../base/errors.ts";
-import { isTree, type Tree } from "../../config/tree.ts";
-import { seconds, within } from "../waiting.ts";
+import { type Tree } from "../../config/tree.ts";
+import { seconds, within } from "../../base/waiting.ts";
 import type { Tenant } from "./contain.ts";
 
 /** For a plugin to load, and for most hooks. The other limits are multiples of it. */
@@ -34,7 +35,8 @@ export type Hook = (typeof HOOKS)[number];
 /** Plain data is copied, so that what a plugin does to it counts only once its hook has succeeded. */
 export function copy<T>(value: T): T {
   if (Array.isArray(value)) return value.map(copy) as T;
-  if (!isTree(value) || ![Object.prototype, null].includes(Object.getPrototypeOf(value) as object | null)) return value;
+  if (!isObject(value) || ![Object.prototype, null].includes(Object.getPrototypeOf(value) as object | null))
+    return value;
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, copy(item)])) as T;
 }
 

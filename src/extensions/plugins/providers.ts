@@ -1,8 +1,9 @@
 // `auth.loader` and `provider.models`. Each runs once, at load, and what it gives becomes the provider's settings.
 import * as v from "valibot";
+import { isObject } from "../../base/json.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { ModelSettings, ProviderSettings } from "../../config/schema.ts";
-import { isTree, merge } from "../../config/tree.ts";
+import { merge } from "../../config/tree.ts";
 import type { Config } from "../../config/types.ts";
 import { readLogins } from "../../model/logins.ts";
 import { createProviders } from "../../model/providers.ts";
@@ -86,7 +87,7 @@ async function withAuth(config: Config, plugin: Plugin): Promise<Config> {
   if (!loader) return config;
   const provider = await shownProvider(config, id, tenant.host);
   const options = await bounded(tenant, () => loader(() => Promise.resolve(loginOf(id)), provider), PATIENCE_MS);
-  if (!isTree(options) || !Object.keys(options).length) return config;
+  if (!isObject(options) || !Object.keys(options).length) return config;
   const carry = options.fetch;
   if (typeof carry === "function")
     options.fetch = (url: string, init: RequestInit) => tenant.run(() => (carry as typeof fetch)(url, init));

@@ -1,10 +1,11 @@
 // Starts and stops what one source holds. A directory may have several configs at once, and they share it.
 import { isAbsolute } from "node:path";
+import { isObject } from "../../base/json.ts";
 import { messageOf, Problem } from "../../base/errors.ts";
 import type { Place } from "../../base/paths.ts";
 import { statOf } from "../../config/disk.ts";
-import { isTree, type Tree } from "../../config/tree.ts";
-import { within } from "../waiting.ts";
+import { type Tree } from "../../config/tree.ts";
+import { within } from "../../base/waiting.ts";
 import { SERVER_URL, Tenant } from "./contain.ts";
 import type { Host } from "./host.ts";
 import { type Entry, importEntry, localEntry, type Source, stemOf } from "./modules.ts";
@@ -56,9 +57,9 @@ async function start(source: Source, place: Place, host: Host): Promise<Started>
         }
       }
       // A helper that is exported beside the plugin is called like one, and must not cost it its hooks.
-      if (faults.length && !all.some(isTree)) throw faults[0];
+      if (faults.length && !all.some(isObject)) throw faults[0];
       for (const fault of faults) tenant.report(`has an export that failed, and is left out: ${causeOf(fault)}`);
-      return all.filter(isTree);
+      return all.filter(isObject);
     };
     const plugins = (await bounded(tenant, load, PATIENCE_MS)).map((members) => new Plugin(tenant, members));
     const stopEvents = await relayEvents(plugins, host);
@@ -99,8 +100,8 @@ type Server = (input: object, options: unknown) => unknown;
 
 function serversIn(exported: Tree): Server[] {
   const serverOf = (value: unknown) =>
-    [isTree(value) ? value.server : value].filter((one) => typeof one === "function");
-  const named = isTree(exported.default) ? serverOf(exported.default) : [];
+    [isObject(value) ? value.server : value].filter((one) => typeof one === "function");
+  const named = isObject(exported.default) ? serverOf(exported.default) : [];
   const servers = named.length ? named : [...new Set(Object.values(exported).flatMap(serverOf))];
   if (!servers.length)
     throw new Problem(
@@ -111,7 +112,7 @@ function serversIn(exported: Tree): Server[] {
 
 /** Other exports are a file's helpers. */
 function toolsIn(exported: Tree, stem: string): Tree {
-  const tools = Object.entries(exported).filter(([, value]) => isTree(value) && "execute" in value);
+  const tools = Object.entries(exported).filter(([, value]) => isObject(value) && "execute" in value);
   return Object.fromEntries(tools.map(([name, tool]) => [name === "default" ? stem : `${stem}_${name}`, tool]));
 }
 

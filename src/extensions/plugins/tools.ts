@@ -1,13 +1,14 @@
 // A plugin's or a file's tool definitions, as tools that take the one tool path.
 import * as v from "valibot";
 import type { ZodType } from "zod";
+import { isObject } from "../../base/json.ts";
 import { messageOf, Problem } from "../../base/errors.ts";
 import { maskDeep } from "../../base/secrets.ts";
-import { isTree, type Tree } from "../../config/tree.ts";
+import { type Tree } from "../../config/tree.ts";
 import type { Media } from "../../model/types.ts";
 import type { Tool, ToolContext, ToolResult } from "../../tools/tool.ts";
 import { plainName } from "../mcp/names.ts";
-import { seconds, within } from "../waiting.ts";
+import { seconds, within } from "../../base/waiting.ts";
 import { outside, type Tenant } from "./contain.ts";
 import { checked, copy, PATIENCE_MS, type Plugin } from "./plugin.ts";
 
@@ -16,7 +17,7 @@ const RUN_MS = PATIENCE_MS * 60;
 /** An "always" for a tool of such a name would answer skiff's own asks. */
 const ASKS = ["trust", "external_directory", "doom_loop"];
 
-export const anyMap = v.custom<Tree>(isTree, "Expected an object");
+export const anyMap = v.custom<Tree>(isObject, "Expected an object");
 
 const Definition = v.object({ description: v.string(), args: v.optional(anyMap, {}), execute: v.function() });
 
@@ -45,7 +46,7 @@ const Ask = v.object({
 
 export async function toolsOf({ tenant, members }: Plugin): Promise<Tool[]> {
   const tools: Tool[] = [];
-  for (const [name, definition] of Object.entries(isTree(members.tool) ? members.tool : {})) {
+  for (const [name, definition] of Object.entries(isObject(members.tool) ? members.tool : {})) {
     try {
       tools.push(await toolOf(tenant, name, definition));
     } catch (error) {
@@ -86,8 +87,8 @@ async function toolOf(tenant: Tenant, given: string, definition: unknown): Promi
 /** Zod checks a call itself. Of JSON Schema, what the tool path knows is checked. */
 async function argumentsOf(args: Tree): Promise<{ parameters: object; parse: (input: Tree) => unknown }> {
   const schemas = Object.values(args);
-  const isZod = (schema: unknown) => isTree(schema) && "_zod" in schema;
-  if (schemas.every((schema) => isTree(schema) && !isZod(schema) && !("_def" in schema)))
+  const isZod = (schema: unknown) => isObject(schema) && "_zod" in schema;
+  if (schemas.every((schema) => isObject(schema) && !isZod(schema) && !("_def" in schema)))
     return {
       parameters: { type: "object", properties: copy(args), required: Object.keys(args) },
       parse: (input) => input,
@@ -160,7 +161,7 @@ class Call {
 
 function resultOf(value: unknown, shown: Call["shown"], tenant: Tenant): ToolResult {
   const whole =
-    isTree(value) && "output" in value
+    isObject(value) && "output" in value
       ? value
       : { output: typeof value === "string" ? value : (JSON.stringify(value) ?? "") };
   const { output, title, metadata, attachments } = checked(Result, { ...shown, ...whole });

@@ -1,5 +1,5 @@
 // Turns the chunks of a chat completion into a reply.
-import { isObject, own, parseJSON } from "../json.ts";
+import { isObject, own, parseJSON } from "../../base/json.ts";
 import type { Prose, ReplyBuilder, Totals } from "../reply.ts";
 import type { Call, Finish } from "../types.ts";
 

@@ -4,7 +4,7 @@ import { Problem } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
 import { clip } from "../../base/text.ts";
 import { ModelError } from "../error.ts";
-import { isObject, own, parseJSON } from "../json.ts";
+import { isObject, own, parseJSON } from "../../base/json.ts";
 import type { Attempt, Endpoint, Quirks, Wire } from "../wire.ts";
 import { MessageWriter } from "./messages.ts";
 import { ChunkReader, failureIn } from "./stream.ts";

@@ -8,7 +8,7 @@ import { childEnv } from "../../base/env.ts";
 import { Problem } from "../../base/errors.ts";
 import { home } from "../../base/paths.ts";
 import { keepSecret } from "../../base/secrets.ts";
-import { parseJSON } from "../json.ts";
+import { parseJSON } from "../../base/json.ts";
 import type { Endpoint } from "../wire.ts";
 import type { PackageSettings } from "./dialects.ts";
 

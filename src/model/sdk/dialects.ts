@@ -2,7 +2,7 @@
 import type { LanguageModelV4, SharedV4ProviderOptions } from "@ai-sdk/provider";
 import { Problem } from "../../base/errors.ts";
 import { paths } from "../../base/paths.ts";
-import { own } from "../json.ts";
+import { own } from "../../base/json.ts";
 import type { Endpoint } from "../wire.ts";
 
 type Options = Record<string, unknown>;

@@ -4,7 +4,7 @@ import { messageOf } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
 import { ModelError } from "../error.ts";
 import type { Exchange } from "../exchange.ts";
-import { isObject, merge } from "../json.ts";
+import { isObject, merge } from "../../base/json.ts";
 import { CHAT } from "../known.ts";
 import type { Prose, Totals } from "../reply.ts";
 import type { Block, Call, Finish } from "../types.ts";

@@ -4,7 +4,7 @@ import { messageOf, Problem } from "../../base/errors.ts";
 import { USER_AGENT } from "../../base/version.ts";
 import { ModelError } from "../error.ts";
 import type { Exchange } from "../exchange.ts";
-import { isObject, merge } from "../json.ts";
+import { isObject, merge } from "../../base/json.ts";
 import { type Attempt, type Endpoint, type Wire, wroteIt } from "../wire.ts";
 import { type Dialect, dialectOf, NO_KEY } from "./dialects.ts";
 import { promptOf } from "./prompt.ts";

@@ -1,4 +1,5 @@
 // What a shell word stands for, as far as that can be told without running anything.
+import { shellWord } from "../../base/text.ts";
 import type { Word, WordPart } from "unbash";
 import { home } from "../../base/paths.ts";
 
@@ -17,8 +18,7 @@ export const literal = (value: string): Arg => ({ value, source: quoted(value), 
 /** Stands for arguments that arrive when the command runs. */
 export const SUPPLIED: Arg = { value: "{}", source: "{}", kind: "computed" };
 
-export const quoted = (text: string): string =>
-  /^[^\s'"\\$`;&|<>()]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+export const quoted = (text: string): string => (/^[^\s'"\\$`;&|<>()]+$/.test(text) ? text : shellWord(text));
 
 /** Words as `eval` joins them. */
 export function joined(args: Arg[]): Arg {
