@@ -103,6 +103,9 @@ export interface UserCommand {
   command: string;
   /** Kept from the model. */
   hidden?: boolean;
+  /** Those that were chosen at the time. Neither has a part in it. */
+  agent?: string;
+  model?: ModelRef;
   /** It grows while the command runs. */
   output: string;
   exit?: number | null;

@@ -132,8 +132,8 @@ function compactionMessages(info: SessionInfo, entry: Compaction): WireMessage[]
   return [{ info: userInfo(info.id, entry), parts: [request] }, stepMessage(info, summaryStep(entry))];
 }
 
-function commandMessages(info: SessionInfo, { id, time, ended, command, output, exit }: UserCommand): WireMessage[] {
-  const { agent = "build", model = NO_MODEL } = info;
+function commandMessages(info: SessionInfo, entry: UserCommand): WireMessage[] {
+  const { id, time, ended, command, output, exit, agent = "build", model = NO_MODEL } = entry;
   const metadata = { output, exit };
   const reply = stepMessage(info, {
     type: "step",

@@ -97,7 +97,10 @@ function toolState(sessionID: string, step: Step, { id, name, input }: TimedBloc
     return { status: "running", input, title, metadata: running?.metadata, time: { start: running?.start } };
   }
   const { status, output, title, metadata, media, start, end } = outcome;
-  if (status === "error") return { status, input, error: output, time: { start, end } };
+  if (status === "error") {
+    const marks = outcome.interrupted && { ...metadata, interrupted: true };
+    return { status, input, error: output, metadata: marks, time: { start, end } };
+  }
   const attachments = media?.map((item, at) => ({
     ...wirePart(sessionID, step.id, 0, "file", { mime: item.mime, url: dataUrl(item) }),
     id: partID(step.id + id, at),

@@ -50,7 +50,8 @@ export const json = (data: unknown, { status = 200, headers = {} } = {}): Respon
 /** An error reply, in the shape of the API that `path` belongs to. */
 export async function errorReply(path: string, error: unknown): Promise<Response> {
   const refusal = refusalOf(error);
-  return json(refusal.details.body ?? (await apiAt(path)).errorBody(refusal, path), { status: refusal.status });
+  const [{ status }, body] = [refusal, refusal.details.body ?? (await apiAt(path)).errorBody(refusal, path)];
+  return body ? json(body, { status }) : new Response(null, { status });
 }
 
 /** Inside the process, `createApp({ runtime, directory, closed })` is the whole API with no socket and no password. */

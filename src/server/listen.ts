@@ -2,6 +2,7 @@
 import type { Server } from "bun";
 import { codeOf, messageOf, Problem } from "../base/errors.ts";
 import { log } from "../base/log.ts";
+import { within } from "../base/waiting.ts";
 import type { Runtime } from "../session/runtime.ts";
 import { type Access, checkOrigin, checkPassword, isLoopback } from "./access.ts";
 import { createApp, errorReply } from "./app.ts";
@@ -74,7 +75,7 @@ export async function listen(runtime: Runtime, { hostname, port }: Address, acce
   return {
     url: host.url,
     async close() {
-      await Promise.race([runtime.close(), Bun.sleep(SETTLE_MS)]);
+      await within(SETTLE_MS, runtime.close());
       closing.abort();
       void server.stop();
       for (let waited = 0; server.pendingRequests && waited < FLUSH_MS; waited += 10) await Bun.sleep(10);

@@ -66,5 +66,5 @@ export interface Api {
   /** The query parameter that names a directory. The header `x-opencode-directory` comes after it. */
   directoryParameter: string;
   /** The body of an error reply, unless the refusal brings its own. */
-  errorBody(refusal: Refusal, path: string): object;
+  errorBody(refusal: Refusal, path: string): object | undefined;
 }

@@ -1,7 +1,16 @@
 // What can happen to a session. Facts are stored, so a change to them is a change of the store's format.
 import type { Failure } from "../agent/failure.ts";
 import type { Sections } from "../agent/prompt.ts";
-import type { AgentFact, AgentProgress, Entry, Part, Prompt, PromptOptions, RunOutcome } from "../agent/transcript.ts";
+import type {
+  AgentFact,
+  AgentProgress,
+  Entry,
+  Part,
+  Prompt,
+  PromptOptions,
+  RunOutcome,
+  UserCommand,
+} from "../agent/transcript.ts";
 import type { Place } from "../base/paths.ts";
 import type { Rule } from "../config/types.ts";
 import type { ModelRef } from "../model/types.ts";
@@ -37,7 +46,10 @@ export type Delivery = "steer" | "queue";
 export type PromptInput = PromptOptions & Pick<Prompt, "subtask"> & { type: "prompt"; parts: Part[]; variant?: string };
 
 export type Work =
-  PromptInput | { type: "compact"; model?: ModelRef } | { type: "shell"; command: string; hidden?: boolean };
+  | PromptInput
+  | { type: "compact"; model?: ModelRef }
+  | ({ type: "shell" } & Pick<UserCommand, "command" | "hidden" | "agent" | "model">)
+  | { type: "move"; place: Place };
 
 /** Something that waits in the inbox. Its id becomes that of its entry. */
 export type Input = Work & { id: string; time: number; delivery: Delivery };

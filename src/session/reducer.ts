@@ -211,6 +211,8 @@ function deliver(state: SessionState, { id, prompt: decided }: Event<"input.deli
       time: input.time,
       command: input.command,
       hidden: input.hidden,
+      agent: input.agent ?? state.info.agent,
+      model: input.model ?? state.info.model,
       output: "",
     });
   }

@@ -124,6 +124,7 @@ export class Run {
     const { log, state, runtime } = this.session;
     if (input.type === "prompt") return deliverPrompt(this, input);
     log.record({ type: "input.delivered", id: input.id });
+    if (input.type === "move") return void log.record({ type: "updated", setup: { place: input.place } });
     if (input.type === "shell") {
       await (await import("./user-shell.ts")).runUserCommand(this, input);
       return undefined;

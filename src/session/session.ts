@@ -101,7 +101,7 @@ export class Session {
       if (start && "delivery" in repeated) this.start();
       return repeated.type === "prompt" ? { delivery, ...repeated } : input;
     }
-    this.commitRevert();
+    if (work.type !== "move") this.commitRevert();
     this.log.record({ type: "input.queued", input });
     if (start) this.start();
     return input;

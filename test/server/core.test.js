@@ -22,6 +22,7 @@ test("a plain server makes a password, and serves both APIs behind it", async ()
     expect((await get(path, basic(password))).status).toBe(path === "/nothing" ? 404 : 200);
   }
   expect((await get("/session")).headers.get("www-authenticate")).toStartWith("Basic");
+  expect(await (await get("/session")).text()).toBe("");
   expect((await (await get("/api/info")).json())._tag).toBe("UnauthorizedError");
   expect((await get(`/global/health?auth_token=${btoa(`opencode:${password}`)}`)).status).toBe(200);
 });

@@ -118,3 +118,13 @@ test("init runs its command, and formatters and symbols are those of the project
     { name: "a", location: { range: { start: { line: 0 } } } },
   ]);
 });
+
+test("a variant holds for one prompt, and a user's command keeps the agent that it was sent with", async () => {
+  using w = world({ model: { variants: { high: { reasoningEffort: "high" } } } });
+  const h = await host(w);
+  await h.watch(() => h.sdk.session.shell({ sessionID: h.sessionID, agent: "plan", command: "true" }));
+  await h.turn("one", { variant: "high" });
+  await h.turn("two");
+  expect(w.turns().map((body) => body.reasoning_effort)).toEqual(["high", undefined]);
+  expect((await h.messages()).map(({ info }) => info.agent).join(" ")).toBe("plan plan build build build build");
+});

@@ -72,7 +72,7 @@ test("a session's settings read back as they were sent, and each change is annou
   await session.view({ sessionID, idle: 5 });
   await s.next("viewed");
   expect(s.types()).toBe(
-    "created renamed metadata.updated permissions archived model.selected agent.selected moved viewed",
+    "created renamed metadata.updated permissions archived model.selected agent.selected inbox.enqueued execution.started inbox.delivered moved execution.succeeded viewed",
   );
   expect(await session.get({ sessionID })).toMatchObject({
     agent: "plan",

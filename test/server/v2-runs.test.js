@@ -289,3 +289,19 @@ test("what a host sends reads back, and a stored prompt starts when it is sent a
   expect(copy.fork).toEqual({ sessionID, boundary: { type: "before", messageID: "msg_mine" } });
   expect(await h.client.session.create({ parentID: sessionID })).toMatchObject({ permissions, metadata: { a: 1 } });
 });
+
+test("a busy session moves once the model has answered, and its next command runs there", async () => {
+  await using h = await host({
+    files: { "sub/keep": "" },
+    script: [bash("until [ -e go ]; do sleep 0.02; done"), "One", bash("touch made")],
+  });
+  const s = await h.open();
+  await s.prompt("Go");
+  await s.next("shell.created");
+  await h.client.session.move({ sessionID: s.sessionID, directory: h.w.path("sub") });
+  h.w.put("go", "");
+  await s.ended();
+  expect(s.types()).toEndWith(`${END} inbox.delivered moved execution.succeeded`);
+  await s.turn("Again");
+  expect(h.w.has("sub/made")).toBe(true);
+});

@@ -9,7 +9,7 @@ import type { Project } from "../../session/projects.ts";
 import type { Session } from "../../session/session.ts";
 import { Fields, idOf } from "../input.ts";
 import { agentMention } from "../mentions.ts";
-import { variantOf } from "./scope.ts";
+import { variantOf } from "../scope.ts";
 
 const { optional, string, object, literal } = v;
 
@@ -79,11 +79,13 @@ export async function checkedModel(
 ): Promise<ModelRef | undefined> {
   // The model may be one that the project defines, and the run has yet to ask for trust.
   if (project.config.trust.skipped.length) return wish.model;
+  const { info } = session.state;
   const model = await chooseModel(project, session.runtime.store, {
     agent: agentNamed(project.config, wish.agent),
     model: wish.model,
     variant: variantOf(wish.variant),
-    info: session.state.info,
+    // The model carries over from the last prompt, and its variant does not.
+    info: { ...info, model: info.model && { ...info.model, variant: undefined } },
   });
   if (!wish.noReply) await project.providers.resolve(model);
   return model;

@@ -4,14 +4,14 @@ import type { Answer, Ask } from "../../session/events.ts";
 import type { Runtime } from "../../session/runtime.ts";
 import { Refusal } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
-import { running } from "./scope.ts";
+import { runningAt } from "../scope.ts";
 import { wireAsk } from "./shapes.ts";
 
 const Reply = v.picklist(["once", "always", "reject"]);
 
 const pending = (context: Context, type: Ask["type"]) =>
-  running(context).flatMap(({ id, state }) =>
-    state.asks.filter((ask) => ask.type === type).map((ask) => wireAsk(id, ask)),
+  runningAt(context.runtime.active, context.located()).flatMap(({ info, asks }) =>
+    asks.filter((ask) => ask.type === type).map((ask) => wireAsk(info.id, ask)),
   );
 
 /** A request's id is enough to find it, whichever directory the caller names. */

@@ -5,9 +5,10 @@ import { type Api, route } from "../route.ts";
 export const v1Base: Api = {
   directoryParameter: "directory",
   errorBody({ status, message, details }, path) {
+    if (status === 401) return undefined;
     if (status === 409) return { _tag: "SessionBusyError", sessionID: path.split("/")[2], message };
     if (status === 404) return { name: "NotFoundError", data: { message } };
-    const name = status === 401 || status === 403 ? "Unauthorized" : status < 500 ? "BadRequest" : "UnknownError";
+    const name = status === 403 ? "Unauthorized" : status < 500 ? "BadRequest" : "UnknownError";
     // Clients tell errors apart by `name` on most routes, and by `_tag` on a few.
     return { name, _tag: name, data: { message, kind: details.source } };
   },

@@ -4,7 +4,7 @@ import * as v from "valibot";
 import { McpServer } from "../../config/schema.ts";
 import { Refusal } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
-import { projectOf, soon } from "./scope.ts";
+import { projectOf, soon } from "../scope.ts";
 
 const FILE_START = { line: 0, character: 0 };
 

@@ -9,12 +9,11 @@ import { parseModelRef } from "../../model/ref.ts";
 import { wireProject } from "../../opencode/inventory.ts";
 import { projectID } from "../../opencode/messages.ts";
 import { agentRules } from "../../policy/rules.ts";
-import { primaryAgents } from "../../session/choice.ts";
 import { Fields } from "../input.ts";
 import { Refusal } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
 import { publish } from "./events.ts";
-import { projectOf } from "./scope.ts";
+import { allAgents, projectOf } from "../scope.ts";
 
 const LEVELS = { debug: "DEBUG", info: "INFO", warn: "WARN", error: "ERROR" } as const;
 
@@ -52,9 +51,7 @@ export const projectRoutes = [
     summary: "The agents, the default first",
     async handle(context) {
       const { config } = await projectOf(context);
-      return [...new Set([...primaryAgents(config), ...config.agents.values()])].map((agent) =>
-        wireAgent(config, agent),
-      );
+      return allAgents(config).map((agent) => wireAgent(config, agent));
     },
   }),
   route({

@@ -8,7 +8,7 @@ import type { ProviderInfo } from "../../model/types.ts";
 import { wireModel } from "../../opencode/inventory.ts";
 import type { Project } from "../../session/projects.ts";
 import { route } from "../route.ts";
-import { projectOf, soon } from "./scope.ts";
+import { projectOf, soon } from "../scope.ts";
 
 /** Only a provider that can be used lists its models. One whose server is down or slow lists none. */
 async function wireProvider({ providers }: Project, { id, name, env, connected, configured, keySource }: ProviderInfo) {

@@ -10,7 +10,7 @@ import type { SessionQuery } from "../../session/store.ts";
 import { json } from "../app.ts";
 import { Fields, flag, Rules, wholeNumber } from "../input.ts";
 import { route } from "../route.ts";
-import { running, variantOf } from "./scope.ts";
+import { coreModelRef, runningAt } from "../scope.ts";
 import { detailedSession, wireStatus } from "./shapes.ts";
 
 const { optional, string } = v;
@@ -59,7 +59,7 @@ export const sessionRoutes = [
       const { runtime } = input;
       const directory = input.located();
       if (setup.agent) agentNamed((await runtime.projects.get(directory)).config, setup.agent);
-      const ref = model && { providerID: model.providerID, modelID: model.id, variant: variantOf(model.variant) };
+      const ref = model && coreModelRef(model);
       return wireSession(runtime.create({ ...setup, directory, rules: permission, model: ref }).state.info);
     },
   }),
@@ -111,7 +111,10 @@ export const sessionRoutes = [
     method: "GET",
     path: "/session/status",
     summary: "The state of a directory's running sessions",
-    handle: (context) => Object.fromEntries(running(context).map(({ id, state }) => [id, wireStatus(state)])),
+    handle: (context) =>
+      Object.fromEntries(
+        runningAt(context.runtime.active, context.located()).map((state) => [state.info.id, wireStatus(state)]),
+      ),
   }),
   route({
     method: "GET",

@@ -147,11 +147,11 @@ export const turnRoutes = [
     method: "POST",
     path: "/session/{sessionID}/shell",
     summary: "Run a command of the user's own, with no model and no permission check",
-    body: v.object({ command: Command, messageID: optional(MessageID) }),
-    async handle({ runtime, params, body: { command, messageID } }) {
+    body: v.object({ command: Command, agent: string(), model: optional(Model), messageID: optional(MessageID) }),
+    async handle({ runtime, params, body: { messageID, ...given } }) {
       const session = runtime.session(params.sessionID);
       absorbInbox(session);
-      const { id } = session.submit({ type: "shell", command }, { id: messageID });
+      const { id } = session.submit({ type: "shell", ...given }, { id: messageID });
       await session.settled();
       return wireMessages(session.state.info, entryBehind(session.state, id)).at(-1);
     },

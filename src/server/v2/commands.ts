@@ -5,7 +5,8 @@ import { newID } from "../../base/ids.ts";
 import { outputLimits } from "../../session/caller.ts";
 import { Command, Fields, wholeNumber } from "../input.ts";
 import { type Context, route } from "../route.ts";
-import { atLocation, directoryOf, maybe, notFound, projectOf, runningAt, sessionOf, tagged } from "./common.ts";
+import { projectOf, runningAt } from "../scope.ts";
+import { atLocation, directoryOf, maybe, notFound, sessionOf, tagged } from "./common.ts";
 import { eventsOf } from "./events.ts";
 import { findShell, outputPage, type Ran, runningShells } from "./shells.ts";
 

@@ -10,6 +10,7 @@ import type { Project } from "../../session/projects.ts";
 import type { Session } from "../../session/session.ts";
 import { Refusal } from "../refusal.ts";
 import type { Context } from "../route.ts";
+import { projectOf } from "../scope.ts";
 
 export type InSession = Context & { params: { sessionID: string } };
 
@@ -67,9 +68,6 @@ export function directoryOf(context: Context, named?: string): string {
   );
 }
 
-export const projectOf = (context: Context, directory = directoryOf(context)): Promise<Project> =>
-  context.runtime.projects.get(directory, context.runtime.options.auto);
-
 /** A reply about one location. */
 export async function atLocation<T>(context: Context, read: (directory: string) => T | Promise<T>) {
   const directory = directoryOf(context);
@@ -78,9 +76,6 @@ export async function atLocation<T>(context: Context, read: (directory: string) 
 
 export const ofProject = <T>(context: Context, read: (project: Project) => T | Promise<T>) =>
   atLocation(context, async (directory) => read(await projectOf(context, directory)));
-
-export const runningAt = (sessions: Set<Session>, directory: string) =>
-  [...sessions].flatMap(({ state }) => (state.info.place.directory === directory ? state : []));
 
 export function agentIn(config: Config, agentID: string) {
   try {

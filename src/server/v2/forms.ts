@@ -5,8 +5,9 @@ import type { Session } from "../../session/session.ts";
 import type { SessionState } from "../../session/state.ts";
 import { Fields, idOf } from "../input.ts";
 import { route } from "../route.ts";
+import { runningAt } from "../scope.ts";
 import { coreAnswers, type FormAnswer, pastQuestion, questionID, wireAnswer, wireForm } from "./asks.ts";
-import { atLocation, type InSession, maybe, notFound, runningAt, sessionOf, tagged } from "./common.ts";
+import { atLocation, type InSession, maybe, notFound, sessionOf, tagged } from "./common.ts";
 import { eventsOf } from "./events.ts";
 
 const FORMS_KEPT = 1000;

@@ -27,6 +27,7 @@ const attachedParts = (session: Session, { files = [], agents = [], skills = [] 
     const parts: Part[] = [];
     for (const { uri, name } of files) parts.push(...(await attach(project, { url: uri, name })));
     for (const agent of agents) parts.push(...agentMention(project.config, agent));
+    if (skills.length) await project.config.fetchSkills();
     for (const { id } of skills) {
       const skill = project.config.skills.get(id);
       if (!skill) throw new Problem(`There is no skill "${id}". GET /api/skill lists them.`);

@@ -8,13 +8,13 @@ import type { Agent, Config } from "../../config/types.ts";
 import { parseModelRef } from "../../model/ref.ts";
 import type { ModelInfo, Prices, ProviderInfo } from "../../model/types.ts";
 import { agentRules } from "../../policy/rules.ts";
-import { agentNamed, chooseModel, primaryAgents } from "../../session/choice.ts";
+import { agentNamed, chooseModel } from "../../session/choice.ts";
 import { listCommands } from "../../session/commands.ts";
 import type { Project } from "../../session/projects.ts";
 import { Fields, validate } from "../input.ts";
 import { route } from "../route.ts";
-import { soon } from "../v1/scope.ts";
-import { agentIn, asNotFound, directoryOf, notFound, ofProject, projectOf } from "./common.ts";
+import { allAgents, projectOf, soon } from "../scope.ts";
+import { agentIn, asNotFound, directoryOf, notFound, ofProject } from "./common.ts";
 import { wireConfig } from "./config.ts";
 import { eventsOf } from "./events.ts";
 import { wireModelRef, wireRules } from "./names.ts";
@@ -155,10 +155,7 @@ export const inventoryRoutes = [
     method: "GET",
     path: "/api/agent",
     summary: "The agents, the default first",
-    handle: (context) =>
-      ofProject(context, ({ config }) =>
-        [...new Set([...primaryAgents(config), ...config.agents.values()])].map((agent) => wireAgent(config, agent)),
-      ),
+    handle: (context) => ofProject(context, ({ config }) => allAgents(config).map((agent) => wireAgent(config, agent))),
   }),
   route({
     method: "GET",
@@ -182,21 +179,22 @@ export const inventoryRoutes = [
     path: "/api/skill",
     summary: "The skills",
     handle: (context) =>
-      ofProject(context, ({ config }) =>
-        [...config.skills.values()].map(({ name, description, location, body }) => ({
+      ofProject(context, async ({ config }) => {
+        await config.fetchSkills();
+        return [...config.skills.values()].map(({ name, description, location: path, body: content }) => ({
           id: name,
           name,
           description,
-          path: location,
-          content: body,
-        })),
-      ),
+          path,
+          content,
+        }));
+      }),
   }),
   route({
     method: "GET",
     path: "/api/config",
     summary: "The merged config in the 2.x form, without credentials",
-    handle: async (context) => wireConfig((await projectOf(context)).config),
+    handle: async (context) => wireConfig((await projectOf(context, directoryOf(context))).config),
   }),
   route({
     method: "POST",
@@ -240,7 +238,7 @@ export const inventoryRoutes = [
     async handle(context) {
       const { mcp } = toCurrentForm({ mcp: { servers: { config: context.body.config } } });
       const { config } = validate(v.object({ config: McpServer }), mcp, "Payload") as { config: McpServer };
-      await (await projectOf(context)).mcp.add(context.params.server, config);
+      await (await projectOf(context, directoryOf(context))).mcp.add(context.params.server, config);
     },
   }),
   route({
@@ -248,7 +246,9 @@ export const inventoryRoutes = [
     path: "/api/experimental/mcp/{server}",
     summary: "Removes an MCP server from a location",
     handle: async (context) =>
-      (await projectOf(context)).mcp.remove(context.params.server).catch(asNotFound("McpServer", context.params)),
+      (await projectOf(context, directoryOf(context))).mcp
+        .remove(context.params.server)
+        .catch(asNotFound("McpServer", context.params)),
   }),
   ...(["connect", "disconnect"] as const).map((verb) =>
     route({
@@ -257,7 +257,7 @@ export const inventoryRoutes = [
       summary: `Makes an MCP server ${verb}`,
       async handle(context) {
         await (
-          await projectOf(context)
+          await projectOf(context, directoryOf(context))
         ).mcp[verb](context.params.server).catch(asNotFound("McpServer", context.params));
       },
     }),

@@ -107,12 +107,6 @@ export const wireModelRef = ({ providerID, modelID, variant = "default" }: Model
   variant,
 });
 
-export const coreModelRef = ({ providerID, id, variant }: WireModelRef): ModelRef => ({
-  providerID,
-  modelID: id,
-  ...(variant && variant !== "default" && { variant }),
-});
-
 const ERROR_TYPES: Record<Failure["kind"], string> = {
   auth: "provider.auth",
   billing: "provider.quota",

@@ -8,8 +8,9 @@ import type { Session } from "../../session/session.ts";
 import type { SessionState } from "../../session/state.ts";
 import { Fields, idOf } from "../input.ts";
 import { route } from "../route.ts";
+import { runningAt } from "../scope.ts";
 import { wirePermission } from "./asks.ts";
-import { agentIn, atLocation, type InSession, maybe, notFound, runningAt, sessionOf } from "./common.ts";
+import { agentIn, atLocation, type InSession, maybe, notFound, sessionOf } from "./common.ts";
 
 /** Sessions in which a client has raised a request. With no run, nothing else would keep them in memory. */
 const held = new Set<Session>();

@@ -10,10 +10,11 @@ import type { SessionInfo } from "../../session/state.ts";
 import { Effect, Fields, idOf } from "../input.ts";
 import { asBadBody } from "../refusal.ts";
 import { route } from "../route.ts";
-import { agentIn, directoryOf, maybe, messageIndex, projectOf, sessionOf, tagged } from "./common.ts";
+import { coreModelRef, projectOf } from "../scope.ts";
+import { agentIn, directoryOf, maybe, messageIndex, sessionOf, tagged } from "./common.ts";
 import { eventsOf } from "./events.ts";
 import { stagedRevert } from "./history.ts";
-import { coreModelRef, coreRules } from "./names.ts";
+import { coreRules } from "./names.ts";
 import { SessionPaging, sessionPage } from "./paging.ts";
 import { wireSession } from "./shapes.ts";
 
@@ -150,12 +151,14 @@ export const sessionRoutes = [
   route({
     method: "POST",
     path: "/api/session/{sessionID}/move",
-    summary: "Moves an idle session to another directory",
+    summary: "Moves a session to another directory, once the model has answered",
     body: v.object({ directory: name }),
     async handle(context) {
       const session = sessionOf(context);
-      const { directory } = await asBadBody(() => findPlace(resolve(context.directory, context.body.directory)));
-      session.update({ directory });
+      const place = await asBadBody(() => findPlace(resolve(context.directory, context.body.directory)));
+      const idle = !session.run;
+      session.submit({ type: "move", place }, { delivery: idle ? "steer" : "queue" });
+      if (idle && !session.state.inbox.length) await session.settled();
     },
   }),
   route({
@@ -166,6 +169,10 @@ export const sessionRoutes = [
     handle(context) {
       const [source, { before }] = [sessionOf(context), context.body];
       if (before !== undefined) messageIndex(source, before);
+      if (!source.state.entries.length)
+        throw tagged(400, "InvalidRequestError", "The session has no messages to copy. Create a new one.", {
+          kind: "empty_session",
+        });
       return { data: shown(fork(source, before).state.info) };
     },
   }),

@@ -26,7 +26,7 @@ export function wireSetup({ place, parentID, title, agent, model, metadata, rule
     agent,
     model: model && wireModelRef(model),
     metadata,
-    permissions: rules.length ? wireRules(rules) : undefined,
+    permissions: wireRules(rules),
   };
 }
 
@@ -73,6 +73,7 @@ function promptPayload({ parts, synthetic, metadata }: PromptOptions & { parts: 
 export function inboxItem(input: Input) {
   const { delivery } = input;
   if (input.type === "shell") return undefined;
+  if (input.type === "move") return { type: "move", payload: wirePlace(input.place), delivery };
   if (input.type === "compact") return { type: "compaction", payload: {}, delivery };
   const payload = promptPayload(input);
   // A command's template is filled in only on delivery.
@@ -86,10 +87,11 @@ export function wireInput(sessionID: string, input: Input) {
 }
 
 /** What a finished call adds to its state, and to its last event. */
-export function callResult(place: Place, tool: string, outcome: Outcome) {
+export function callResult(place: Place, { name: tool, malformed }: TimedCall, outcome: Outcome) {
   const { status, output, media = [], refused, endsRun, interrupted } = outcome;
   if (status === "error") {
-    const type = interrupted || endsRun ? "aborted" : refused ? "permission.rejected" : "tool.execution";
+    const failure = malformed === undefined ? "tool.execution" : "tool.input-json";
+    const type = interrupted || endsRun ? "aborted" : refused ? "permission.rejected" : failure;
     return { error: { type, message: output } };
   }
   const files = media.map((item) => ({ type: "file", uri: dataUrl(item), mime: item.mime, name: item.name }));
@@ -117,7 +119,7 @@ export function callProgress({ id, place }: SessionInfo, step: Step, call: Timed
 
 function toolContent(info: SessionInfo, step: Step, call: TimedCall) {
   const outcome = step.outcomes[call.id];
-  const result = outcome && callResult(info.place, call.name, outcome);
+  const result = outcome && callResult(info.place, call, outcome);
   const input = toolInput(call);
   const state = result
     ? { status: "error" in result ? "error" : "completed", input, ...result }

@@ -145,7 +145,7 @@ export class StepEvents {
       this.emit("shell.exited", { id, exit, status });
       if (this.step.outcomes[call.id]!.interrupted) this.emit("shell.deleted", { id });
     }
-    const result = callResult(info.place, call.name, this.step.outcomes[call.id]!);
+    const result = callResult(info.place, call, this.step.outcomes[call.id]!);
     this.say("error" in result ? "tool.failed" : "tool.success", { id: call.id, ...result, executed: false });
   }
 
