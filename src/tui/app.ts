@@ -1,5 +1,5 @@
 // What the parts of the terminal UI share, and when a frame is drawn. Nothing runs while nothing happens.
-import type * as os from "node:os";
+import { constants } from "node:os";
 import { messageOf } from "../base/errors.ts";
 import { mask } from "../base/secrets.ts";
 import { plural } from "../base/text.ts";
@@ -73,7 +73,7 @@ export class App {
       changed: () => this.draw(),
       leaving: () => this.screen.clear(this.takeFinished()),
       background: (dark) => this.background.resolve(dark),
-      gone: (signal = "SIGHUP") => this.exit(128 + (require("node:os") as typeof os).constants.signals[signal]),
+      gone: (signal = "SIGHUP") => this.exit(128 + constants.signals[signal]),
     });
     this.screen = new Screen(this.terminal);
     this.conversation = new Conversation(backend, start.directory, start);

@@ -221,3 +221,12 @@ test("a question that is too long for the window keeps its options, and ctrl+f s
   t.type(ctrl("f"), "G");
   await t.sees(/Which\?[^]*Blue/);
 });
+
+test("a plan that is written to a file can be read in full before it is accepted", async () => {
+  const content = Array.from({ length: 30 }, (_, n) => `- **Step** ${n}`).join("\n");
+  const write = () => call("write", { filePath: w.path("~/.local/share/skiff/plans/p.md"), content });
+  using w = world({ script: [write, call("plan_exit")] });
+  using t = await started(w, ["--agent", "plan", "--prompt", "plan"]);
+  await t.sees("start building this plan?");
+  expect(t.count("• Step")).toBe(30);
+});

@@ -119,3 +119,12 @@ test("/mcps shows each server's state, and switches one off", async () => {
   await t.send("two", "Without.");
   expect(w.turns().map((body) => offered(body).some((name) => name.startsWith("good_")))).toEqual([true, false]);
 });
+
+test("/init and /review reach the model", async () => {
+  using w = world({ script: ["Wrote it."], git: true });
+  using t = await started(w);
+  await t.send("/init", "Wrote it.");
+  expect(lastPrompt(w)).toContain("AGENTS.md");
+  await t.send("/review", "Done.");
+  expect(JSON.stringify(w.turns()[1].messages.at(-1))).toMatch(/review/i);
+});

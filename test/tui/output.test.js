@@ -257,3 +257,10 @@ test("malformed calls and absurd window sizes do not end it", async () => {
   t.type(KEYS.esc, ctrl("o"));
   await t.sees(/Survived\.[^]*q closes/);
 });
+
+test("Chinese and Japanese fill their lines, and keep their style across a break", async () => {
+  using w = world({ script: [`Use \`f\` **${"長い文章".repeat(12)}終** end`] });
+  using t = await started(w, [], { cols: 50 });
+  await t.send("go", /^Use f (長い文章){5}長\nい文章/m);
+  expect([t.count("長"), Boolean(t.cell("い文章").isBold())]).toEqual([12, true]);
+});

@@ -1,5 +1,6 @@
 // A tool call: a line that names it, and under that what came of it.
 import { callsOf, type Step, type UserCommand } from "../../agent/transcript.ts";
+import { isWithin, paths } from "../../base/paths.ts";
 import { clip, plural } from "../../base/text.ts";
 import { shortPath, subjectOf } from "../../cli/describe.ts";
 import type { Call } from "../../model/types.ts";
@@ -54,7 +55,7 @@ export function callLines(given: Call, step: Step, look: Look): string[] {
   const call = asMeant(given, step.outcomes[given.id]);
   const [outcome, running] = [step.outcomes[call.id], step.running?.[call.id]];
   const shown = outcome
-    ? result(call, outcome, look)
+    ? (writtenPlan(call, outcome, look) ?? result(call, outcome, look))
     : running
       ? progress(call, running.metadata ?? {}, look)
       : { facts: [step.ended !== undefined && muted("not run")] };
@@ -170,6 +171,14 @@ function result({ name, input }: Call, outcome: Outcome, look: Look): Shown {
     default:
       return { body: outputBlock(output, look, 3) };
   }
+}
+
+/** A plan is there to be read before it is accepted, so all of it is shown. */
+function writtenPlan({ name, input }: Call, { status }: Outcome, { width }: Look): Shown | undefined {
+  const { filePath, content } = input;
+  const isPlan = name === "write" && typeof filePath === "string" && isWithin(paths.plans, filePath);
+  if (!isPlan || status !== "completed" || typeof content !== "string") return undefined;
+  return { body: ["", ...markdown(content, width - 2)] };
 }
 
 function changed(patch: string, most: number, { width, expanded }: Look): Shown {

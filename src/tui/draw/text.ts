@@ -1,4 +1,5 @@
 // Text as terminal cells. Whatever comes from a model, a tool or a file goes through `clean`, `oneLine` or `literal`.
+import { wrapTextWithAnsi } from "@earendil-works/pi-tui/dist/utils.js";
 import { home, isWithin } from "../../base/paths.ts";
 import { clip, printable } from "../../base/text.ts";
 
@@ -7,6 +8,9 @@ export const CURSOR = "\x1b_cursor\x07";
 
 /** Prose is hard to read in lines longer than this. */
 export const MEASURE = 120;
+
+/** Scripts that are written without spaces, and may break between any two characters. */
+const UNSPACED = /[\u3040-\u30ff\u3400-\u9fff]/;
 
 export const widthOf = (text: string): number => Bun.stringWidth(text);
 
@@ -42,7 +46,10 @@ export function wrap(text: string, width: number): string[] {
   return text.split("\n").flatMap((line) => {
     if (widthOf(line) <= width) return line;
     const indent = /^ */.exec(line)![0].slice(0, width / 2);
-    const rows = Bun.wrapAnsi(line, Math.max(width - indent.length, 2), { hard: true }).split("\n");
+    const room = Math.max(width - indent.length, 2);
+    const rows = UNSPACED.test(line)
+      ? wrapTextWithAnsi(line.trimStart(), room)
+      : Bun.wrapAnsi(line, room, { hard: true }).split("\n");
     return rows.map((row) => indent + row);
   });
 }
