@@ -49,6 +49,7 @@ export class App {
   showTodos?: boolean;
   /** Whether the terminal's background is dark, once it has said so. */
   readonly background = Promise.withResolvers<boolean>();
+  private readonly input = new Input(this);
   private readonly screen: Screen;
   private readonly panels: Panel[] = [];
   private feed?: Feed;
@@ -66,10 +67,9 @@ export class App {
     readonly settings: Settings,
     start: { directory: string; agent?: string; mode?: Mode },
   ) {
-    const input = new Input(this);
     this.terminal = new Terminal({
-      key: (key) => input.key(key),
-      paste: (text) => input.paste(text),
+      key: (key) => this.input.key(key),
+      paste: (text) => this.input.paste(text),
       changed: () => this.draw(),
       leaving: () => this.screen.clear(this.takeFinished()),
       background: (dark) => this.background.resolve(dark),
@@ -253,7 +253,7 @@ export class App {
     this.due = Infinity;
     const { terminal, conversation, width } = this;
     if (!terminal.active) return;
-    const pause = this.asks.update(this.panels.length > 0);
+    const pause = this.asks.update(this.panels.length > 0 || this.input.holding);
     // One request follows another with no draft flashing up in between.
     if (pause && this.asks.justAnswered && this.draft.empty) return this.redraw(pause);
     const { panel } = this;

@@ -33,8 +33,8 @@ export class Asks {
   }
 
   /** Hears every key. An enter on the heels of an answer is the same press again, and must not send the draft. */
-  swallows({ name }: Key): boolean {
-    const echo = this.justAnswered && name === "enter" && performance.now() - this.lastInput < PAUSE_MS;
+  swallows({ name }: Key, at: number): boolean {
+    const echo = this.justAnswered && name === "enter" && at - this.lastInput < PAUSE_MS;
     this.typed();
     this.justAnswered = echo;
     return echo;
@@ -45,12 +45,12 @@ export class Asks {
     this.justAnswered = false;
   }
 
-  /** Called before each frame. Returns how soon it needs another, if it does. */
-  update(covered: boolean): number | undefined {
+  /** Called before each frame, with whether keys are bound elsewhere. Returns how soon it needs another, if it does. */
+  update(engaged: boolean): number | undefined {
     const { conversation, draft } = this.app;
     if (!this.stands) this.current = conversation.waiting[0] && this.announce(conversation.waiting[0]);
     const { current } = this;
-    if (current?.stage !== "announced" || !current.panel || covered) return undefined;
+    if (current?.stage !== "announced" || !current.panel || engaged) return undefined;
     // A draft may be sent at any moment, so its writer is first given time to see that a request has come.
     const due = draft.empty ? this.lastInput + PAUSE_MS : Math.max(this.lastInput, current.arrived) + DRAFT_PAUSE_MS;
     if (due > performance.now()) return due - performance.now();

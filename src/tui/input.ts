@@ -16,13 +16,18 @@ export class Input {
 
   constructor(private readonly app: App) {}
 
+  get holding(): boolean {
+    return this.held !== undefined;
+  }
+
   /** The leader was the last key. */
   private get leading(): boolean {
     return this.leader !== undefined;
   }
 
   key(key: Key): void {
-    if (key.name || key.text) this.take(() => this.route(key));
+    const at = performance.now();
+    if (key.name || key.text) this.take(() => this.app.asks.swallows(key, at) || this.route(key));
   }
 
   paste(text: string): void {
@@ -42,6 +47,7 @@ export class Input {
       if (this.held !== held) return;
       this.held = undefined;
       for (const handle of held) this.take(handle);
+      this.app.redraw();
     };
     const limit = setTimeout(release, LONGEST_HOLD_MS);
     void this.app
@@ -69,7 +75,6 @@ export class Input {
     const { app } = this;
     const { keymap, panel, draft, completion } = app;
     app.flash("");
-    if (app.asks.swallows(key)) return;
     if (this.leading) {
       this.run(LEADER + key.name, panel && ((id) => BESIDE_ASKS.has(id)));
       this.lead(false);

@@ -230,3 +230,17 @@ test("a plan that is written to a file can be read in full before it is accepted
   await t.sees("start building this plan?");
   expect(t.count("• Step")).toBe(30);
 });
+
+test("an enter that was held up behind a slow command does not land on a request", async () => {
+  const first = gate(bash("touch a"));
+  using w = world({ script: [first], config: asking, files: { "bin/xclip": "#!/bin/sh\ntouch pasting; sleep 2" } });
+  w.sh("chmod +x bin/xclip");
+  using t = await started(w, ["--prompt", "go"], { env: { DISPLAY: "none", PATH: `${w.path("bin")}:${w.env.PATH}` } });
+  await t.sees("esc stops");
+  t.type(ctrl("v"), enter);
+  await until(() => w.has("pasting"));
+  first.release();
+  await t.sees("The clipboard holds no image");
+  await t.sees("Allow once");
+  expect(w.has("a")).toBe(false);
+});

@@ -8,6 +8,7 @@ import { type Heard, Reader } from "./reader.ts";
 const REPORTS = "\x1b[?2004h\x1b[?1004h\x1b[>4;2m";
 const ENTER = `${REPORTS}\x1b[>1u\x1b[22;0t`;
 const LEAVE = "\x1b[23;0t\x1b[<u\x1b[>4;0m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[0m\x1b[?25h";
+const SIGNAL_LAG_MS = 30;
 /** Signals that end a process and that no command handles. */
 const FATAL = ["SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGVTALRM", "SIGXCPU"] as const;
 
@@ -78,6 +79,8 @@ export class Terminal {
     try {
       return await use();
     } finally {
+      // The signal that ended it may be heard after its end is.
+      await Bun.sleep(SIGNAL_LAG_MS);
       for (const listener of ours) process.on("SIGINT", listener);
       process.off("SIGINT", ignore);
       this.enter();
