@@ -1,6 +1,6 @@
 // Requests at the worst moment, and requests of the wrong shape.
 import { expect, setDefaultTimeout, test } from "bun:test";
-import { bash } from "../support/model.js";
+import { bash, call, together } from "../support/model.js";
 import { seeded } from "../support/random.js";
 import { serve } from "../support/server.js";
 import { until, world } from "../support/world.js";
@@ -35,7 +35,7 @@ test.each(Object.keys(APIS))("%s: a prompt beside a delete never brings the sess
       await events.next("session.tool.called", ({ data }) => data.sessionID === id);
     }
     const calls = [api.prompt(id, "a"), api.remove(id), api.prompt(id, "b"), api.remove(id), api.prompt(id, "c")];
-    const replies = await Promise.all(calls.map((call) => server.call(...call)));
+    const replies = await Promise.all(calls.map((one) => server.call(...one)));
     expect(replies.filter(({ status }) => status > 204 && status !== 404)).toEqual([]);
     await events.next("session.deleted", ({ data }) => data.sessionID === id);
     expect((await server.call("GET /api/session/active")).body.data).toEqual({});
@@ -53,7 +53,7 @@ test.each(Object.keys(APIS))("%s: prompts beside aborts are each kept once, and 
   const texts = Array.from({ length: 20 }, (_, at) => `prompt ${at}`);
   for (const [at, text] of texts.entries()) {
     const calls = [api.prompt(id, text), ...(at % 3 ? [api.stop(id)] : [])];
-    await Promise.all((at % 2 ? calls : calls.reverse()).map((call) => server.call(...call)));
+    await Promise.all((at % 2 ? calls : calls.reverse()).map((one) => server.call(...one)));
     await Bun.sleep(at % 7);
   }
   await wait(server, id);
@@ -69,22 +69,25 @@ test.each(Object.keys(APIS))("%s: prompts beside aborts are each kept once, and 
   expect(idles()).toBe(runs);
 });
 
-test("a prompt that comes right behind a bare rejection is answered", async () => {
-  const script = ({ messages }) => (messages.at(-1).content === "ask" ? bash("touch x") : undefined);
-  using w = world({ git: true, config: { permission: { bash: "ask" } }, script });
+test("a prompt that comes behind a bare rejection, while the run is still closing, is answered", async () => {
+  const task = (prompt) => call("task", { description: "Side job", prompt, subagent_type: "general" });
+  const slow = Promise.withResolvers();
+  const replies = { go: together(task("slow"), task("ask")), slow: slow.promise, ask: bash("touch x") };
+  using w = world({
+    config: { permission: { bash: "ask" } },
+    script: ({ messages }) => replies[messages.at(-1).content],
+  });
   const server = await serve(w);
   const events = await server.events("/event");
-  for (let round = 0; round < 6; round++) {
-    const id = await create(server);
-    await server.call(...APIS["1.x"].prompt(id, "ask"));
-    const { properties } = await events.next("permission.asked", (event) => event.properties.sessionID === id);
-    await Promise.all([
-      server.call(`POST /permission/${properties.id}/reply`, { reply: "reject" }),
-      Bun.sleep(round).then(() => server.call(...APIS["2.x"].prompt(id, "next"))),
-    ]);
-    await wait(server, id);
-    expect((await server.call(`GET /api/session/${id}/inbox`)).body.data).toEqual([]);
-  }
+  const id = await create(server);
+  await server.call(...APIS["1.x"].prompt(id, "go"));
+  const { properties } = await events.next("permission.asked");
+  await server.call(`POST /permission/${properties.id}/reply`, { reply: "reject" });
+  await server.call(...APIS["2.x"].prompt(id, "next"));
+  slow.resolve("Report");
+  await wait(server, id);
+  expect((await server.call(`GET /api/session/${id}/inbox`)).body.data).toEqual([]);
+  expect(w.turns().at(-1).messages.at(-1).content).toBe("next");
 });
 
 test("a session goes on in each front end after the server is killed in the middle of a call", async () => {
