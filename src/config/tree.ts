@@ -7,8 +7,6 @@ export type Path = (string | number)[];
 
 export const MAX_DEPTH = 64;
 
-export { isObject as isTree } from "../base/json.ts";
-
 export const isUrl = (text: string): boolean => /^https?:\/\//i.test(text);
 
 /** Kept beside the data because an object puts integer-like keys first, whatever their written order. */

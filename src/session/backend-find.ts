@@ -1,4 +1,5 @@
 // Fuzzy search among a directory's files and folders.
+import { within } from "../base/waiting.ts";
 import { listFiles } from "../workspace/search.ts";
 
 /** An older listing still answers, while a new one is made. */
@@ -79,7 +80,7 @@ async function listingOf(directory: string): Promise<Listing> {
     .then((listing) => Object.assign(cached, { listing, made: Date.now() }).listing)
     .finally(() => (cached.next = undefined)));
   const old = cached.listing;
-  return old ? Promise.race([next, Bun.sleep(PATIENCE_MS).then(() => old)]) : next;
+  return old ? ((await within(PATIENCE_MS, next)) ?? old) : next;
 }
 
 async function list(directory: string): Promise<Listing> {

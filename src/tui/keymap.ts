@@ -1,7 +1,8 @@
 // Which keys do what: the command table's defaults, under the `keybinds` of tui.json.
 import { KeybindingsManager, setKeybindings, TUI_KEYBINDINGS } from "@earendil-works/pi-tui/dist/keybindings.js";
 import type { KeyId } from "@earendil-works/pi-tui/dist/keys.js";
-import { isTree, type Tree } from "../config/tree.ts";
+import { isObject } from "../base/json.ts";
+import type { Tree } from "../config/tree.ts";
 import { isKeyName, keyName } from "./terminal/keys.ts";
 
 export const LEADER = "<leader>";
@@ -29,7 +30,7 @@ const EDITING = {
 
 function parseBinding(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(parseBinding);
-  if (isTree(value)) return parseBinding(value.key);
+  if (isObject(value)) return parseBinding(value.key);
   if (!value) return [];
   return (typeof value === "string" ? value : `${JSON.stringify(value)} (not text)`)
     .split(",")

@@ -2,10 +2,10 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
+import { isObject } from "../base/json.ts";
 import { log } from "../base/log.ts";
 import { paths } from "../base/paths.ts";
 import { mask } from "../base/secrets.ts";
-import { isTree } from "../config/tree.ts";
 
 export interface Memory {
   /** What was typed, newest first. */
@@ -29,7 +29,7 @@ export function recall(): Memory {
   } catch {
     // Nothing has been remembered yet.
   }
-  const { prompts, models, theme, themeOver, thinking } = isTree(stored) ? stored : {};
+  const { prompts, models, theme, themeOver, thinking } = isObject(stored) ? stored : {};
   const text = (value: unknown) => (typeof value === "string" ? value : undefined);
   const texts = (value: unknown) => (Array.isArray(value) ? value.flatMap((item) => text(item) ?? []) : []);
   return {

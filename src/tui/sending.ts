@@ -4,7 +4,7 @@ import type { Delivery, Input } from "../session/events.ts";
 import type { App } from "./app.ts";
 import { COMMANDS } from "./commands.ts";
 import { rememberRecent } from "./memory.ts";
-import { inputText } from "./status.ts";
+import { inputText, isUsers } from "./status.ts";
 
 export async function submit(app: App, delivery: Delivery): Promise<void> {
   // The first line's indent may be part of pasted code.
@@ -55,8 +55,6 @@ async function deliver(app: App, text: string, delivery: Delivery): Promise<bool
   await backend.prompt({ sessionID: await app.begin(), ...content, attachments, agent, model, delivery });
   return true;
 }
-
-const isUsers = (input: Input) => input.type !== "prompt" || !input.synthetic;
 
 async function takeBack({ backend, draft }: App, sessionID: string, input: Input): Promise<void> {
   await backend.reconsider({ sessionID, inputID: input.id });

@@ -6,7 +6,8 @@ import { paths } from "../base/paths.ts";
 import { readText, statOf } from "../config/disk.ts";
 import { ancestors, findPlace } from "../config/place.ts";
 import { pathIn } from "../config/sources.ts";
-import { isTree, type Tree } from "../config/tree.ts";
+import { isObject } from "../base/json.ts";
+import type { Tree } from "../config/tree.ts";
 
 export interface Settings {
   /** The one on this machine that they are for. */
@@ -32,7 +33,7 @@ export function readJson(file: string): Tree {
   } catch (error) {
     throw new Problem(`${file} is not valid JSON (${messageOf(error)}). Mend or remove it.`, "config");
   }
-  if (!isTree(value)) throw new Problem(`${file} is not a JSON object. Mend or remove it.`, "config");
+  if (!isObject(value)) throw new Problem(`${file} is not a JSON object. Mend or remove it.`, "config");
   return value;
 }
 
@@ -62,9 +63,9 @@ export function loadSettings(directory: string): Settings {
       if (typeof theme === "string") settings.theme = theme;
       if (mode === "dark" || mode === "light") settings.themeMode = mode;
       if (typeof diffs === "string") settings.stacked = diffs === "stacked";
-      if (isTree(keybinds)) Object.assign(settings.keybinds, keybinds);
+      if (isObject(keybinds)) Object.assign(settings.keybinds, keybinds);
       if (typeof timeout === "number" && timeout > 0) settings.leaderTimeout = timeout;
-      if (isTree(attention) && typeof attention.enabled === "boolean") settings.attention = attention.enabled;
+      if (isObject(attention) && typeof attention.enabled === "boolean") settings.attention = attention.enabled;
     } catch (error) {
       settings.warnings.push(messageOf(error));
     }

@@ -18,6 +18,9 @@ const [TODO_ROWS, QUEUE_ROWS] = [5, 3];
 
 export const spinner = (): string => theme.primary(SPINNER[Math.floor(Date.now() / SPIN_MS) % SPINNER.length]!);
 
+/** Whether a person typed it. */
+export const isUsers = (input: Input): boolean => (input.type === "prompt" ? !input.synthetic : input.type !== "move");
+
 export function inputText(input: Input): string {
   if (input.type === "prompt") return typedText(input);
   return input.type === "shell" ? `${input.hidden ? "!!" : "!"}${input.command}` : "/compact";
@@ -64,7 +67,7 @@ function todoWindow({ todos }: SessionState, width: number, rows: number): strin
 }
 
 function queued({ keymap }: App, inbox: Input[], width: number): string[] {
-  const waiting = inbox.filter((input) => input.type !== "prompt" || !input.synthetic);
+  const waiting = inbox.filter(isUsers);
   const lines = waiting.slice(-QUEUE_ROWS).map((input) => {
     const label = input.delivery === "steer" ? "next step:" : "queued:";
     return fit(`  ${muted(label)} ${oneLine(inputText(input))}`, width);

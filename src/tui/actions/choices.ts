@@ -1,5 +1,6 @@
 // The agent, the permission mode, skills and looks.
 import { Problem } from "../../base/errors.ts";
+import { within } from "../../base/waiting.ts";
 import type { Mode } from "../../policy/types.ts";
 import type { App } from "../app.ts";
 import { theme } from "../draw/theme.ts";
@@ -70,7 +71,7 @@ async function isDark({ settings, terminal, background }: App): Promise<boolean>
   if (settings.themeMode) return settings.themeMode === "dark";
   terminal.askBackground();
   const guess = !/;(7|15)$/.test(process.env.COLORFGBG ?? "");
-  return Promise.race([background.promise, Bun.sleep(BACKGROUND_MS).then(() => guess)]);
+  return (await within(BACKGROUND_MS, background.promise)) ?? guess;
 }
 
 export async function applyTheme(app: App, name: string): Promise<void> {

@@ -1,5 +1,6 @@
 // Choosing a model and its variant.
 import { Problem } from "../../base/errors.ts";
+import { within } from "../../base/waiting.ts";
 import { count } from "../../cli/figures.ts";
 import { formatModelRef, parseModelRef } from "../../model/ref.ts";
 import type { ModelRef } from "../../model/types.ts";
@@ -43,7 +44,7 @@ export async function pickModel(app: App, query: string): Promise<void> {
     .sort((a, b) => Number(b.configured) - Number(a.configured));
   // A server that is down has no models to offer, which must not hide the others'.
   const lists = providers.map(({ id }) => backend.models({ ...scope, providerID: id }).catch(() => []));
-  await Promise.race([Promise.all(lists), Bun.sleep(PATIENCE_MS)]);
+  await within(PATIENCE_MS, Promise.all(lists));
   const arrived = lists.filter((list) => Bun.peek.status(list) === "fulfilled");
   const later = lists.filter((list) => !arrived.includes(list)).map(async (list) => (await list).map(modelItem));
   const age = ({ value }: Item<string>) => (recent.includes(value) ? recent.indexOf(value) : recent.length);

@@ -3,7 +3,8 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { Problem } from "../../base/errors.ts";
 import { statOf } from "../../config/disk.ts";
-import { isTree, type Tree } from "../../config/tree.ts";
+import { isObject } from "../../base/json.ts";
+import type { Tree } from "../../config/tree.ts";
 import { readJson } from "../settings.ts";
 import { COLOURLESS, style, SYSTEM, type Theme } from "./theme.ts";
 
@@ -36,9 +37,10 @@ export async function loadTheme(name: string, folders: string[], isDark: () => P
   if (!file)
     throw new Problem(`There is no theme "${name}". Put ${name}.json in a themes folder, or pick one with /themes.`);
   const { defs, theme: roles } = readJson(file);
-  if (!isTree(roles)) throw new Problem(`${file} has no "theme" object. Add one, or pick another theme with /themes.`);
+  if (!isObject(roles))
+    throw new Problem(`${file} has no "theme" object. Add one, or pick another theme with /themes.`);
   const dark = await isDark();
-  const named: Tree = { ...roles, ...(isTree(defs) && defs) };
+  const named: Tree = { ...roles, ...(isObject(defs) && defs) };
 
   /** The parameters of an SGR colour, or nothing for the terminal's own. */
   function colourOf(value: unknown, depth: number): string | undefined {
@@ -46,7 +48,11 @@ export async function loadTheme(name: string, folders: string[], isDark: () => P
     if (typeof value === "number" && Number.isInteger(value) && value >= 0 && value < 256) return `5;${value}`;
     const rgb = typeof value === "string" && value.startsWith("#") && Bun.color(value, "[rgb]");
     if (rgb) return `2;${rgb.join(";")}`;
-    const next = isTree(value) ? value[dark ? "dark" : "light"] : typeof value === "string" ? named[value] : undefined;
+    const next = isObject(value)
+      ? value[dark ? "dark" : "light"]
+      : typeof value === "string"
+        ? named[value]
+        : undefined;
     if (next !== undefined && depth < MOST_REFERENCES) return colourOf(next, depth + 1);
     throw new Problem(
       `${file}: ${JSON.stringify(value)} is not a colour. Write #rrggbb, 0 to 255, "none" or a defined name.`,
