@@ -1,3 +1,5 @@
+import { mapStrings } from "./json.ts";
+
 /** Shorter keys are placeholders such as `ollama`, and masking them would mangle ordinary text. */
 const SHORTEST = 12;
 
@@ -16,9 +18,7 @@ export function mask(text: string): string {
 }
 
 /** A copy of plain data with every string masked. */
-export function maskDeep<T>(value: T): T {
-  if (typeof value === "string") return mask(value) as T;
-  if (Array.isArray(value)) return value.map(maskDeep) as T;
-  if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, maskDeep(item)])) as T;
-}
+export const maskDeep = <T>(value: T): T => mapStrings(value, mask);
+
+/** The credential itself, out of a header's value such as `Bearer KEY`. */
+export const withoutScheme = (value: string): string => value.replace(/^(Bearer|Basic|token) +/i, "");

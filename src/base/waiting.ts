@@ -1,3 +1,6 @@
+/** In milliseconds. A timer that is set for longer fires at once. */
+export const LONGEST_TIMER = 2 ** 31 - 1;
+
 /** What `work` gives, or undefined once `ms` have passed or `signal` has fired. The work itself goes on. */
 export function within<T>(ms: number, work: Promise<T>, signal?: AbortSignal): Promise<T | undefined> {
   return new Promise((resolve, reject) => {

@@ -29,10 +29,16 @@ export async function main(argv: string[]): Promise<never> {
     if (stdout.fault) throw new Problem(`Cannot write the output: ${messageOf(stdout.fault)}. Send it somewhere else.`);
     return process.exit(code ?? 0);
   } catch (error) {
-    const text = error instanceof Problem ? error.message : ((error as Error).stack ?? messageOf(error));
-    stderr.line(`${stderr.paint("red", "Error:")} ${printable(mask(text))}`);
+    stderr.line(`${stderr.paint("red", "Error:")} ${printable(mask(errorText(error)))}`);
     return process.exit(1);
   }
+}
+
+/** Only a bug gets a stack trace. A call that the system refused is about the user's files. */
+function errorText(error: unknown): string {
+  if (error instanceof Problem || !(error instanceof Error)) return messageOf(error);
+  if ("syscall" in error) return `${error.message}. Check the path and its permissions.`;
+  return error.stack ?? error.message;
 }
 
 async function dispatch(argv: string[]): Promise<number | void> {

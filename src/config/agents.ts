@@ -1,5 +1,4 @@
 import type { Layer } from "./layer.ts";
-import { rulesFor } from "./rules.ts";
 import type { Settings } from "./schema.ts";
 import type { Agent } from "./types.ts";
 
@@ -16,8 +15,11 @@ const HOUSEKEEPING = new Set(["title", "summary", "compaction"]);
 export function agentsOf(settings: Settings, layers: Layer[]): Map<string, Agent> {
   const agents = new Map<string, Agent>();
   const configured = new Map(Object.entries(settings.agent ?? {}));
+  const allRules = layers.flatMap(({ rules }) => rules);
+  const rulesByAgent = Map.groupBy(allRules, ({ agent }) => agent);
   for (const name of new Set([...BUILT_IN.keys(), ...configured.keys()])) {
-    const [entry = {}, builtIn] = [configured.get(name), BUILT_IN.get(name)];
+    const entry = configured.get(name) ?? {};
+    const builtIn = BUILT_IN.get(name);
     if (entry.disable || HOUSEKEEPING.has(name)) continue;
     const { hidden, color, model, variant, prompt, temperature, steps } = entry;
     agents.set(name, {
@@ -34,7 +36,7 @@ export function agentsOf(settings: Settings, layers: Layer[]): Map<string, Agent
       topP: entry.top_p,
       steps,
       options: entry.options ?? {},
-      rules: rulesFor(layers, name),
+      rules: rulesByAgent.get(name)?.map(({ rule }) => rule) ?? [],
     });
   }
   return agents;

@@ -2,8 +2,9 @@
 import { readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Problem } from "../base/errors.ts";
+import { MEGABYTE } from "../base/io.ts";
 
-export const MAX_BYTES = 5 * 1024 * 1024;
+export const MAX_BYTES = 5 * MEGABYTE;
 
 /** Nothing is there, as far as config goes, if it cannot be reached. */
 export function statOf(path: string): Stats | undefined {
@@ -31,15 +32,30 @@ export function readable<T>(path: string, read: () => T): T {
   }
 }
 
-/** A file's text, without its BOM. */
-export function readText(path: string): string {
+/** Refuses what could block a reader or never end, such as a named pipe or a device. */
+export function requireFile(path: string): Stats {
   const stats = statOf(path);
   if (!stats) throw new Problem(`${path} does not exist. Create it, or correct the path.`, "config");
   if (!stats.isFile()) throw new Problem(`${path} is not a regular file. Replace it with one, or remove it.`, "config");
-  if (stats.size > MAX_BYTES) throw new Problem(`${path} is over the limit of 5 MB. Make it smaller.`, "config");
+  return stats;
+}
+
+/** A file's text, without its BOM. */
+export function readText(path: string, maxBytes = MAX_BYTES): string {
+  if (requireFile(path).size > maxBytes)
+    throw new Problem(`${path} is over the limit of ${maxBytes / MEGABYTE} MB. Make it smaller.`, "config");
   const text = new TextDecoder().decode(readable(path, () => readFileSync(path)));
   if (text.includes("\0")) throw new Problem(`${path} is not UTF-8 text. Save it as UTF-8.`, "config");
   return text;
+}
+
+/** For a file that counts as absent if it cannot be read. */
+export function textOrEmpty(path: string, maxBytes?: number): string {
+  try {
+    return statOf(path) ? readText(path, maxBytes) : "";
+  } catch {
+    return "";
+  }
 }
 
 const stamp = (stats?: Stats) => (stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "");

@@ -1,8 +1,9 @@
 // Changes a config file in place, keeping its comments and layout. OpenCode's own files are never the target.
 import { applyEdits, findNodeAtLocation, getNodeValue, modify, parseTree } from "jsonc-parser";
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { messageOf, Problem } from "../base/errors.ts";
+import { replaceFile } from "../base/io.ts";
 import { paths, type Place } from "../base/paths.ts";
 import { readText, realPath, statOf } from "./disk.ts";
 import { parseJsonc } from "./jsonc.ts";
@@ -55,13 +56,7 @@ const plain = (text: string) => text.replace(TOKEN, (token) => (token.startsWith
 
 /** A new file is private, since it may be given a key. */
 function save(file: string, text: string): void {
-  const [old, draft] = [statOf(file), `${file}.${process.pid}`];
+  const old = statOf(file);
   const bom = old && readFileSync(file, "utf8").startsWith("\ufeff") ? "\ufeff" : "";
-  mkdirSync(dirname(file), { recursive: true });
-  try {
-    writeFileSync(draft, bom + text, { mode: old?.mode ?? 0o600, flush: true });
-    renameSync(draft, file);
-  } finally {
-    rmSync(draft, { force: true });
-  }
+  replaceFile(file, bom + text, { mode: old?.mode });
 }

@@ -1,7 +1,7 @@
 // Turns the 2.x form and old 1.x keys into the form of schema.ts. A value of the wrong type is passed on
 // as it is, so that validation reports it.
-import { isObject } from "../base/json.ts";
-import { isUrl, merge, type Tree } from "./tree.ts";
+import { isObject, mergeValues } from "../base/json.ts";
+import { isUrl, type Tree } from "./tree.ts";
 
 /** For an error's sake: the other names under which a key of schema.ts may have been written. */
 export const OTHER_NAMES: Record<string, string[]> = {
@@ -32,7 +32,7 @@ const defined = (tree: Tree): Tree =>
   Object.fromEntries(Object.entries(tree).filter(([, value]) => value !== undefined));
 const inside = (value: unknown): Tree => (isObject(value) ? value : {});
 const not = (value: unknown) => (typeof value === "boolean" ? !value : value);
-const all = (...values: unknown[]) => values.reduce(merge);
+const all = (...values: unknown[]) => values.reduce(mergeValues);
 const joined = (first: unknown, second: unknown) =>
   Array.isArray(first) && Array.isArray(second) ? ([first, second].flat() as unknown[]) : (second ?? first);
 
@@ -64,7 +64,7 @@ export function toCurrentForm(tree: Tree): Tree {
     snapshot: tree.snapshots ?? tree.snapshot,
     skills: Array.isArray(tree.skills) ? skills(tree.skills) : tree.skills,
     compaction: isObject(tree.compaction)
-      ? merge(compaction, { reserved: buffer, preserve_recent_tokens: inside(keep).tokens })
+      ? mergeValues(compaction, { reserved: buffer, preserve_recent_tokens: inside(keep).tokens })
       : tree.compaction,
   });
 }
@@ -94,7 +94,7 @@ function agent({ system, disabled, maxSteps, request, ...entry }: Tree): Tree {
     steps: entry.steps ?? maxSteps,
     temperature: temperature ?? entry.temperature,
     top_p: top_p ?? entry.top_p,
-    options: Object.keys(extra).length ? merge<unknown>(extra, entry.options) : entry.options,
+    options: Object.keys(extra).length ? mergeValues<unknown>(extra, entry.options) : entry.options,
   });
 }
 
@@ -138,7 +138,7 @@ function provider({ package: name, settings, headers, body, compatibility, ...en
     ...entry,
     npm: npmName(name) ?? entry.npm,
     options: all(entry.options, settings, headers === undefined ? undefined : { headers }),
-    models: each(entry.models, (one) => model(merge<Tree>(defined({ body, compatibility }), one))),
+    models: each(entry.models, (one) => model(mergeValues<Tree>(defined({ body, compatibility }), one))),
     blacklist: off.length ? joined(entry.blacklist, off) : entry.blacklist,
   });
 }
@@ -164,7 +164,7 @@ function model(entry: Tree): Tree {
   const { supported, effort } = inside(reasoning);
   const route = defined({ npm: npmName(entry.package), api: inside(entry.settings).baseURL });
   const variant = ({ id, settings, body, headers }: Tree) => [
-    id,
+    typeof id === "string" ? id : JSON.stringify(id),
     all(defined({ headers }), requestOptions(settings), body),
   ];
   return defined({
@@ -188,7 +188,9 @@ function model(entry: Tree): Tree {
 /** Of several tiers for long prompts, the first is kept. */
 function cost(value: unknown): Tree {
   const prices = (tier: unknown) =>
-    isObject(tier) ? merge(tier, { cache_read: inside(tier.cache).read, cache_write: inside(tier.cache).write }) : tier;
+    isObject(tier)
+      ? mergeValues(tier, { cache_read: inside(tier.cache).read, cache_write: inside(tier.cache).write })
+      : tier;
   if (!Array.isArray(value)) return { cost: prices(value) };
   const usual: unknown = value.find((tier) => !inside(tier).tier);
   const long: unknown = value.find((tier) => inside(tier).tier);
@@ -211,14 +213,14 @@ function mcp(value: unknown): unknown {
       callbackPort: callback_port,
       redirectUri: redirect_uri,
     };
-    const wait = merge(shared, entry.timeout);
+    const wait = mergeValues(shared, entry.timeout);
     // One limit serves for all three, so a short start-up limit must not cut calls short.
     const waits = Object.values({ execution: MCP_CALL_MS, ...inside(wait) }).filter((one) => typeof one === "number");
     return defined({
       ...entry,
       enabled: not(disabled) ?? entry.enabled,
-      timeout: isObject(wait) ? Math.max(...waits) : wait,
-      oauth: isObject(entry.oauth) ? merge<Tree>(entry.oauth, oauth) : entry.oauth,
+      timeout: isObject(wait) ? waits.reduce((a, b) => Math.max(a, b), -Infinity) : wait,
+      oauth: isObject(entry.oauth) ? mergeValues<Tree>(entry.oauth, oauth) : entry.oauth,
     });
   };
   return each(

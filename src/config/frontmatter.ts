@@ -1,11 +1,14 @@
 import { isObject } from "../base/json.ts";
 import { messageOf } from "../base/errors.ts";
+import { MAX_BYTES } from "./disk.ts";
 import { configError, MAX_DEPTH, place, tooDeep, type Tree } from "./tree.ts";
 
 /** Aliases let a few lines of YAML stand for billions of values. */
 const MAX_VALUES = 10_000;
 /** Keys whose value is text, even where YAML would see a number, a list or a comment. */
 const TEXT_KEYS = new Set(["name", "description", "color", "model", "variant", "agent"]);
+/** A key in double quotes, single quotes or none, at the start of a line or within braces. */
+const KEY = /(?:^|[{,])\s*(?:"([^"]*)"|'([^']*)'|([^\s{,:][^{,:]*))\s?:/g;
 
 /** Splits a markdown file into its YAML front matter, if it has any, and its trimmed body. */
 export function parseMarkdown(file: string, source: string): { data: Tree; body: string } {
@@ -23,10 +26,12 @@ export function parseMarkdown(file: string, source: string): { data: Tree; body:
 const spaces = (indent: string) => indent.replaceAll("\t", "  ").replaceAll("\u00a0", " ");
 
 function parseHead(lines: string[], source: string, firstLine: number): Tree {
+  const text = lines.join("\n");
+  if (aliasCount(text) * text.length > MAX_BYTES) throw tooLarge(source, firstLine);
   const entries = topEntries(lines);
   let parsed: unknown;
   try {
-    parsed = Bun.YAML.parse(lines.join("\n")) ?? {};
+    parsed = Bun.YAML.parse(text) ?? {};
   } catch {
     parsed = Object.assign({}, ...entries.map((entry) => parseLoosely(entry, source, firstLine)));
   }
@@ -38,6 +43,15 @@ function parseHead(lines: string[], source: string, firstLine: number): Tree {
   }
   return located(parsed, lines, source, firstLine);
 }
+
+/** Never too few. The parser copies an alias's text, so they must be counted before it runs. */
+function aliasCount(text: string): number {
+  const anchorInitials = new Set(text.match(/(?<=&)\S/g));
+  return (text.match(/(?<=\*)\S/g) ?? []).filter((initial) => anchorInitials.has(initial)).length;
+}
+
+const tooLarge = (source: string, line: number) =>
+  configError(source, line, "front matter could be over the limit of 5 MB with its aliases filled in. Use fewer.");
 
 interface Entry {
   key: string;
@@ -79,23 +93,20 @@ function parseLoosely({ key, inline, at, lines }: Entry, source: string, firstLi
 
 /** A copy without empty values, whose keys know their lines and their written order. */
 function located(data: Tree, lines: string[], source: string, firstLine: number): Tree {
-  const written = new Map<string, { line: number; column: number }[]>();
-  lines.forEach((text, line) => {
-    for (const match of text.matchAll(/(?:^|[{,])\s*(?:"([^"]*)"|'([^']*)'|([^\s{,:][^{,:]*))\s?:/g)) {
-      const key = match[1] ?? match[2] ?? match[3]!.trim();
-      if (!written.has(key)) written.set(key, []);
-      written.get(key)!.push({ line, column: match.index });
-    }
-  });
+  const written = keyPositions(lines);
   let values = 0;
+  let characters = 0;
   const copy = (value: unknown, from: number, depth: number): unknown => {
     if (++values > MAX_VALUES)
       throw configError(source, firstLine, `front matter is over the limit of ${MAX_VALUES} values. Shorten it.`);
+    if (typeof value === "string") characters += value.length;
+    if (characters > MAX_BYTES) throw tooLarge(source, firstLine);
     if (typeof value !== "object" || value === null) return value;
     if (depth > MAX_DEPTH) throw tooDeep(source, firstLine + from);
     if (Array.isArray(value)) return value.map((item) => copy(item, from, depth + 1));
     let last = { line: from, column: 0 };
     const entries = Object.entries(value as Tree).map(([key, item]) => {
+      characters += key.length;
       // An object keeps the order of all keys but the integer-like ones, so only those are placed by search.
       const integer = /^\d+$/.test(key);
       const at = written.get(key)?.find(({ line }) => line >= (integer ? from : last.line)) ?? last;
@@ -109,4 +120,17 @@ function located(data: Tree, lines: string[], source: string, firstLine: number)
     return tree;
   };
   return copy(data, 0, 1) as Tree;
+}
+
+/** Where each key is written, in order. */
+function keyPositions(lines: string[]): Map<string, { line: number; column: number }[]> {
+  const written = new Map<string, { line: number; column: number }[]>();
+  lines.forEach((text, line) => {
+    for (const match of text.matchAll(KEY)) {
+      const key = match[1] ?? match[2] ?? match[3]!.trim();
+      if (!written.has(key)) written.set(key, []);
+      written.get(key)!.push({ line, column: match.index });
+    }
+  });
+  return written;
 }

@@ -1,7 +1,4 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { isObject } from "../base/json.ts";
-import { paths } from "../base/paths.ts";
+import { keyVariablesOf, listedProviders } from "./models-list.ts";
 
 /** The variables in which built-in providers look for their keys. They stand here because trust must know them. */
 export const KEY_VARIABLES = new Map<string, string[]>(
@@ -41,20 +38,9 @@ export const CLOUD_SECRETS = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 
 /** All of those, with the providers of the user's copy of models.dev, which also work without config. */
 export function allKeyVariables(): Map<string, string[]> {
-  const listed = Object.entries(catalogue()).map(([id, provider]): [string, string[]] => {
-    const names = isObject(provider) && Array.isArray(provider.env) ? provider.env.map(String) : [];
-    return [id, names.filter((name) => /KEY|TOKEN|_PAT$/.test(name))];
-  });
+  const listed = Object.entries(listedProviders() ?? {}).map(
+    ([id, provider]) => [id, keyVariablesOf(provider)] as const,
+  );
   const bedrock = [...KEY_VARIABLES.get("amazon-bedrock")!, ...CLOUD_SECRETS];
   return new Map([...listed, ...KEY_VARIABLES, ["amazon-bedrock", bedrock]]);
-}
-
-function catalogue(): object {
-  try {
-    const file = process.env.OPENCODE_MODELS_PATH || join(paths.cache, "models", "index.json");
-    return (JSON.parse(readFileSync(file, "utf8").trim()) as object | null) ?? {};
-  } catch {
-    // Without a usable copy there are no such providers.
-    return {};
-  }
 }

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { isObject } from "../base/json.ts";
 import { isWithin, paths } from "../base/paths.ts";
-import { readText, realPath, statOf } from "./disk.ts";
+import { realPath, textOrEmpty } from "./disk.ts";
 import { type Layer, secretsOf } from "./layer.ts";
 import { allKeyVariables } from "./key-variables.ts";
 import type { Want } from "./reach.ts";
@@ -52,7 +52,7 @@ export function userKeys(layers: Layer[], user: Settings): UserKeys {
       if (kind === "glob") return false;
       if (["/proc", paths.data, paths.opencodeData].some((folder) => isWithin(realPath(folder), name))) return true;
       if (layers.some(({ source, settings }) => realPath(source) === name && secretsOf(settings).length)) return true;
-      return statOf(name)?.isFile() === true && holds(textOr(name));
+      return holds(textOrEmpty(name));
     },
     divertedBy(id, { npm, api, env = [], options = {}, models = {} }) {
       const own = providers.get(id);
@@ -74,17 +74,8 @@ export function userKeys(layers: Layer[], user: Settings): UserKeys {
   };
 }
 
-function textOr(path: string): string {
-  try {
-    return readText(path);
-  } catch {
-    // What cannot be read here cannot be read for the project either.
-    return "";
-  }
-}
-
 function storedLogins(): [string, unknown][] {
-  const files = [paths.data, paths.opencodeData].map((folder) => textOr(join(folder, "auth.json")));
+  const files = [paths.data, paths.opencodeData].map((folder) => textOrEmpty(join(folder, "auth.json")));
   return [...files, process.env.OPENCODE_AUTH_CONTENT ?? ""].flatMap((text) => {
     try {
       return Object.entries(Bun.JSONC.parse(text) as object);

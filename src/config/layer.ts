@@ -4,6 +4,7 @@ import * as v from "valibot";
 import { isObject } from "../base/json.ts";
 import type { Problem } from "../base/errors.ts";
 import { expandHome } from "../base/paths.ts";
+import { withoutScheme } from "../base/secrets.ts";
 import { OTHER_NAMES, toCurrentForm } from "./forms.ts";
 import { type Action, SourceSettings } from "./schema.ts";
 import { configError, lineOf, type Path, type Tree, writtenEntries } from "./tree.ts";
@@ -49,7 +50,7 @@ export function toLayer(written: Tree, origin: Origin, skip = 0): Layer {
   for (const agent of Object.keys(settings.agent ?? {})) {
     for (const rule of rulesOf((tree.agent as Record<string, Tree>)[agent]!)) rules.push({ agent, rule });
   }
-  const absolute = (spec: string) => pluginPath(spec, origin.folder);
+  const absolute = (spec: string) => pluginPath(spec, origin);
   settings.plugin &&= settings.plugin.map((one) =>
     typeof one === "string" ? absolute(one) : [absolute(one[0]), one[1]],
   );
@@ -62,7 +63,7 @@ export function secretsOf({ provider = {}, mcp = {}, agent = {} }: SourceSetting
   const found: string[] = [];
   const search = (value: unknown) => {
     for (const [name, item] of isObject(value) ? Object.entries(value) : []) {
-      if (typeof item === "string" && SECRET_NAME.test(name)) found.push(item.replace(/^(Bearer|Basic|token) +/i, ""));
+      if (typeof item === "string" && SECRET_NAME.test(name)) found.push(withoutScheme(item));
       else search(item);
     }
   };
@@ -71,8 +72,12 @@ export function secretsOf({ provider = {}, mcp = {}, agent = {} }: SourceSetting
   return found;
 }
 
-function pluginPath(spec: string, folder: string): string {
-  if (spec.startsWith("file:///")) return Bun.fileURLToPath(spec);
+function pluginPath(spec: string, { source, folder }: Origin): string {
+  try {
+    if (spec.startsWith("file:///")) return Bun.fileURLToPath(spec);
+  } catch {
+    throw configError(source, undefined, `the plugin ${spec} is not a path. Check its % escapes.`);
+  }
   return /^(\.{1,2}|~)?\//.test(spec) ? resolve(folder, expandHome(spec)) : spec;
 }
 

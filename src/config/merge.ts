@@ -1,10 +1,12 @@
 import { switchedOn } from "../base/env.ts";
+import { mergeValues } from "../base/json.ts";
 import { matches } from "../base/wildcard.ts";
 import type { Layer } from "./layer.ts";
 import { isBanned } from "./policies.ts";
 import type { McpServer, Settings, SourceSettings } from "./schema.ts";
-import { merge } from "./tree.ts";
 
+type AgentSettings = NonNullable<SourceSettings["agent"]>[string];
+type CommandSettings = NonNullable<Settings["command"]>[string];
 type Plugin = NonNullable<Settings["plugin"]>[number];
 
 export const pluginSpec = (plugin: Plugin): string => (typeof plugin === "string" ? plugin : plugin[0]);
@@ -23,14 +25,18 @@ function withPlugin(plugins: Plugin[], entry: Plugin): Plugin[] {
 
 export function mergeLayers(layers: Layer[]): Settings {
   let settings: SourceSettings = {};
+  const agents = new Map<string, AgentSettings>();
+  const commands = new Map<string, CommandSettings>();
   const servers = new Map<string, McpServer>();
   for (const layer of layers) {
-    const { mcp = {}, instructions, plugin, permissions: _, policies: __, ...rest } = layer.settings;
+    const { mcp = {}, instructions, plugin, agent, command, permissions: _, policies: __, ...rest } = layer.settings;
     // `true` switches a feature on; it does not forget how a weaker source set it up.
     for (const key of ["sandbox", "lsp", "formatter"] as const) {
       if (rest[key] === true && typeof settings[key] === "object") delete rest[key];
     }
-    settings = merge(settings, rest);
+    settings = mergeValues(settings, rest);
+    mergeByName(agents, agent);
+    mergeByName(commands, command);
     if (instructions) settings.instructions = [...new Set([...(settings.instructions ?? []), ...instructions])];
     if (plugin) settings.plugin = plugin.reduce(withPlugin, settings.plugin ?? []);
     for (const [name, server] of Object.entries(mcp)) {
@@ -38,14 +44,21 @@ export function mergeLayers(layers: Layer[]): Settings {
       const known = servers.get(name);
       // Headers written for one address never follow the name to another.
       const same = known && (!server.type || (server.type === known.type && urlOf(server) === urlOf(known)));
-      if (same) servers.set(name, merge(known, server as McpServer));
+      if (same) servers.set(name, mergeValues(known, server as McpServer));
       else if (server.type) servers.set(name, server);
     }
   }
   if (switchedOn("DISABLE_AUTOCOMPACT")) settings.compaction = { ...settings.compaction, auto: false };
   if (switchedOn("DISABLE_PRUNE")) settings.compaction = { ...settings.compaction, prune: false };
   if (switchedOn("PURE")) delete settings.plugin;
-  return { ...settings, mcp: servers.size ? Object.fromEntries(servers) : undefined };
+  return { ...settings, agent: recordOf(agents), command: recordOf(commands), mcp: recordOf(servers) };
 }
+
+/** In place, since each markdown file is a layer of its own, and there may be thousands. */
+function mergeByName<T>(known: Map<string, T>, more: Record<string, T> = {}): void {
+  for (const [name, entry] of Object.entries(more)) known.set(name, mergeValues(known.get(name), entry)!);
+}
+
+const recordOf = <T>(named: Map<string, T>) => (named.size ? Object.fromEntries(named) : undefined);
 
 const urlOf = (server: McpServer) => (server.type === "remote" ? server.url : undefined);

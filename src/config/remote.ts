@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as v from "valibot";
 import { messageOf } from "../base/errors.ts";
+import { readAtMost } from "../base/io.ts";
 import { isWithin, paths } from "../base/paths.ts";
 import { USER_AGENT } from "../base/version.ts";
 import { MAX_BYTES } from "./disk.ts";
@@ -16,13 +17,9 @@ const Index = v.object({ skills: v.array(v.object({ name: v.string(), files: v.a
 async function download(url: string | URL): Promise<Buffer> {
   const response = await fetch(url, { headers: { "user-agent": USER_AGENT }, signal: AbortSignal.timeout(TIMEOUT) });
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
-    if ((size += chunk.length) > MAX_BYTES) throw new Error("it is over the limit of 5 MB");
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+  const content = response.body ? await readAtMost(response.body, MAX_BYTES) : Buffer.alloc(0);
+  if (!content) throw new Error("it is over the limit of 5 MB");
+  return content;
 }
 
 async function fromEach<T>(urls: string[], warn: (warning: string) => void, get: (url: string) => Promise<T[]>) {

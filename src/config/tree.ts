@@ -1,5 +1,4 @@
 // Parsed config before validation, and where each of its keys was written.
-import { isObject } from "../base/json.ts";
 import { Problem } from "../base/errors.ts";
 
 export type Tree = Record<string, unknown>;
@@ -32,14 +31,3 @@ export const configError = (source: string, line: number | undefined, message: s
 
 export const tooDeep = (source: string, line?: number): Problem =>
   configError(source, line, `nesting is over the limit of ${MAX_DEPTH} levels. Flatten it.`);
-
-/** Objects merge deeply, and anything else is replaced. Neither argument changes. */
-export function merge<T>(base: T, over: T): T {
-  if (!isObject(base) || !isObject(over)) return over === undefined ? base : over;
-  const merged: Tree = { ...base };
-  for (const [key, value] of Object.entries(over)) {
-    if (value !== undefined && key !== "__proto__")
-      merged[key] = Object.hasOwn(base, key) ? merge(base[key], value) : value;
-  }
-  return merged as T;
-}

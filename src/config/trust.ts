@@ -1,8 +1,9 @@
 // The trust store: a file for each project, so that trusting two projects at once cannot lose either.
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import * as v from "valibot";
 import { messageOf, Problem } from "../base/errors.ts";
+import { replaceFile } from "../base/io.ts";
 import { paths, type Place } from "../base/paths.ts";
 import type { Config } from "./types.ts";
 
@@ -24,13 +25,9 @@ export function approvedParts(place: Place): Record<string, string[]> {
 
 /** Trusts the project as it was when `config` was loaded, whatever its files say by now. */
 export function storeTrust({ place, trust }: Config): void {
-  const file = trustFile(place);
-  const draft = `${file}.${process.pid}`;
   const approved = { ...approvedParts(place), [place.directory]: trust.parts };
   try {
-    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    writeFileSync(draft, `${JSON.stringify({ root: place.root, approved }, null, 2)}\n`, { mode: 0o600 });
-    renameSync(draft, file);
+    replaceFile(trustFile(place), `${JSON.stringify({ root: place.root, approved }, null, 2)}\n`);
   } catch (error) {
     throw new Problem(`Trust could not be stored (${messageOf(error)}). Make ${paths.data} writable.`, "storage");
   }
@@ -39,6 +36,6 @@ export function storeTrust({ place, trust }: Config): void {
 /** Whether there was any trust to remove. */
 export function removeTrust(place: Place): boolean {
   const stored = existsSync(trustFile(place));
-  rmSync(trustFile(place), { force: true });
+  if (stored) rmSync(trustFile(place), { force: true });
   return stored;
 }

@@ -1,24 +1,19 @@
 // What is known of providers without asking them: the built-in list, under a copy of models.dev if the user has one.
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Problem } from "../base/errors.ts";
-import { paths } from "../base/paths.ts";
 import BUILT_IN from "./catalogue.tsv" with { type: "file" };
+import { keyVariablesOf, listedProviders, MODELS_FOLDER, readModelsFile } from "../config/models-list.ts";
 import type { Entry } from "./describe.ts";
-import { isObject, own, parseJSON } from "../base/json.ts";
+import { isObject, own } from "../base/json.ts";
 import { KNOWN, type Known } from "./known.ts";
 
-/** `models --refresh` leaves an index here, and a file for each provider, so that a start parses only what it uses. */
-export const REFRESHED = join(paths.cache, "models");
-export const INDEX = join(REFRESHED, "index.json");
 export const fileOf = (providerID: string): string =>
-  join(REFRESHED, `provider-${encodeURIComponent(providerID)}.json`);
+  join(MODELS_FOLDER, `provider-${encodeURIComponent(providerID)}.json`);
 
 /** These take only a login that is issued to another client. */
 const CLOSED = ["github-copilot", "github-copilot-enterprise"];
 
-const readJSON = (file: string): unknown =>
-  existsSync(file) ? parseJSON(readFileSync(file, "utf8").trim()) : undefined;
 const text = (value: unknown) => (typeof value === "string" ? value : undefined);
 
 export class Catalogue {
@@ -27,20 +22,17 @@ export class Catalogue {
   private readonly outside: Record<string, unknown>;
 
   constructor() {
-    const outside = readJSON(this.path || INDEX);
-    if (this.path && !isObject(outside)) {
+    const outside = listedProviders();
+    if (this.path && !outside) {
       throw new Problem(
         `OPENCODE_MODELS_PATH names ${this.path}, which is missing or is not a copy of models.dev's api.json.`,
         "config",
       );
     }
-    this.outside = isObject(outside) ? outside : {};
+    this.outside = outside ?? {};
     for (const [id, provider] of Object.entries(this.outside)) {
       if (id in this.providers || CLOSED.includes(id) || !isObject(provider)) continue;
-      // models.dev lists a provider's other variables, such as an account id, with those for its key.
-      const env = Array.isArray(provider.env)
-        ? provider.env.map(String).filter((name) => /KEY|TOKEN|_PAT$/.test(name))
-        : [];
+      const env = keyVariablesOf(provider);
       this.providers[id] = { name: text(provider.name) ?? id, env, npm: text(provider.npm), api: text(provider.api) };
     }
   }
@@ -51,7 +43,7 @@ export class Catalogue {
     const builtIn = builtInModels(providerID);
     if (!own(this.outside, providerID)) return builtIn;
     const { overlay } = await import("./models-dev.ts");
-    return overlay(builtIn, this.path ? this.outside[providerID] : readJSON(fileOf(providerID)));
+    return overlay(builtIn, this.path ? this.outside[providerID] : readModelsFile(fileOf(providerID)));
   }
 }
 

@@ -25,10 +25,10 @@ export const headersOf = (...layers: (Record<string, string> | undefined)[]): Re
     layers.flatMap((layer) => Object.entries(layer ?? {}).map(([name, value]) => [name.toLowerCase(), value])),
   );
 
-export interface ProviderOptions {
+export interface ConnectOptions {
   /** Carries every model request, on every wire. */
   fetch?: typeof fetch;
-  /** Demand no key, and ask no server for its models. */
+  /** No credentials are looked for, as in a replay. */
   keyless?: boolean;
 }
 
@@ -37,7 +37,7 @@ export async function connect(
   provider: Provider,
   info: ModelInfo,
   entry: Entry,
-  options: ProviderOptions,
+  options: ConnectOptions,
 ): Promise<(variant?: string) => Model> {
   const { interleaved } = entry;
   const chat = own(CHAT_PACKAGES, info.npm);

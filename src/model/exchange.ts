@@ -1,8 +1,10 @@
 import { codeOf, messageOf } from "../base/errors.ts";
+import { MEGABYTE } from "../base/io.ts";
 import { maskDeep } from "../base/secrets.ts";
 import { USER_AGENT } from "../base/version.ts";
+import { LONGEST_TIMER } from "../base/waiting.ts";
 import { borrowedBytes } from "./body.ts";
-import { ModelError, type ModelErrorKind } from "./error.ts";
+import { endless, ModelError, type ModelErrorKind } from "./error.ts";
 import { parseJSON } from "../base/json.ts";
 
 /** In milliseconds. `false` or 0 is no limit. */
@@ -11,13 +13,22 @@ export type Timeouts = Partial<Record<"timeout" | "headerTimeout" | "chunkTimeou
 const HOSTED_SILENCE = 5 * 60_000;
 /** A model on a CPU can read a long prompt, or write a call that its server holds back, for this long. */
 const LOCAL_SILENCE = 60 * 60_000;
-const LOCAL_HOST =
-  /^([^.]+|.*\.(local|localhost|lan|internal|home\.arpa|ts\.net)|(0|10|127|192\.168|172\.(1[6-9]|2\d|3[01])|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\.[\d.]+)$/;
-const LONGEST_TIMER = 2 ** 31 - 1;
+const LOCAL_HOSTS = [
+  // A bare name, or any IPv6 address.
+  /^[^.]+$/,
+  /\.(local|localhost|lan|internal|home\.arpa|ts\.net)$/,
+  // Loopback and the private ranges.
+  /^(0|10|127|192\.168|172\.(1[6-9]|2\d|3[01]))\.[\d.]+$/,
+  // 100.64.0.0/10, which Tailscale uses.
+  /^100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7])\.[\d.]+$/,
+];
 const MOST_REDIRECTS = 5;
-const MOST_ERROR_BYTES = 1 << 20;
+const MOST_ERROR_BYTES = MEGABYTE;
+/** Several times the longest reply that any model gives, at one token an event. */
+const MOST_RESPONSE_BYTES = 128 * MEGABYTE;
 
-const defaultSilence = (url: URL): number => (LOCAL_HOST.test(url.hostname) ? LOCAL_SILENCE : HOSTED_SILENCE);
+const defaultSilence = (url: URL): number =>
+  LOCAL_HOSTS.some((host) => host.test(url.hostname)) ? LOCAL_SILENCE : HOSTED_SILENCE;
 
 /** The HTTP of one attempt: its time limits, its redirects, and the meaning of its failures. */
 export class Exchange {
@@ -27,6 +38,7 @@ export class Exchange {
   private silence?: Timer;
   private url?: URL;
   private foreign?: unknown;
+  private received = 0;
 
   constructor(
     private readonly transport: typeof fetch,
@@ -59,8 +71,7 @@ export class Exchange {
     for (let redirects = 0; ; redirects++) {
       this.url = url;
       this.watch("headerTimeout", "did not answer within");
-      // The real fetch copies its body at once. A stand-in may keep it.
-      const body = !pieces ? init.body : this.transport === fetch ? borrowedBytes(pieces) : pieces.join("");
+      const body = pieces ? this.bodyOf(pieces) : init.body;
       const options = { ...init, body, headers, signal: this.signal, redirect: "manual", timeout: false } as const;
       const response = await this.transport(url.href, options).catch((error) => this.broken(error));
       this.watch("chunkTimeout", "was silent for");
@@ -85,14 +96,21 @@ export class Exchange {
     const { value } = await reader.read().catch((error) => this.broken(error));
     this.signal.throwIfAborted();
     this.silence?.refresh();
+    this.received += value?.length ?? 0;
+    if (this.received > MOST_RESPONSE_BYTES) throw endless(`${MOST_RESPONSE_BYTES / MEGABYTE} MB`);
     return value;
   }
 
   async text(response: Response, most = Infinity): Promise<string> {
     const reader = response.body?.getReader();
     const pieces: Uint8Array[] = [];
-    for (let size = 0, piece; reader && size < most && (piece = await this.read(reader)); size += piece.length)
+    let size = 0;
+    while (reader && size < most) {
+      const piece = await this.read(reader);
+      if (!piece) break;
       pieces.push(piece);
+      size += piece.length;
+    }
     return new TextDecoder().decode(Buffer.concat(pieces));
   }
 
@@ -117,6 +135,11 @@ export class Exchange {
     clearTimeout(this.silence);
     this.caller?.removeEventListener("abort", this.stop);
     if (hangUp) this.controller.abort();
+  }
+
+  /** The real fetch copies its body at once. A stand-in may keep it. */
+  private bodyOf(pieces: string[]): Uint8Array | string {
+    return this.transport === fetch ? borrowedBytes(pieces) : pieces.join("");
   }
 
   private headersOf(init: RequestInit): Headers {
@@ -147,7 +170,10 @@ export class Exchange {
     this.signal.throwIfAborted();
     const given: unknown = codeOf(error);
     // A failure of the network has a code. Anything else that a stand-in for fetch throws is its own.
-    if (typeof given !== "string" && this.transport !== fetch) throw (this.foreign = error);
+    if (typeof given !== "string" && this.transport !== fetch) {
+      this.foreign = error;
+      throw error;
+    }
     const code = typeof given === "string" ? given : messageOf(error);
     const host = this.url?.host;
     if (/CERT|SELF_SIGNED|UNABLE_TO_(GET|VERIFY)/.test(code)) {
@@ -168,8 +194,11 @@ export class Exchange {
 export async function fetchJSON(address: string, init: RequestInit, timeout: number): Promise<unknown> {
   const exchange = new Exchange(fetch, { timeout });
   try {
-    return parseJSON(await exchange.text(await exchange.fetch(address, init)));
-  } finally {
+    const text = await exchange.text(await exchange.fetch(address, init));
     exchange.close(false);
+    return parseJSON(text);
+  } catch (error) {
+    exchange.close(true);
+    throw error;
   }
 }

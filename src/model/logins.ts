@@ -1,10 +1,12 @@
 // Stored logins: skiff's auth.json over OpenCode's, which is never written.
-import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, messageOf, Problem } from "../base/errors.ts";
+import { replaceFile } from "../base/io.ts";
 import { paths } from "../base/paths.ts";
 import { keepSecret } from "../base/secrets.ts";
 import { isObject } from "../base/json.ts";
+import { readText } from "../config/disk.ts";
 
 export interface Login {
   type: "api" | "oauth" | "wellknown";
@@ -119,16 +121,7 @@ function stampOf(file: string): string {
   }
 }
 
-function readEntries(file: string): Entries {
-  if (!stampOf(file)) return {};
-  let text: string;
-  try {
-    text = readFileSync(file, "utf8");
-  } catch (error) {
-    throw new Problem(`${file} cannot be read (${codeOf(error)}). Mend its permissions or remove it.`, "storage");
-  }
-  return parse(text, file);
-}
+const readEntries = (file: string): Entries => (stampOf(file) ? parse(readText(file), file) : {});
 
 function parse(text: string, source: string): Entries {
   try {
@@ -140,19 +133,17 @@ function parse(text: string, source: string): Entries {
   throw new Problem(`${source} is not a JSON object. Mend or remove it.`, "storage");
 }
 
-/** Rewrites our file under a lock, so that logins made at once all survive, and by a rename, so that it is never half written. */
+/** Rewrites our file under a lock, so that logins made at once all survive. */
 function change(edit: (entries: Entries) => void): void {
-  const [lock, draft] = [`${AUTH_FILE}.lock`, `${AUTH_FILE}.${process.pid}`];
+  const lock = `${AUTH_FILE}.lock`;
   try {
     mkdirSync(paths.data, { recursive: true, mode: 0o700 });
     acquire(lock);
     try {
       const entries = readEntries(AUTH_FILE);
       edit(entries);
-      writeFileSync(draft, `${JSON.stringify(entries, null, 2)}\n`, { mode: 0o600, flush: true });
-      renameSync(draft, AUTH_FILE);
+      replaceFile(AUTH_FILE, `${JSON.stringify(entries, null, 2)}\n`);
     } finally {
-      rmSync(draft, { force: true });
       rmSync(lock, { recursive: true, force: true });
     }
   } catch (error) {

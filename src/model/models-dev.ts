@@ -1,9 +1,10 @@
 // models.dev: fetching it when asked, and reading its entries.
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import * as v from "valibot";
 import { messageOf, Problem } from "../base/errors.ts";
+import { replaceFile } from "../base/io.ts";
+import { MODELS_INDEX } from "../config/models-list.ts";
 import { Settings } from "../config/schema.ts";
-import { fileOf, INDEX, REFRESHED } from "./catalogue.ts";
+import { fileOf } from "./catalogue.ts";
 import type { Entry } from "./describe.ts";
 import { fetchJSON } from "./exchange.ts";
 import { isObject, merge, own } from "../base/json.ts";
@@ -55,10 +56,9 @@ export async function refresh(): Promise<{ address: string; count: number }> {
       v.is(Provider, given) ? [{ id, given }] : [],
     );
     if (!providers.length) throw new Error("It lists no providers.");
-    mkdirSync(REFRESHED, { recursive: true, mode: 0o700 });
     for (const { id, given } of providers) store(fileOf(id), given);
     store(
-      INDEX,
+      MODELS_INDEX,
       Object.fromEntries(providers.map(({ id, given: { name, env, npm, api } }) => [id, { name, env, npm, api }])),
     );
     return { address, count: providers.length };
@@ -67,8 +67,4 @@ export async function refresh(): Promise<{ address: string; count: number }> {
   }
 }
 
-function store(file: string, value: unknown): void {
-  const draft = `${file}.${process.pid}`;
-  writeFileSync(draft, JSON.stringify(value));
-  renameSync(draft, file);
-}
+const store = (file: string, value: unknown) => replaceFile(file, JSON.stringify(value), { flush: false });

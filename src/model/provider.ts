@@ -1,6 +1,6 @@
 // One provider: what is known of it, with config laid over that.
 import { Problem } from "../base/errors.ts";
-import { keepSecret } from "../base/secrets.ts";
+import { keepSecret, withoutScheme } from "../base/secrets.ts";
 import type { ProviderSettings } from "../config/schema.ts";
 import type { Entry } from "./describe.ts";
 import { isObject, merge, own } from "../base/json.ts";
@@ -15,8 +15,7 @@ const BARE_ORIGIN = /^(\w+:\/\/[^/]+)\/?$/;
 function keepSecrets(tree: object): void {
   for (const [name, value] of Object.entries(tree)) {
     if (isObject(value)) keepSecrets(value);
-    else if (typeof value === "string" && SECRET_NAME.test(name))
-      keepSecret(value.trim().replace(/^(Bearer|Basic) +/i, ""));
+    else if (typeof value === "string" && SECRET_NAME.test(name)) keepSecret(withoutScheme(value.trim()));
   }
 }
 

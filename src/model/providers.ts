@@ -4,7 +4,7 @@ import { CLOUD_SECRETS } from "../config/key-variables.ts";
 import { matches } from "../base/wildcard.ts";
 import type { Settings } from "../config/schema.ts";
 import { Catalogue } from "./catalogue.ts";
-import { connect, type ProviderOptions } from "./connect.ts";
+import { connect, type ConnectOptions } from "./connect.ts";
 import { describe, type Entry } from "./describe.ts";
 import { own } from "../base/json.ts";
 import { KNOWN } from "./known.ts";
@@ -25,7 +25,7 @@ const listsModels = ({ config }: Provider) => Object.keys(config?.models ?? {}).
 const infoOf = (provider: Provider, id: string, entry: Entry) =>
   describe(provider.id, id, entry, provider.npm(id, entry));
 
-export function createProviders(settings: Settings, options: ProviderOptions = {}): Providers {
+export function createProviders(settings: Settings, options: Pick<ConnectOptions, "fetch"> = {}): Providers {
   const catalogue = new Catalogue();
   const ids = new Set([...Object.keys(settings.provider ?? {}), ...Object.keys(catalogue.providers)]);
   // Making a provider, and reading the logins, is what has their keys masked; so even disabled ones are made.
@@ -55,7 +55,6 @@ export function createProviders(settings: Settings, options: ProviderOptions = {
 
   /** Whether its server has the last word on its models. */
   const asksServer = (provider: Provider): boolean =>
-    !options.keyless &&
     Boolean(provider.known?.local ?? (!listsModels(provider) && provider.hasOwnAddress && !provider.known?.anyModel));
 
   async function entriesOf(provider: Provider): Promise<Map<string, Entry>> {
@@ -78,7 +77,7 @@ export function createProviders(settings: Settings, options: ProviderOptions = {
         throw error;
       }
     }
-    const open = provider.known?.anyModel || (options.keyless && !listsModels(provider));
+    const open = provider.known?.anyModel;
     const entry = entries.get(modelID) ?? (open ? provider.entries({ [modelID]: {} }).get(modelID) : undefined);
     if (entry) return entry;
     const near = didYouMean(modelID, entries.keys(), `${provider.id}/`);
@@ -91,7 +90,7 @@ export function createProviders(settings: Settings, options: ProviderOptions = {
 
   async function resolve(ref: ModelRef): Promise<Model> {
     const provider = find(ref.providerID);
-    if (!options.keyless && !provider.needsNoKey && !provider.credential()) throw provider.missingKey();
+    if (!provider.needsNoKey && !provider.credential()) throw provider.missingKey();
     const name = formatModelRef(ref);
     let connection = connections.get(name);
     if (!connection) {

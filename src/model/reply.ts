@@ -1,5 +1,7 @@
 import { newID } from "../base/ids.ts";
+import { MEGABYTE } from "../base/io.ts";
 import { isObject, parseJSON } from "../base/json.ts";
+import { endless } from "./error.ts";
 import type { Block, Call, Delta, Finish, ModelInfo, Reply, Usage } from "./types.ts";
 
 export type Prose = Exclude<Block, Call>;
@@ -7,24 +9,30 @@ export type Prose = Exclude<Block, Call>;
 /** Token counts as most APIs give them: the parts are included in `prompt` and `completion`. */
 export type Totals = Partial<Record<"prompt" | "completion" | "reasoning" | "cacheRead" | "cacheWrite", unknown>>;
 
-const count = (value: unknown): number => Math.max(0, Math.round(Number(value)) || 0);
+const MOST_TEXT = 16 * MEGABYTE;
+export const MOST_BLOCKS = 10_000;
+
+const count = (value: unknown): number => (typeof value === "object" ? 0 : Math.max(0, Math.round(Number(value)) || 0));
 
 /** Gathers a streamed reply, and announces it piece by piece. */
 export class ReplyBuilder {
   readonly blocks: Block[] = [];
   finish?: Finish;
   totals: Totals = {};
+  private length = 0;
 
   constructor(private readonly onDelta: (delta: Delta) => void) {}
 
   open(type: Prose["type"], text = ""): Prose {
     const block: Prose = { type, text: "" };
-    this.blocks.push(block);
+    this.add(block);
     this.extend(block, text);
     return block;
   }
 
   extend(block: Prose, text: string): void {
+    this.length += text.length;
+    if (this.length > MOST_TEXT) throw endless(`${MOST_TEXT / MEGABYTE} MB of text`);
     block.text += text;
     this.onDelta({ index: this.blocks.lastIndexOf(block), type: block.type, text });
   }
@@ -33,7 +41,7 @@ export class ReplyBuilder {
   openCall(given: string | undefined, name: string): Call {
     const taken = this.blocks.some((block) => block.type === "call" && block.id === given);
     const call: Call = { type: "call", id: given && !taken ? given : newID("call"), name, input: {} };
-    this.onDelta({ index: this.blocks.push(call) - 1, type: "call", id: call.id, name });
+    this.onDelta({ index: this.add(call), type: "call", id: call.id, name });
     return call;
   }
 
@@ -54,13 +62,17 @@ export class ReplyBuilder {
     return { blocks, finish: calls && finish !== "length" ? "tool-calls" : plain, usage, cost: cost(usage, prices) };
   }
 
+  /** Gives the block's index. */
+  private add(block: Block): number {
+    if (this.blocks.length === MOST_BLOCKS) throw endless(`${MOST_BLOCKS} parts`);
+    return this.blocks.push(block) - 1;
+  }
+
   private usage(): Usage {
     const { totals } = this;
-    const [reasoning, cacheRead, cacheWrite] = [
-      count(totals.reasoning),
-      count(totals.cacheRead),
-      count(totals.cacheWrite),
-    ];
+    const reasoning = count(totals.reasoning);
+    const cacheRead = count(totals.cacheRead);
+    const cacheWrite = count(totals.cacheWrite);
     const input = count(count(totals.prompt) - cacheRead - cacheWrite);
     return { input, output: count(count(totals.completion) - reasoning), reasoning, cacheRead, cacheWrite };
   }

@@ -397,3 +397,15 @@ test("a server that has stopped is a passing failure that names it", async () =>
     message: expect.stringContaining("Cannot connect to 127.0.0.1"),
   });
 });
+
+test.each([
+  { delta: { content: [null] } },
+  { delta: { reasoning_details: 1 } },
+  { delta: { tool_calls: 1 } },
+  { delta: { tool_calls: [{ function: { name: 1 } }] } },
+  { finish_reason: 1 },
+])("a chunk with a field of the wrong type is the stream's failure: %j", async (choice) => {
+  using server = serve(() => new Response(`data: ${JSON.stringify({ choices: [choice] })}\n\n`));
+  const m = await modelAt(server.url);
+  expect(await m.fail()).toMatchObject({ kind: "transient", message: expect.stringContaining("broken JSON") });
+});

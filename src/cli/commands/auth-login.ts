@@ -1,4 +1,5 @@
 import { Problem } from "../../base/errors.ts";
+import { readAtMost } from "../../base/io.ts";
 import { loadConfig } from "../../config/load.ts";
 import { AUTH_FILE, AUTH_VARIABLE, saveKey } from "../../model/logins.ts";
 import { didYouMean } from "../../model/near.ts";
@@ -7,6 +8,8 @@ import type { ProviderInfo } from "../../model/types.ts";
 import { defineCommand } from "../command.ts";
 import { stderr, stdout } from "../output.ts";
 import { askChoice, askSecret, askText, canAsk } from "../prompt.ts";
+
+const LONGEST_KEY = 64 * 1024;
 
 export default defineCommand({
   words: "[provider]",
@@ -31,16 +34,15 @@ export default defineCommand({
 
     const needsResource = id === "azure" && canAsk() && !match?.configured && !process.env.AZURE_RESOURCE_NAME;
     const metadata = needsResource ? { resourceName: await askText("Azure resource name") } : undefined;
-    saveKey(id, canAsk() ? await askSecret(`API key for ${match?.name ?? id}`) : await Bun.stdin.text(), metadata);
+    saveKey(id, canAsk() ? await askSecret(`API key for ${match?.name ?? id}`) : await pipedKey(), metadata);
     stdout.line(`Stored the key for ${id} in ${AUTH_FILE}.`);
 
-    if (!match)
+    if (!match) {
+      const ids = known.map((other) => other.id);
       stderr.line(
-        `No provider is called "${id}" yet, so the key waits until config defines one.${didYouMean(
-          id,
-          known.map((other) => other.id),
-        )}`,
+        `No provider is called "${id}" yet, so the key waits until config defines one.${didYouMean(id, ids)}`,
       );
+    }
     if (match?.keySource === "config") stderr.line("Your config gives this provider an apiKey, which is used instead.");
     if (process.env[AUTH_VARIABLE]) stderr.line(`While ${AUTH_VARIABLE} is set, stored logins are not used.`);
   },
@@ -49,4 +51,11 @@ export default defineCommand({
 async function pick(known: ProviderInfo[]): Promise<string> {
   const choices = known.map(({ id, name }) => ({ value: id, label: name, hint: id }));
   return (await askChoice("Provider", [...choices, { value: "", label: "Other" }])) || askText("Provider id");
+}
+
+async function pipedKey(): Promise<string> {
+  const bytes = await readAtMost(Bun.stdin.stream(), LONGEST_KEY);
+  if (!bytes)
+    throw new Problem("What came on stdin is over the limit of 64 KB, so it is no key. Pipe in the key alone.");
+  return bytes.toString();
 }

@@ -1,8 +1,12 @@
 import { messageOf, Problem } from "../../base/errors.ts";
+import { MEGABYTE } from "../../base/io.ts";
+import { readText } from "../../config/disk.ts";
 import { readExport } from "../../opencode/import.ts";
 import { Runtime } from "../../session/runtime.ts";
 import { defineCommand } from "../command.ts";
 import { stdout } from "../output.ts";
+
+const LARGEST_EXPORT = 512 * MEGABYTE;
 
 export default defineCommand({
   words: "FILE",
@@ -14,11 +18,14 @@ export default defineCommand({
     const runtime = new Runtime();
     // Loading the project makes its keys known, so that any in the file are masked.
     await runtime.projects.get(process.cwd());
+    const text = readText(file!, LARGEST_EXPORT);
     try {
-      const { id } = runtime.create({ ...readExport(await Bun.file(file!).json()), directory: process.cwd() });
+      const { id } = runtime.create({ ...readExport(JSON.parse(text)), directory: process.cwd() });
       stdout.line(`Imported session: ${id}`);
     } catch (error) {
-      throw new Problem(`Cannot import ${file}: ${messageOf(error)}`);
+      const cause =
+        error instanceof RangeError ? "it is nested too deeply. Export the session again." : messageOf(error);
+      throw new Problem(`Cannot import ${file}: ${cause}`);
     }
   },
 });

@@ -1,9 +1,9 @@
-import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Failure, failureOf, Stop } from "../../agent/failure.ts";
 import type { Part } from "../../agent/transcript.ts";
 import { Problem } from "../../base/errors.ts";
 import { newID } from "../../base/ids.ts";
+import { statOf } from "../../config/disk.ts";
 import { findPlace } from "../../config/place.ts";
 import { parseModelRef } from "../../model/ref.ts";
 import { modeRules } from "../../policy/rules.ts";
@@ -27,7 +27,7 @@ import { onStopSignal } from "../signals.ts";
 
 function isFile(word: string, { dir, attach, server }: Record<string, unknown>): boolean {
   const folder = typeof dir === "string" && !attach && !server ? dir : "";
-  return word.length < 256 && statSync(resolve(folder, word), { throwIfNoEntry: false })?.isFile() === true;
+  return statOf(resolve(folder, word))?.isFile() === true;
 }
 
 const FLAGS = {

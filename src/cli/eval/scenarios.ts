@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { Problem } from "../../base/errors.ts";
-import { readText } from "../../config/disk.ts";
+import { readText, requireFile, statOf } from "../../config/disk.ts";
 
 export interface Scenario {
   name: string;
@@ -10,14 +10,14 @@ export interface Scenario {
 }
 
 const NEEDED = ["prompt.txt", "check.sh"];
+const SCRIPTS = ["setup.sh", "check.sh"];
 
 const isScenario = (folder: string) => NEEDED.some((name) => existsSync(join(folder, name)));
 
 /** The scenarios in a folder, or the folder itself if it is one. Their order is the same on every machine. */
 export function findScenarios(given: string): Scenario[] {
   const top = resolve(given);
-  if (!statSync(top, { throwIfNoEntry: false })?.isDirectory())
-    throw new Problem(`${given} is not a folder. Name one that holds scenarios.`);
+  if (!statOf(top)?.isDirectory()) throw new Problem(`${given} is not a folder. Name one that holds scenarios.`);
   const inside = () =>
     readdirSync(top)
       .sort()
@@ -30,6 +30,7 @@ export function findScenarios(given: string): Scenario[] {
   return folders.map((folder) => {
     const missing = NEEDED.find((name) => !existsSync(join(folder, name)));
     if (missing) throw new Problem(`The scenario ${folder} has no ${missing}. Add it, or move the folder away.`);
+    for (const script of SCRIPTS.map((name) => join(folder, name)).filter(statOf)) requireFile(script);
     const prompt = readText(join(folder, "prompt.txt")).trim();
     if (!prompt) throw new Problem(`${join(folder, "prompt.txt")} is empty. Write the task in it.`);
     return { name: basename(folder), folder, prompt };

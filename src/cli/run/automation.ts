@@ -3,6 +3,7 @@ import { Budget } from "../../agent/budget.ts";
 import { type Failure, Stop } from "../../agent/failure.ts";
 import type { PromptOptions } from "../../agent/transcript.ts";
 import { codeOf, Problem } from "../../base/errors.ts";
+import { LONGEST_TIMER } from "../../base/waiting.ts";
 import type { Agent, Rule } from "../../config/types.ts";
 import { createProviders } from "../../model/providers.ts";
 import { formatModelRef } from "../../model/ref.ts";
@@ -20,7 +21,6 @@ import { printJson } from "./json.ts";
 import { hostFailure, type Summary, Tally } from "./summary.ts";
 import { approvals, ceiling, type Listed, parseTools, requireKnown, toolSwitches } from "./tools.ts";
 
-const LONGEST_TIMER = 2 ** 31 - 1;
 const HOST_POLL_MS = 200;
 /** The place of a structured answer's text among its step's parts: after any block. */
 const ANSWER_INDEX = 0xfff0;

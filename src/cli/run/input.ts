@@ -10,6 +10,7 @@ const FIRST_BYTE_MS = 3000;
 export async function readStdin(optional: boolean): Promise<string> {
   const stdin = fstatSync(0);
   if (isatty(0) || (stdin.isCharacterDevice() && stdin.rdev === statSync("/dev/null").rdev)) return "";
+  if (stdin.isDirectory()) throw new Problem("stdin is a folder. Redirect it from a file, or from /dev/null.");
   const reader = Bun.stdin.stream().getReader();
   const silence = Promise.withResolvers<undefined>();
   const timer = optional ? setTimeout(silence.resolve, FIRST_BYTE_MS) : undefined;

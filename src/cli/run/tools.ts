@@ -34,7 +34,7 @@ export function parseTools(list: string): Listed[] {
     .map((item) => item.trim())
     .filter(Boolean)
     .map((item) => {
-      const [, name, pattern] = /^([\w.*-]+)(?:\((.*\S.*)\))?$/s.exec(item) ?? [];
+      const [, name, pattern] = /^([\w.*-]+)(?:\(\s*(\S.*)\))?$/s.exec(item) ?? [];
       if (!name || depth)
         throw new Problem(`--tools cannot read "${item}". Write NAME or NAME(PATTERN), with commas between.`);
       const builtIn = BUILT_IN.includes(name.toLowerCase());

@@ -6,6 +6,7 @@ import * as v from "valibot";
 import { messageOf, Problem } from "../../base/errors.ts";
 import { isWithin } from "../../base/paths.ts";
 import { isObject, own } from "../../base/json.ts";
+import { readText, requireFile, statOf } from "../../config/disk.ts";
 import type { ModelInfo } from "../../model/types.ts";
 import { type Line, MANIFEST, type Manifest, REQUESTS } from "./format.ts";
 
@@ -45,9 +46,11 @@ export async function readTrace(given: string): Promise<Trace> {
   if (!existsSync(join(given, REQUESTS)))
     throw new Problem(`${given} holds no trace: it has no ${REQUESTS}. Record one with --trace DIR.`);
   const folder = realpathSync(given);
-  let [at, number] = [MANIFEST, 0];
+  let at = MANIFEST;
+  let number = 0;
   try {
-    const manifest = v.parse(Models, await Bun.file(join(folder, MANIFEST)).json());
+    requireFile(join(folder, REQUESTS));
+    const manifest = v.parse(Models, JSON.parse(readText(join(folder, MANIFEST))));
     const lines: Recorded[] = [];
     for await (const row of createInterface({ input: createReadStream(join(folder, REQUESTS)), crlfDelay: Infinity })) {
       at = `${REQUESTS}:${++number}`;
@@ -55,7 +58,8 @@ export async function readTrace(given: string): Promise<Trace> {
       const line = v.parse(Entry, JSON.parse(row.trim()));
       if (!own(manifest.models, line.model)) throw new Error(`${MANIFEST} does not describe ${line.model}`);
       const response = line.finish && realpathSync(resolve(folder, line.response ?? ""));
-      if (response && !isWithin(`${folder}/`, response)) throw new Error("its response is not a file in the trace");
+      if (response && !(isWithin(`${folder}/`, response) && statOf(response)?.isFile()))
+        throw new Error("its response is not a file in the trace");
       lines.push({ ...line, response });
     }
     if (!lines.length) throw new Error("it has no request");

@@ -1,6 +1,6 @@
 // Keys that skiff holds are masked wherever they stand. This catches the rest by their place in a request: short ones,
 // those under names of the user's own, and tokens that a provider's package fetched for itself.
-import { keepSecret, MASK, mask } from "../../base/secrets.ts";
+import { keepSecret, mask, MASK, withoutScheme } from "../../base/secrets.ts";
 
 /** A gateway may want its key under any name, so a request's other headers are never shown. */
 const PLAIN_HEADER =
@@ -26,14 +26,14 @@ export class Redactor {
   private readonly sent: string[] = [];
 
   constructor(address: string, headers: Headers) {
-    const hide = (value: string) => (this.sent.push(value.replace(/^(Bearer|Basic) +/i, "")), MASK);
+    const hide = (value: string) => (this.sent.push(withoutScheme(value)), MASK);
     const { origin, pathname, searchParams } = new URL(address);
     const query = [...searchParams].map(
       ([name, value]) => `${name}=${PLAIN_QUERY.includes(name) ? value : hide(value)}`,
     );
     this.url = mask(origin + pathname.replace(PATH_TOKEN, hide) + (query.length ? `?${query.join("&")}` : ""));
     for (const [name, value] of headers) this.headers[name] = PLAIN_HEADER.test(name) ? mask(value) : hide(value);
-    keepSecret(headers.get("authorization")?.replace(/^(Bearer|Basic) +/i, ""));
+    keepSecret(withoutScheme(headers.get("authorization") ?? ""));
   }
 
   /** For what a server says of a request, in which it may repeat the credentials. */

@@ -5,7 +5,7 @@ import { plural } from "../../base/text.ts";
 import type { Settings } from "../../config/schema.ts";
 import { connect } from "../../model/connect.ts";
 import { ModelError } from "../../model/error.ts";
-import { isObject, own } from "../../base/json.ts";
+import { mapStrings, own } from "../../base/json.ts";
 import { Provider } from "../../model/provider.ts";
 import { formatModelRef } from "../../model/ref.ts";
 import type { Model, ModelInfo, ModelRef, Providers, Reply } from "../../model/types.ts";
@@ -91,16 +91,10 @@ export class Replay {
     const { directory } = this.trace;
     const old =
       directory && directory !== "/" && new RegExp(`(?<![\\w./-])${RegExp.escape(directory)}(?![\\w.-])`, "g");
-    const move = (value: unknown): unknown => {
-      if (typeof value === "string")
-        return this.renamed.get(value) ?? (old ? value.replace(old, () => this.lanes.directory) : value);
-      if (Array.isArray(value)) return value.map(move);
-      return isObject(value)
-        ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, move(item)]))
-        : value;
-    };
+    const move = (text: string) =>
+      this.renamed.get(text) ?? (old ? text.replace(old, () => this.lanes.directory) : text);
     const blocks = reply.blocks.map((block) =>
-      block.type === "call" ? { ...block, input: move(block.input) as typeof block.input } : block,
+      block.type === "call" ? { ...block, input: mapStrings(block.input, move) } : block,
     );
     return { ...reply, blocks };
   }

@@ -1,9 +1,9 @@
 // The language servers of one project, and what they add to an edit's result.
 import { dirname, relative } from "node:path";
 import { switchedOn } from "../../base/env.ts";
+import { merge } from "../../base/json.ts";
 import { plural } from "../../base/text.ts";
 import { MAX_BYTES, statOf } from "../../config/disk.ts";
-import { merge } from "../../config/tree.ts";
 import type { Config } from "../../config/types.ts";
 import { locate } from "../../tools/locate.ts";
 import type { AfterWrite, Tool } from "../../tools/tool.ts";

@@ -1,9 +1,8 @@
 // `auth.loader` and `provider.models`. Each runs once, at load, and what it gives becomes the provider's settings.
 import * as v from "valibot";
-import { isObject } from "../../base/json.ts";
+import { isObject, merge } from "../../base/json.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { ModelSettings, ProviderSettings } from "../../config/schema.ts";
-import { merge } from "../../config/tree.ts";
 import type { Config } from "../../config/types.ts";
 import { readLogins } from "../../model/logins.ts";
 import { createProviders } from "../../model/providers.ts";

@@ -1,6 +1,7 @@
 // Turns the chunks of a chat completion into a reply.
 import { isObject, own, parseJSON } from "../../base/json.ts";
-import type { Prose, ReplyBuilder, Totals } from "../reply.ts";
+import { endless } from "../error.ts";
+import { MOST_BLOCKS, type Prose, type ReplyBuilder, type Totals } from "../reply.ts";
 import type { Call, Finish } from "../types.ts";
 
 type Maybe<T> = { [K in keyof T]?: T[K] | null };
@@ -57,6 +58,11 @@ const FINISHES: Record<string, Finish> = {
 };
 const FAILED = /error$|^insufficient_system_resource$|^abort$|context_\w+_exceeded/;
 const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text"] as const;
+/** The field that holds the words of each kind of `reasoning_details` that comes in pieces. */
+const DETAIL_TEXT = new Map<unknown, "text" | "summary">([
+  ["reasoning.text", "text"],
+  ["reasoning.summary", "summary"],
+]);
 
 /** The failure that a chunk reports, as the body that a refusal would have had. */
 export function failureIn(chunk: Chunk): object | undefined {
@@ -138,7 +144,7 @@ export class ChunkReader {
     for (const detail of piece.reasoning_details ?? []) {
       if (!field) this.content("reasoning", detail.text ?? detail.summary);
       const last = this.details.at(-1);
-      const key = detail.type === "reasoning.text" ? "text" : detail.type === "reasoning.summary" && "summary";
+      const key = DETAIL_TEXT.get(detail.type);
       if (key && last && last.type === detail.type && last.index === detail.index && !last.signature) {
         const present = Object.fromEntries(Object.entries(detail).filter(([, value]) => value));
         Object.assign(last, present, { [key]: (last[key] ?? "") + (detail[key] ?? "") });
@@ -152,8 +158,7 @@ export class ChunkReader {
     const name = piece.function?.name ?? "";
     const given = piece.function?.arguments ?? "";
     const written = typeof given === "string" ? given : JSON.stringify(given);
-    let draft = this.continued(id, index, name, written);
-    if (!draft) this.drafts.push((draft = { id, index, name: "", written: "" }));
+    const draft = this.continued(id, index, name, written) ?? this.startCall(index);
     draft.id ??= id;
     if (name !== draft.name) draft.name = name.startsWith(draft.name) ? name : draft.name + name;
     // Some servers open with `{}`, or end by sending the whole arguments again.
@@ -162,6 +167,13 @@ export class ChunkReader {
     draft.written += written;
     draft.extra ??= piece.extra_content;
     if (draft.name) draft.call ??= this.reply.openCall(draft.id, draft.name);
+  }
+
+  private startCall(index: number | undefined): Draft {
+    if (this.drafts.length === MOST_BLOCKS) throw endless(`${MOST_BLOCKS} parts`);
+    const draft = { index, name: "", written: "" };
+    this.drafts.push(draft);
+    return draft;
   }
 
   /** The call to which a piece belongs, or undefined if it starts one. Neither `id` nor `index` settles it alone. */
@@ -180,7 +192,8 @@ export class ChunkReader {
       // Some servers number the pieces of a call, not the calls.
       if (!last) return unfinished(this.drafts.findLast((draft) => (id ? draft.id === id : written)));
       // A fresh id on each piece of one call's arguments is no new call; a fresh id with nothing else is.
-      return !id || !last.id ? last : written ? unfinished(last) : undefined;
+      if (!id || !last.id) return last;
+      return written ? unfinished(last) : undefined;
     }
     const draft = id ? (named ?? (last?.name ? undefined : last)) : last;
     if (!draft?.name) return draft;
@@ -194,7 +207,8 @@ export class ChunkReader {
 const isWhole = (written: string): boolean => written.trimEnd().endsWith("}") && isObject(parseJSON(written));
 
 function totalsOf(usage: ChatUsage): Totals {
-  const [prompt, completion] = [usage.prompt_tokens ?? 0, usage.completion_tokens ?? 0];
+  const prompt = usage.prompt_tokens ?? 0;
+  const completion = usage.completion_tokens ?? 0;
   const reasoning = usage.completion_tokens_details?.reasoning_tokens ?? 0;
   // xAI counts reasoning beside the completion, not within it.
   const beside = reasoning > completion || usage.total_tokens === prompt + completion + reasoning;

@@ -1,13 +1,11 @@
 // OpenAI's chat completions, which nearly every server speaks.
-import { createParser } from "eventsource-parser";
 import { Problem } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
-import { clip } from "../../base/text.ts";
 import { ModelError } from "../error.ts";
-import { isObject, own, parseJSON } from "../../base/json.ts";
+import { isObject, own } from "../../base/json.ts";
 import type { Attempt, Endpoint, Quirks, Wire } from "../wire.ts";
 import { MessageWriter } from "./messages.ts";
-import { ChunkReader, failureIn } from "./stream.ts";
+import { readReply } from "./response.ts";
 
 /** Options that config writes as the AI SDK names them. All others go as they are. */
 const OPTION_NAMES: Record<string, string> = {
@@ -18,8 +16,6 @@ const OPTION_NAMES: Record<string, string> = {
   serviceTier: "service_tier",
   reasoningFormat: "reasoning_format",
 };
-/** How long a server may keep the stream open after its finish, to send the usage. */
-const LINGER_MS = 2000;
 
 /** An address under `baseURL`, with the query that it has or that `options.queryParams` gives. */
 export function addressOf({ baseURL, settings }: Pick<Endpoint, "baseURL" | "settings">, path: string): string {
@@ -98,87 +94,4 @@ function fields({ info, settings }: Endpoint, quirks: Quirks, request: Attempt["
   Object.assign(body, settings.extraBody, extraBody);
   for (const name of quirks.refusedFields ?? []) delete body[name];
   return body;
-}
-
-/** `habit` counts the latest replies in a row that looked whole and yet had no finish reason. */
-async function readReply(
-  response: Response,
-  { exchange, reply, request }: Attempt,
-  habit: { unfinished: number },
-): Promise<void> {
-  const chunks = new ChunkReader(reply);
-  const seen: { events?: true; done?: true; failure?: string; garbled?: string } = {};
-  const take = (data: string, event?: string): void => {
-    seen.events = true;
-    if (seen.done || seen.failure || seen.garbled || !data.trim()) return;
-    if (data.trim() === "[DONE]") return void (seen.done = true);
-    const chunk = parseJSON(data);
-    const failure = isObject(chunk) && failureIn(chunk);
-    if (failure || event === "error") seen.failure = failure ? JSON.stringify(failure) : data;
-    else if (isObject(chunk)) chunks.take(chunk);
-    // Events with no blank line between them come as one.
-    else if (data.includes("\n")) for (const line of data.split("\n")) take(line);
-    else if (data.startsWith("{")) seen.garbled = data;
-  };
-  const parser = createParser({
-    onEvent: ({ data, event }) => take(data, event),
-    // Older llama.cpp servers report a failure in a field of their own.
-    onError: ({ field, value }) => field === "error" && take(value ?? "", "error"),
-  });
-
-  const reader = response.body?.getReader();
-  const decoder = new TextDecoder();
-  let plain = "";
-  let linger: Timer | undefined;
-  try {
-    for (let bytes; reader && !seen.done && !seen.failure && !seen.garbled && (bytes = await exchange.read(reader));) {
-      const text = decoder.decode(bytes, { stream: true });
-      if (!seen.events) plain += text;
-      parser.feed(text);
-      if (reply.finish) linger ??= setTimeout(() => void reader.cancel(), LINGER_MS);
-    }
-  } catch (error) {
-    // Once the reply is finished, a broken connection loses only the usage.
-    if (!reply.finish || !(error instanceof ModelError)) throw error;
-  } finally {
-    clearTimeout(linger);
-  }
-  if (seen.done) void drain(reader!);
-  parser.feed("\n\n");
-
-  if (!seen.events && plain.trim() && !plain.startsWith(":")) {
-    const whole = parseJSON(plain);
-    if (!isObject(whole)) {
-      const start = clip(plain.trim(), 200);
-      throw exchange.failure(
-        "transient",
-        `The answer is not a chat completion; check the baseURL. It starts: ${start}`,
-      );
-    }
-    take(JSON.stringify(whole), whole.choices ? undefined : "error");
-    reply.finish ??= "stop";
-  }
-  if (seen.failure) throw await exchange.refused(seen.failure);
-  if (seen.garbled && !reply.finish)
-    throw exchange.failure("transient", `The stream held broken JSON: ${clip(seen.garbled, 200)}`);
-  if (reply.finish) habit.unfinished = 0;
-  else {
-    // A proxy may close a broken stream with [DONE], so one such reply is asked for again. Some servers never give a reason.
-    const written = Number(reply.totals.completion);
-    const looksWhole = written > 0 || reply.blocks.some(({ type }) => type === "call") || habit.unfinished > 1;
-    if (!seen.done || !chunks.callsAreWhole || !looksWhole || ++habit.unfinished < 2) throw exchange.unfinished();
-    reply.finish = written >= request.maxOutputTokens! ? "length" : "stop";
-  }
-  chunks.end();
-}
-
-/** A response that is read to its end leaves its connection for the next request. */
-async function drain(reader: Pick<ReadableStreamDefaultReader<Uint8Array>, "read" | "cancel">): Promise<void> {
-  const timer = setTimeout(() => void reader.cancel(), LINGER_MS).unref();
-  try {
-    while (!(await reader.read()).done);
-  } catch {
-    // The reply is already whole.
-  }
-  clearTimeout(timer);
 }

@@ -1,7 +1,6 @@
 // Bedrock's region, inference profile and credentials.
 import { createAmazonBedrock } from "@ai-sdk/amazon-bedrock";
 import type { LanguageModelV4 } from "@ai-sdk/provider";
-import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { childEnv } from "../../base/env.ts";
@@ -9,6 +8,7 @@ import { Problem } from "../../base/errors.ts";
 import { home } from "../../base/paths.ts";
 import { keepSecret } from "../../base/secrets.ts";
 import { parseJSON } from "../../base/json.ts";
+import { textOrEmpty } from "../../config/disk.ts";
 import type { Endpoint } from "../wire.ts";
 import type { PackageSettings } from "./dialects.ts";
 
@@ -74,7 +74,7 @@ async function credentialsOf(profile: string): Promise<Exported> {
 
 function section(given: string | undefined, usual: string, name: string): Record<string, string | undefined> {
   const file = given || join(home, ".aws", usual);
-  const sections = existsSync(file) ? readFileSync(file, "utf8").split(/^\s*\[/m) : [];
+  const sections = textOrEmpty(file).split(/^[ \t]*\[/m);
   const lines = sections.find((text) => text.startsWith(`${name}]`)) ?? "";
   return Object.fromEntries([...lines.matchAll(/^(\w+)[ \t]*=[ \t]*(\S+)/gm)].map(([, key, value]) => [key!, value]));
 }
