@@ -5,7 +5,7 @@ import { clip } from "../base/text.ts";
 import { USER_AGENT, VERSION } from "../base/version.ts";
 import { isLoopback } from "../server/access.ts";
 import { decoded } from "../server/input.ts";
-import type { Hello } from "../server/remote.ts";
+import type { Hello } from "../server/remote/index.ts";
 
 const HELLO_MS = 10_000;
 const KINDS: Record<number, Problem["kind"]> = { 404: "not-found", 409: "busy" };

@@ -1,7 +1,7 @@
 // A client's copies of a server's sessions, kept current by the same reducer.
 import type { Step } from "../agent/transcript.ts";
 import type { Delta } from "../model/types.ts";
-import type { Message } from "../server/remote-feed.ts";
+import type { Message } from "../server/remote/feed.ts";
 import type { SessionEvent } from "../session/events.ts";
 import type { Listener } from "../session/log.ts";
 import { apply } from "../session/reducer.ts";

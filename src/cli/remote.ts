@@ -2,8 +2,8 @@
 import { createParser } from "eventsource-parser";
 import { messageOf, Problem } from "../base/errors.ts";
 import type { Rule } from "../config/types.ts";
-import type { Message } from "../server/remote-feed.ts";
-import type { Returned } from "../server/remote.ts";
+import type { Message } from "../server/remote/feed.ts";
+import type { Returned } from "../server/remote/index.ts";
 import type { Backend, Calls, PromptRequest } from "../session/backend.ts";
 import type { NoticeListener } from "../session/runtime.ts";
 import { Link, type Login, Unreachable } from "./remote-link.ts";

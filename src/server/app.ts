@@ -33,7 +33,7 @@ export const APIS = {
   base: mount(() => Promise.resolve({ default: v1Base })),
   v1: mount(() => import("./v1/index.ts")),
   v2: mount(() => import("./v2/index.ts")),
-  remote: mount(() => import("./remote.ts")),
+  remote: mount(() => import("./remote/index.ts")),
 };
 
 function apiAt(path: string): Promise<Mounted> {

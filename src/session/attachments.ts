@@ -7,7 +7,7 @@ import { Problem } from "../base/errors.ts";
 import { clip, printable } from "../base/text.ts";
 import { read } from "../tools/read.ts";
 import type { ToolContext, ToolResult } from "../tools/tool.ts";
-import { outputLimits } from "./caller.ts";
+import { outputLimits } from "./run/caller.ts";
 import type { Project } from "./projects.ts";
 import { unguarded } from "./unguarded.ts";
 

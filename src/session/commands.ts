@@ -14,11 +14,11 @@ import { bash } from "../tools/bash.ts";
 import { read } from "../tools/read.ts";
 import type { Tool } from "../tools/tool.ts";
 import { partsOfRead } from "./attachments.ts";
-import { Caller } from "./caller.ts";
+import { Caller } from "./run/caller.ts";
 import { agentNamed } from "./choice.ts";
 import type { PromptInput } from "./events.ts";
 import type { Project } from "./projects.ts";
-import type { Run } from "./run.ts";
+import type { Run } from "./run/run.ts";
 
 export interface SlashCommand extends Command {
   source: "command" | "skill" | "mcp";

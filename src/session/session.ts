@@ -12,7 +12,7 @@ import type { Answer, Delivery, Input, PromptInput, RunResult, Setup, Work } fro
 import type { Log } from "./log.ts";
 import { closingFacts, otherOwner } from "./owner.ts";
 import type { Project } from "./projects.ts";
-import { Run, type Supervision } from "./run.ts";
+import { Run, type Supervision } from "./run/run.ts";
 import type { Runtime } from "./runtime.ts";
 import type { SessionState } from "./state.ts";
 

@@ -28,7 +28,7 @@ export default defineCommand({
       throw new Problem(`"${project}" is neither a command nor a folder. \`skiff --help\` lists the commands.`);
     const [{ Runtime }, { localBackend }, { startTui }] = await Promise.all([
       import("../../session/runtime.ts"),
-      import("../../session/backend-local.ts"),
+      import("../../session/backend/local.ts"),
       import("../../tui/index.ts"),
     ]);
     const runtime = new Runtime({ titles: true, planExit: true, auto });

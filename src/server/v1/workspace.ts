@@ -52,7 +52,7 @@ export const workspaceRoutes = [
     }),
     async handle(input) {
       const { query, type, dirs, limit } = input.query;
-      const { findFiles } = await import("../../session/backend-find.ts");
+      const { findFiles } = await import("../../workspace/fuzzy-find.ts");
       return findFiles(input.located(), query, limit, type ?? (dirs ? undefined : "file"));
     },
   }),

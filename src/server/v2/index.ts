@@ -6,7 +6,7 @@ import { servedVersion } from "../claim.ts";
 import { type Api, route } from "../route.ts";
 import { eventStream, frame } from "../stream.ts";
 import { absentRoutes } from "./absent.ts";
-import { commandRoutes } from "./commands.ts";
+import { commandRoutes } from "./shell-routes.ts";
 import { eventsOf } from "./events.ts";
 import { formRoutes } from "./forms.ts";
 import { historyRoutes } from "./history.ts";

@@ -4,7 +4,7 @@ import type { Place } from "../../base/paths.ts";
 import { mask } from "../../base/secrets.ts";
 import { findPlace } from "../../config/place.ts";
 import { projectID } from "../../opencode/messages.ts";
-import { findFiles } from "../../session/backend-find.ts";
+import { findFiles } from "../../workspace/fuzzy-find.ts";
 import { isBinary } from "../../workspace/content.ts";
 import { listProjectFolder, readProjectFile } from "../files.ts";
 import { wholeNumber } from "../input.ts";

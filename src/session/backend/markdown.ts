@@ -1,7 +1,7 @@
 // A conversation as Markdown, for people to read.
-import type { Entry, Part, Step, TimedBlock } from "../agent/transcript.ts";
-import { formatModelRef } from "../model/ref.ts";
-import { type SessionState, standingEntries } from "./state.ts";
+import type { Entry, Part, Step, TimedBlock } from "../../agent/transcript.ts";
+import { formatModelRef } from "../../model/ref.ts";
+import { type SessionState, standingEntries } from "../state.ts";
 
 export function toMarkdown(state: SessionState): string {
   const entries = standingEntries(state);

@@ -1,27 +1,27 @@
 // Which tools the model is offered.
-import type { Prompt } from "../agent/transcript.ts";
-import { switchedOn } from "../base/env.ts";
-import { matches } from "../base/wildcard.ts";
-import type { Occasion } from "../extensions/extension.ts";
-import type { ModelInfo } from "../model/types.ts";
-import { decide, offers } from "../policy/rules.ts";
-import type { Policy } from "../policy/types.ts";
-import { applyPatch } from "../tools/apply-patch.ts";
-import { bash } from "../tools/bash.ts";
-import { edit } from "../tools/edit.ts";
-import { glob } from "../tools/glob.ts";
-import { grep } from "../tools/grep.ts";
-import { type AskUser, planExitTool, questionTool } from "../tools/question.ts";
-import { read } from "../tools/read.ts";
-import { skillTool } from "../tools/skill.ts";
-import { taskTool } from "../tools/task.ts";
-import { todowrite } from "../tools/todowrite.ts";
-import type { Tool } from "../tools/tool.ts";
-import { webfetch } from "../tools/webfetch.ts";
-import { write } from "../tools/write.ts";
+import type { Prompt } from "../../agent/transcript.ts";
+import { switchedOn } from "../../base/env.ts";
+import { matches } from "../../base/wildcard.ts";
+import type { Occasion } from "../../extensions/extension.ts";
+import type { ModelInfo } from "../../model/types.ts";
+import { decide, offers } from "../../policy/rules.ts";
+import type { Policy } from "../../policy/types.ts";
+import { applyPatch } from "../../tools/apply-patch.ts";
+import { bash } from "../../tools/bash.ts";
+import { edit } from "../../tools/edit.ts";
+import { glob } from "../../tools/glob.ts";
+import { grep } from "../../tools/grep.ts";
+import { type AskUser, planExitTool, questionTool } from "../../tools/question.ts";
+import { read } from "../../tools/read.ts";
+import { skillTool } from "../../tools/skill.ts";
+import { taskTool } from "../../tools/task.ts";
+import { todowrite } from "../../tools/todowrite.ts";
+import type { Tool } from "../../tools/tool.ts";
+import { webfetch } from "../../tools/webfetch.ts";
+import { write } from "../../tools/write.ts";
 import type { Caller } from "./caller.ts";
 import { delegate } from "./subagent.ts";
-import { offeredSkills } from "./system.ts";
+import { offeredSkills } from "./system-prompt.ts";
 
 /** OpenAI's newer models were trained to edit with patches. */
 const expectsPatches = ({ id }: ModelInfo) => id.includes("gpt-") && !id.includes("gpt-4") && !id.includes("oss");
@@ -61,7 +61,7 @@ export async function chooseTools(
   const all = await caller.project.hooks.tools(builtIn, { ...occasion, offered: usable });
   const tools = model.tools ? all.filter((tool) => offered(tool.permission) && wanted(tool)) : [];
   if (prompt.format)
-    tools.push((await import("../tools/structured-output.ts")).structuredOutputTool(prompt.format.schema));
+    tools.push((await import("../../tools/structured-output.ts")).structuredOutputTool(prompt.format.schema));
   return tools.sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 

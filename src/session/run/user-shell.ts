@@ -1,10 +1,10 @@
-import { bash } from "../tools/bash.ts";
+import { bash } from "../../tools/bash.ts";
 import { Caller } from "./caller.ts";
-import { agentNamed } from "./choice.ts";
-import type { Input } from "./events.ts";
+import { agentNamed } from "../choice.ts";
+import type { Input } from "../events.ts";
 import type { Run } from "./run.ts";
 import { untracked } from "./tracking.ts";
-import { unguarded } from "./unguarded.ts";
+import { unguarded } from "../unguarded.ts";
 
 /** The user can stop it, so it needs no real limit. */
 const A_DAY_MS = 86_400_000;

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { messageOf } from "../../base/errors.ts";
 import { newID } from "../../base/ids.ts";
-import { outputLimits } from "../../session/caller.ts";
+import { outputLimits } from "../../session/run/caller.ts";
 import { Command, Fields, wholeNumber } from "../input.ts";
 import { type Context, route } from "../route.ts";
 import { projectOf, runningAt } from "../scope.ts";

@@ -1,16 +1,16 @@
 // A session's system prompt is fixed in its log, so that requests keep their start across changes and restarts.
-import { type Sections, systemSections, systemText } from "../agent/prompt.ts";
-import type { Prompt } from "../agent/transcript.ts";
-import { maskDeep } from "../base/secrets.ts";
-import type { Agent } from "../config/types.ts";
-import { formatModelRef } from "../model/ref.ts";
-import type { ModelRef } from "../model/types.ts";
-import { decide } from "../policy/rules.ts";
-import type { Policy } from "../policy/types.ts";
-import { MANUAL, type OfferedSkill } from "../tools/skill.ts";
-import { policyOf } from "./choice.ts";
-import type { Project } from "./projects.ts";
-import type { Session } from "./session.ts";
+import { type Sections, systemSections, systemText } from "../../agent/prompt.ts";
+import type { Prompt } from "../../agent/transcript.ts";
+import { maskDeep } from "../../base/secrets.ts";
+import type { Agent } from "../../config/types.ts";
+import { formatModelRef } from "../../model/ref.ts";
+import type { ModelRef } from "../../model/types.ts";
+import { decide } from "../../policy/rules.ts";
+import type { Policy } from "../../policy/types.ts";
+import { MANUAL, type OfferedSkill } from "../../tools/skill.ts";
+import { policyOf } from "../choice.ts";
+import type { Project } from "../projects.ts";
+import type { Session } from "../session.ts";
 
 export const systemKey = (agent: Agent, model: ModelRef): string => `${agent.name} ${formatModelRef(model)}`;
 

@@ -1,7 +1,7 @@
 // One attached client's stream. States and events share it, so none is missed or repeated between the two.
-import type { SessionEvent } from "../session/events.ts";
-import type { Runtime } from "../session/runtime.ts";
-import type { SessionState } from "../session/state.ts";
+import type { SessionEvent } from "../../session/events.ts";
+import type { Runtime } from "../../session/runtime.ts";
+import type { SessionState } from "../../session/state.ts";
 
 export type Message =
   | { type: "open"; feed: string; version: string }

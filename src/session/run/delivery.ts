@@ -1,17 +1,17 @@
 // Takes a prompt from the inbox into the transcript, settling its agent, model, text and notices.
-import { changeNotices } from "../agent/prompt.ts";
-import { writeTitle } from "../agent/title.ts";
-import { type Part, type Prompt, textOf } from "../agent/transcript.ts";
-import { log as debug } from "../base/log.ts";
-import { messageOf } from "../base/errors.ts";
-import { parseModelRef } from "../model/ref.ts";
-import type { ModelRef } from "../model/types.ts";
-import { agentNamed, chooseModel } from "./choice.ts";
-import type { Input } from "./events.ts";
-import type { Project } from "./projects.ts";
+import { changeNotices } from "../../agent/prompt.ts";
+import { writeTitle } from "../../agent/title.ts";
+import { type Part, type Prompt, textOf } from "../../agent/transcript.ts";
+import { log as debug } from "../../base/log.ts";
+import { messageOf } from "../../base/errors.ts";
+import { parseModelRef } from "../../model/ref.ts";
+import type { ModelRef } from "../../model/types.ts";
+import { agentNamed, chooseModel } from "../choice.ts";
+import type { Input } from "../events.ts";
+import type { Project } from "../projects.ts";
 import type { Run } from "./run.ts";
-import { lastPrompt } from "./state.ts";
-import { currentSections, systemKey } from "./system.ts";
+import { lastPrompt } from "../state.ts";
+import { currentSections, systemKey } from "./system-prompt.ts";
 
 const TITLE_PATIENCE_MS = 60_000;
 
@@ -33,7 +33,7 @@ export async function deliverPrompt(
     Object.assign(
       decided,
       { agent: named.name },
-      input.command && (await (await import("./commands.ts")).expand(run, project, named, input)),
+      input.command && (await (await import("../commands.ts")).expand(run, project, named, input)),
     );
     const agent = agentNamed(project.config, decided.agent);
     const wish = {

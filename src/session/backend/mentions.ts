@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { expandHome } from "../base/paths.ts";
-import { statOf } from "../config/disk.ts";
-import { mentions } from "../config/template.ts";
-import type { Attachment } from "./attachments.ts";
+import { expandHome } from "../../base/paths.ts";
+import { statOf } from "../../config/disk.ts";
+import { mentions } from "../../config/template.ts";
+import type { Attachment } from "../attachments.ts";
 
 /** The files and folders that a prompt names with `@`. A name that leads nowhere is only text. */
 export function mentionedFiles(directory: string, text: string): Attachment[] {

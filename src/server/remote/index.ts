@@ -1,15 +1,15 @@
 // skiff's own protocol, under /skiff/: a backend's calls and events, for `skiff attach` and `run --attach`.
 import * as v from "valibot";
-import { newID } from "../base/ids.ts";
-import { VERSION } from "../base/version.ts";
-import { localBackend } from "../session/backend-local.ts";
-import type { Calls } from "../session/backend.ts";
-import { Rules, wholeNumber } from "./input.ts";
-import { Refusal } from "./refusal.ts";
-import { CALLS } from "./remote-calls.ts";
-import { Feed } from "./remote-feed.ts";
-import { type Api, route } from "./route.ts";
-import { eventStream, frame } from "./stream.ts";
+import { newID } from "../../base/ids.ts";
+import { VERSION } from "../../base/version.ts";
+import { localBackend } from "../../session/backend/local.ts";
+import type { Calls } from "../../session/backend.ts";
+import { Rules, wholeNumber } from "../input.ts";
+import { Refusal } from "../refusal.ts";
+import { CALLS } from "./calls.ts";
+import { Feed } from "./feed.ts";
+import { type Api, route } from "../route.ts";
+import { eventStream, frame } from "../stream.ts";
 
 export interface Hello {
   version: string;

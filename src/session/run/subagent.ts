@@ -1,10 +1,10 @@
-import { type Prompt, textOf } from "../agent/transcript.ts";
-import { Problem } from "../base/errors.ts";
-import { parseModelRef } from "../model/ref.ts";
-import { Refusal } from "../policy/types.ts";
-import type { Delegate } from "../tools/task.ts";
+import { type Prompt, textOf } from "../../agent/transcript.ts";
+import { Problem } from "../../base/errors.ts";
+import { parseModelRef } from "../../model/ref.ts";
+import { Refusal } from "../../policy/types.ts";
+import type { Delegate } from "../../tools/task.ts";
 import type { Caller } from "./caller.ts";
-import { lastStep } from "./state.ts";
+import { lastStep } from "../state.ts";
 
 /** Runs subagents in child sessions, inside the caller's turn and under its rules. */
 export function delegate({ run }: Caller, { model: callerModel, tools, subtask }: Prompt): Delegate {

@@ -1,6 +1,6 @@
-import { newID } from "../base/ids.ts";
-import { storeTrust } from "../config/trust.ts";
-import type { Project } from "./projects.ts";
+import { newID } from "../../base/ids.ts";
+import { storeTrust } from "../../config/trust.ts";
+import type { Project } from "../projects.ts";
 import type { Run } from "./run.ts";
 
 /** Asks, once per session and config, about what the project's config wants. Gives the project as it then stands. */

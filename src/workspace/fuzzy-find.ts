@@ -1,6 +1,6 @@
 // Fuzzy search among a directory's files and folders.
 import { within } from "../base/waiting.ts";
-import { listFiles } from "../workspace/search.ts";
+import { listFiles } from "./search.ts";
 
 /** An older listing still answers, while a new one is made. */
 const FRESH_MS = 3000;

@@ -1,16 +1,16 @@
 // Connects tools to one session: its guard, asks, shell, memory and record of changes.
-import type { Agent } from "../config/types.ts";
-import type { Call } from "../model/types.ts";
-import { createGuard } from "../policy/guard.ts";
-import { isSettled } from "../policy/rules.ts";
-import type { Guard, Policy } from "../policy/types.ts";
-import { type Outcome, runCall } from "../tools/run.ts";
-import type { OutputLimits, Tool, ToolContext } from "../tools/tool.ts";
-import type { Asker } from "./asks.ts";
-import { policyOf } from "./choice.ts";
-import type { Origin } from "./events.ts";
-import type { Project } from "./projects.ts";
-import { SHOWN } from "./reducer.ts";
+import type { Agent } from "../../config/types.ts";
+import type { Call } from "../../model/types.ts";
+import { createGuard } from "../../policy/guard.ts";
+import { isSettled } from "../../policy/rules.ts";
+import type { Guard, Policy } from "../../policy/types.ts";
+import { type Outcome, runCall } from "../../tools/run.ts";
+import type { OutputLimits, Tool, ToolContext } from "../../tools/tool.ts";
+import type { Asker } from "../asks.ts";
+import { policyOf } from "../choice.ts";
+import type { Origin } from "../events.ts";
+import type { Project } from "../projects.ts";
+import { SHOWN } from "../reducer.ts";
 import type { Run } from "./run.ts";
 
 export const outputLimits = ({ config: { settings } }: Project): OutputLimits => ({

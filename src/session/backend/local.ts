@@ -1,17 +1,17 @@
 // The backend that is this process.
 /* oxlint-disable typescript/require-await -- `async` is what turns a refusal into a rejection */
-import type { Part } from "../agent/transcript.ts";
-import { findPlace } from "../config/place.ts";
-import { KNOWN } from "../model/known.ts";
-import { saveKey } from "../model/logins.ts";
-import type { ModelInfo } from "../model/types.ts";
-import type { Backend, ModelSummary, PromptRequest, Scope } from "./backend.ts";
-import { agentNamed, chooseModel, primaryAgents } from "./choice.ts";
-import type { Runtime } from "./runtime.ts";
-import type { Session } from "./session.ts";
-import type { SessionState } from "./state.ts";
+import type { Part } from "../../agent/transcript.ts";
+import { findPlace } from "../../config/place.ts";
+import { KNOWN } from "../../model/known.ts";
+import { saveKey } from "../../model/logins.ts";
+import type { ModelInfo } from "../../model/types.ts";
+import type { Backend, ModelSummary, PromptRequest, Scope } from "../backend.ts";
+import { agentNamed, chooseModel, primaryAgents } from "../choice.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Session } from "../session.ts";
+import type { SessionState } from "../state.ts";
 
-const reverting = () => import("./revert.ts");
+const reverting = () => import("../revert.ts");
 
 function summarize({ providerID, id, name, limit, prices, variants }: ModelInfo): ModelSummary {
   return { providerID, id, name, limit, prices, variants: Object.keys(variants) };
@@ -40,7 +40,7 @@ export function localBackend(runtime: Runtime, { keepOpen = false } = {}): Backe
     create: async (setup) => runtime.create(setup).state.info,
     list: async (query) => runtime.store.list(query),
     remove: ({ sessionID }) => runtime.remove(sessionID),
-    fork: async (at) => (await import("./fork.ts")).fork(session(at), at.before).state.info,
+    fork: async (at) => (await import("../fork.ts")).fork(session(at), at.before).state.info,
     update: async ({ sessionID, ...change }) => session({ sessionID }).update(change),
     prompt: async (request) => prompt(session(request), request),
     submit: async (at) => session(at).submit(at.work, { delivery: at.delivery }).id,
@@ -51,7 +51,7 @@ export function localBackend(runtime: Runtime, { keepOpen = false } = {}): Backe
     redo: async (at) => (await reverting()).redo(session(at)),
     revert: async (at) => (await reverting()).revertTo(session(at), at.entryID, at.files),
     diff: async (at) => (await reverting()).diff(session(at).state, at.promptID),
-    export: async (at) => (await import("./backend-export.ts")).toMarkdown(session(at).state),
+    export: async (at) => (await import("./markdown.ts")).toMarkdown(session(at).state),
 
     async overview(scope) {
       const found = await project(scope);
@@ -92,10 +92,10 @@ export function localBackend(runtime: Runtime, { keepOpen = false } = {}): Backe
       (await project(scope)).providers.list().map((info) => ({ ...info, local: Boolean(KNOWN[info.id]?.local) })),
     models: async (scope) => (await (await project(scope)).providers.models(scope.providerID)).map(summarize),
     async commands(scope) {
-      const all = await (await import("./commands.ts")).listCommands(await project(scope));
+      const all = await (await import("../commands.ts")).listCommands(await project(scope));
       return all.map(({ name, description, source, hints }) => ({ name, description, source, hints }));
     },
-    sandbox: async (scope) => (await import("../policy/sandbox.ts")).sandboxStatus((await project(scope)).config),
+    sandbox: async (scope) => (await import("../../policy/sandbox.ts")).sandboxStatus((await project(scope)).config),
     async saveKey({ directory, providerID, key, metadata }) {
       saveKey(providerID, key, metadata);
       runtime.projects.reload(findPlace(directory).directory);
@@ -110,7 +110,7 @@ export function localBackend(runtime: Runtime, { keepOpen = false } = {}): Backe
       return on ? mcp.connect(name) : mcp.disconnect(name).then(() => ({ status: "disabled" }));
     },
     async findFiles({ directory, query, limit }) {
-      const files = await (await import("./backend-find.ts")).findFiles(directory, query, limit);
+      const files = await (await import("../../workspace/fuzzy-find.ts")).findFiles(directory, query, limit);
       // Those of the servers that are connected: this starts none, and waits for none.
       const resources = await (await project({ directory })).mcp.resources();
       const names = resources.map(({ server, uri }) => `${server}:${uri}`).filter((name) => name.includes(query));
@@ -124,12 +124,12 @@ async function prompt(session: Session, request: PromptRequest): Promise<string>
   const attachments = [...(request.attachments ?? [])];
   const parts: Part[] = [];
   if (request.mentions && text.includes("@")) {
-    const { mentionedFiles } = await import("./backend-mentions.ts");
+    const { mentionedFiles } = await import("./mentions.ts");
     attachments.push(...mentionedFiles(session.state.info.place.directory, text));
     parts.push(...(await (await session.project()).mcp.mentioned(text)));
   }
   for (const attachment of attachments)
-    parts.push(...(await (await import("./attachments.ts")).attach(await session.project(), attachment)));
+    parts.push(...(await (await import("../attachments.ts")).attach(await session.project(), attachment)));
   const content = command
     ? { parts, command: { name: command, arguments: text } }
     : { parts: [...parts, { type: "text", text } as const] };

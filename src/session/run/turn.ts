@@ -1,16 +1,16 @@
 // Gives the loop what it needs, from a session and its project.
-import type { Prompt } from "../agent/transcript.ts";
-import type { Conversation, Turn } from "../agent/turn.ts";
-import { messageOf } from "../base/errors.ts";
-import { newID } from "../base/ids.ts";
-import type { Agent } from "../config/types.ts";
-import { formatModelRef, parseModelRef } from "../model/ref.ts";
-import type { ModelRef } from "../model/types.ts";
+import type { Prompt } from "../../agent/transcript.ts";
+import type { Conversation, Turn } from "../../agent/turn.ts";
+import { messageOf } from "../../base/errors.ts";
+import { newID } from "../../base/ids.ts";
+import type { Agent } from "../../config/types.ts";
+import { formatModelRef, parseModelRef } from "../../model/ref.ts";
+import type { ModelRef } from "../../model/types.ts";
 import { Caller } from "./caller.ts";
-import { agentNamed } from "./choice.ts";
-import type { Project } from "./projects.ts";
+import { agentNamed } from "../choice.ts";
+import type { Project } from "../projects.ts";
 import type { Run } from "./run.ts";
-import { systemPrompt } from "./system.ts";
+import { systemPrompt } from "./system-prompt.ts";
 import { chooseTools } from "./toolbox.ts";
 
 export async function conversation(

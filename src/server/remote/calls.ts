@@ -1,8 +1,8 @@
 // What each of a backend's calls may be given. The type holds every call and every field to a schema.
 import * as v from "valibot";
-import { findPlace } from "../config/place.ts";
-import type { Calls } from "../session/backend.ts";
-import { Fields, Rules } from "./input.ts";
+import { findPlace } from "../../config/place.ts";
+import type { Calls } from "../../session/backend.ts";
+import { Fields, Rules } from "../input.ts";
 
 type Given<Name extends keyof Calls> = Parameters<Calls[Name]>[0];
 type Shapes = {

@@ -1,5 +1,5 @@
-import type { Config } from "../config/types.ts";
-import type { FileChange, Tracker } from "../workspace/types.ts";
+import type { Config } from "../../config/types.ts";
+import type { FileChange, Tracker } from "../../workspace/types.ts";
 
 export const untracked: Pick<Tracker, "files" | "command"> = {
   files: (_, change) => change(),
@@ -15,7 +15,7 @@ export class TurnTracker {
   for({ place, settings }: Config): Pick<Tracker, "files" | "command"> {
     if (settings.snapshot === false) return untracked;
     const load = () =>
-      (this.loading ??= import("../workspace/checkpoints/tracker.ts").then(
+      (this.loading ??= import("../../workspace/checkpoints/tracker.ts").then(
         ({ createTracker }) => (this.tracker = createTracker(place)),
       ));
     return {

@@ -1,15 +1,15 @@
 // One run: from the first input taken out of the inbox until none is left. It has exactly one outcome.
-import { failureOf, isInterruption, type Stop } from "../agent/failure.ts";
-import { answer } from "../agent/loop.ts";
-import type { Prompt } from "../agent/transcript.ts";
-import { newID } from "../base/ids.ts";
-import { agentNamed, chooseModel } from "./choice.ts";
+import { failureOf, isInterruption, type Stop } from "../../agent/failure.ts";
+import { answer } from "../../agent/loop.ts";
+import type { Prompt } from "../../agent/transcript.ts";
+import { newID } from "../../base/ids.ts";
+import { agentNamed, chooseModel } from "../choice.ts";
 import { deliverPrompt } from "./delivery.ts";
-import type { Input, RunResult } from "./events.ts";
-import { closingFacts, thisProcess } from "./owner.ts";
-import type { Project } from "./projects.ts";
-import type { Session } from "./session.ts";
-import { lastPrompt } from "./state.ts";
+import type { Input, RunResult } from "../events.ts";
+import { closingFacts, thisProcess } from "../owner.ts";
+import type { Project } from "../projects.ts";
+import type { Session } from "../session.ts";
+import { lastPrompt } from "../state.ts";
 import { TurnTracker } from "./tracking.ts";
 import { conversation, makeTurn } from "./turn.ts";
 
@@ -132,7 +132,7 @@ export class Run {
     const project = await this.project();
     const agent = agentNamed(project.config, lastPrompt(state)?.agent);
     const model = await chooseModel(project, runtime.store, { agent, model: input.model, info: state.info });
-    const { compact } = await import("../agent/compaction.ts");
+    const { compact } = await import("../../agent/compaction.ts");
     await compact(await conversation(this, project, agent, model), "manual", input.id);
     return undefined;
   }
