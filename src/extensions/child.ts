@@ -13,6 +13,7 @@ import { within } from "../base/waiting.ts";
 const LEAVE_MS = 250;
 const KEPT_STDERR = 4000;
 const SHOWN_STDERR = 500;
+const STACK_FRAME = /^\s+at /;
 
 export class Child {
   readonly stdout: ReadableStream<Uint8Array<ArrayBuffer>>;
@@ -41,12 +42,18 @@ export class Child {
     });
   }
 
+  /** Never rejects: a broken pipe is reported as the program's end, which tells more. */
   async write(data: string | Uint8Array): Promise<void> {
     const { stdin } = this.process;
-    await Promise.all([stdin.write(data), stdin.flush()]);
+    try {
+      await Promise.all([stdin.write(data), stdin.flush()]);
+    } catch (error) {
+      log("DEBUG", `Could not write to process ${this.process.pid}: ${messageOf(error)}`);
+    }
   }
 
-  async closeInput(): Promise<void> {
+  async endInput(last?: Uint8Array): Promise<void> {
+    if (last) await this.write(last);
     try {
       await this.process.stdin.end();
     } catch {
@@ -54,9 +61,14 @@ export class Child {
     }
   }
 
+  /** Output that nobody reads would fill the pipe and stall it. */
+  discardOutput(): void {
+    void this.stdout.pipeTo(new WritableStream());
+  }
+
   /** Ends it, and all that it started. */
   async close(): Promise<void> {
-    void this.closeInput();
+    void this.endInput();
     await within(LEAVE_MS, this.process.exited);
     await end(this.process);
   }
@@ -70,7 +82,7 @@ export class Child {
 
   private lastWords(): string {
     const lines = printable(mask(this.said)).split("\n");
-    const telling = lines.filter((line) => line.trim() && !/^\s+at /.test(line));
+    const telling = lines.filter((line) => line.trim() && !STACK_FRAME.test(line));
     return clip(telling.slice(-8).join(" ").replace(/\s+/g, " ").trim(), SHOWN_STDERR);
   }
 }

@@ -16,12 +16,7 @@ export async function loadExtensions(
 ): Promise<Controls & { extensions: Extension[] }> {
   const { claim, leave } = site.join();
   const mcp = await lazyMcp(config, site, claim, plugins);
-  const { formatter, lsp } = config.settings;
-  const programs = (formatter || lsp) && new (await import("./programs.ts")).Programs(config, grants, site.notify);
-  const formatters =
-    formatter && programs ? new (await import("./format/formatters.ts")).Formatters(config, programs) : undefined;
-  const languages =
-    lsp && programs ? new (await import("./lsp/servers.ts")).LanguageServers(config, programs, site, claim) : undefined;
+  const { formatters, languages } = await loadPrograms(config, site, grants, claim);
   return {
     // A file is formatted before it is checked, so that errors point at its final lines.
     extensions: [
@@ -34,6 +29,19 @@ export async function loadExtensions(
     mcp: mcp.control,
     lsp: languages ?? { status: () => [], symbols: () => Promise.resolve([]) },
     formatters: () => formatters?.status() ?? [],
+  };
+}
+
+async function loadPrograms(config: Config, site: Site, grants: Grants, claim: Claim) {
+  const { formatter, lsp } = config.settings;
+  if (!formatter && !lsp) return {};
+  const { Programs } = await import("./programs.ts");
+  const programs = new Programs(config, grants, site.notify);
+  const formatting = formatter ? await import("./format/formatters.ts") : undefined;
+  const checking = lsp ? await import("./lsp/servers.ts") : undefined;
+  return {
+    formatters: formatting && new formatting.Formatters(config, programs),
+    languages: checking && new checking.LanguageServers(config, programs, site, claim),
   };
 }
 

@@ -1,9 +1,7 @@
 // Finds and starts formatters and language servers, and keeps a project from running its own code freely through one.
-import { existsSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { isObject } from "../base/json.ts";
 import { expandHome, home, isWithin } from "../base/paths.ts";
-import { readText, realPath, statOf } from "../config/disk.ts";
+import { realPath, statOf } from "../config/disk.ts";
 import { ancestors } from "../config/place.ts";
 import { approvedParts } from "../config/trust.ts";
 import type { Agent, Config } from "../config/types.ts";
@@ -11,76 +9,13 @@ import { confinement } from "../policy/command.ts";
 import { layoutFor, watchForRedirects } from "../policy/sandbox-layout.ts";
 import { findSandbox } from "../policy/sandbox.ts";
 import { Child } from "./child.ts";
+import { loadsProjectCode } from "./project-code.ts";
+import { Surroundings } from "./surroundings.ts";
 
 /** Where a project keeps the programs that it has installed. */
 const BINS = ["node_modules/.bin", ".venv/bin", "venv/bin"];
 
-/** The folders from a file's own up to the project's root, and what is in them. */
-export class Surroundings {
-  constructor(readonly folders: string[]) {}
-
-  /** The paths that exist, nearest first. */
-  find(...names: string[]): string[] {
-    return this.folders.flatMap((folder) => names.map((name) => join(folder, name))).filter((path) => existsSync(path));
-  }
-
-  has(...names: string[]): boolean {
-    return this.find(...names).length > 0;
-  }
-
-  /** The first match in a file of this name. */
-  match(name: string, pattern: RegExp): RegExpExecArray | undefined {
-    return this.find(name)
-      .map((path) => pattern.exec(textOf(path)))
-      .find((found) => found !== null);
-  }
-}
-
-export function textOf(path: string): string {
-  try {
-    return readText(path);
-  } catch {
-    return "";
-  }
-}
-
-const endings = (stem: string, list: string) => list.split(" ").map((ending) => `${stem}.${ending}`);
-const SCRIPTS = "js cjs mjs ts cts mts";
-const PRETTIER_DATA = [".prettierrc", ...endings(".prettierrc", "json yaml yml")];
-const PRETTIER_OTHER = [...endings(".prettierrc", `${SCRIPTS} json5 toml`), ...endings("prettier.config", SCRIPTS)];
-export const PRETTIER_FILES = [...PRETTIER_DATA, ...PRETTIER_OTHER];
-
-const NAMES_MODULE = /"(plugins|pluginSearchDirs)":|"parser":"[^"]*[./]/;
-
-/** Settings that are a script, name a module to take them from, or name plugins. What cannot be read counts too. */
-function prettierLoadsCode(around: Surroundings): boolean {
-  const isPlain = (settings: unknown) =>
-    settings === undefined || settings === null || (isObject(settings) && !NAMES_MODULE.test(JSON.stringify(settings)));
-  const parsed = (path: string) =>
-    (path.endsWith(".json") ? JSON : Bun.YAML).parse(readText(path)) as { prettier?: unknown };
-  try {
-    const inManifests = around.find("package.json", "package.yaml").map((path) => parsed(path).prettier);
-    return (
-      around.has(...PRETTIER_OTHER) || ![...around.find(...PRETTIER_DATA).map(parsed), ...inManifests].every(isPlain)
-    );
-  } catch {
-    return true;
-  }
-}
-
-const RUNNERS = "npx npm pnpm pnpx yarn bunx uv poetry pipenv bundle cargo go make mix";
-const BUILDERS = "rust-analyzer gopls pyright-langserver basedpyright-langserver pylsp eslint eslint_d oxfmt rubocop";
-
-/** Programs that run code of the project's even when they are installed elsewhere: plugins, build scripts, toolchains. */
-const LOADS_CODE = new Map<string, (around: Surroundings) => boolean>([
-  ...`${RUNNERS} ${BUILDERS}`.split(" ").map((name) => [name, () => true] as const),
-  ["prettier", prettierLoadsCode],
-  ["prettierd", () => true],
-  ["typescript-language-server", (around) => around.has("node_modules", ".yarn", ".pnpify", ".vscode/pnpify")],
-  ["rustfmt", (around) => around.has("rust-toolchain", "rust-toolchain.toml")],
-]);
-
-export interface Found {
+interface Found {
   argv: string[];
   /** It would run the project's code, and the project is not trusted. */
   withheld: boolean;
@@ -128,7 +63,7 @@ export class Programs {
     // A full path is the user's own choice: an untrusted project's config names no command.
     const outside = isAbsolute(name) ? first : [first, ...rest].find((path) => !this.isProjects(path));
     const namesScript = args.some((arg) => !isAbsolute(arg) && statOf(resolve(directory, arg))?.isFile());
-    const withheld = !outside || namesScript || LOADS_CODE.get(basename(name))?.(this.withAbove(around)) === true;
+    const withheld = !outside || namesScript || loadsProjectCode(basename(name), this.withAbove(around));
     return { argv: [outside ?? first, ...args], withheld };
   }
 
@@ -177,9 +112,3 @@ export class Programs {
     return this.grants.trust || (!trust.skipped.length && Object.keys(approvedParts(place)).length > 0);
   }
 }
-
-/** `extensions` are endings such as `.ts`, or whole names such as `Dockerfile`. */
-export const handles = (extensions: string[], path: string): boolean =>
-  extensions.some((ending) =>
-    ending.startsWith(".") ? path.endsWith(ending) : basename(path) === ending || path.endsWith(`.${ending}`),
-  );

@@ -5,7 +5,13 @@ import type { ExtensionChange } from "./controls.ts";
 /** Long enough for a changed config to be loaded and to claim what it still wants. */
 const LINGER_MS = 5000;
 
-export interface Closable {
+/** Whom one MCP or language server tells of its troubles, and of a change in its status. */
+export interface Observer {
+  notify(message: string): void;
+  changed(): void;
+}
+
+interface Closable {
   close(): Promise<void>;
 }
 

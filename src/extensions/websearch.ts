@@ -35,9 +35,14 @@ const SERVICES = {
 
 type Service = (typeof SERVICES)[keyof typeof SERVICES];
 
-export function websearchTool(): Tool {
+function chosenProvider(): keyof typeof SERVICES {
   const named = process.env.OPENCODE_WEBSEARCH_PROVIDER;
-  const provider = named === "exa" || named === "parallel" ? named : switchedOn("ENABLE_PARALLEL") ? "parallel" : "exa";
+  if (named === "exa" || named === "parallel") return named;
+  return switchedOn("ENABLE_PARALLEL") ? "parallel" : "exa";
+}
+
+export function websearchTool(): Tool {
+  const provider = chosenProvider();
   const service = SERVICES[provider];
   keepSecret(process.env[service.variable]);
   return defineTool({

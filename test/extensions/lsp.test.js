@@ -4,11 +4,10 @@ import { newErrors } from "../../src/extensions/lsp/diagnostics.ts";
 import { bash, call } from "../support/model.js";
 import { seeded } from "../support/random.js";
 import { until, world } from "../support/world.js";
+import { declaring, edit, messagesTo, write } from "./lsp-support.js";
 import { isAlive, offered } from "./mcp-support.js";
 
 const TSC = resolve(import.meta.dirname, "../../node_modules/.bin/tsc");
-const edit = (filePath, oldString, newString) => call("edit", { filePath, oldString, newString });
-const write = (filePath, content) => call("write", { filePath, content });
 
 function typescript(script, config) {
   const files = {
@@ -21,16 +20,15 @@ function typescript(script, config) {
   return w;
 }
 
-const published = (more) => ({
+const PUBLISHING = {
   lsp: {
     fixture: {
       command: [process.execPath, resolve(import.meta.dirname, "lsp-fixture.js")],
       extensions: [".txt"],
       initialization: { fixture: { word: "not good" } },
-      ...more,
     },
   },
-});
+};
 
 test("TypeScript: an edit's result has the errors that it made, there and in other open files", async () => {
   using w = typescript([
@@ -108,7 +106,7 @@ test("an untrusted project's own server is not started", async () => {
 
 test("published diagnostics: only new errors, at most 20, and the server is restarted and ends with skiff", async () => {
   using w = world({
-    config: published(),
+    config: PUBLISHING,
     files: { "a.txt": "BAD old\nfine\n" },
     script: [
       edit("a.txt", "BAD old", "  BAD new\nmild BAD\nBAD old"),
@@ -127,12 +125,52 @@ test("published diagnostics: only new errors, at most 20, and the server is rest
   await until(() => !pids.some(isAlive));
 });
 
-test("a server that never answers costs a bounded wait, and the model is told", async () => {
-  using w = world({ config: published({ command: ["sleep", "300"] }), script: [write("a.txt", "BAD")] });
-  const { code, stderr } = await w.run(["go"]);
-  expect([code, w.read("a.txt")]).toEqual([0, "BAD"]);
-  expect(stderr).toContain("The language server fixture is slow");
-  expect(w.results()[0]).toContain("did not check this change in time");
+test.each([
+  [undefined, []],
+  [{ openClose: true }, ["didOpen", "didClose", "didOpen"]],
+  [{ openClose: true, change: 2 }, ["didOpen", "didChange"]],
+  [1, ["didOpen", "didChange", "didSave"]],
+])("a server hears of a file only what it asks for: %j", async (textDocumentSync, expected) => {
+  using w = world({
+    config: declaring({ textDocumentSync, diagnosticProvider: { identifier: "mine" } }),
+    files: { "a.erl": "fine\n" },
+    script: [edit("a.erl", "fine", "BAD")],
+  });
+  await w.run(["go"]);
+  const methods = messagesTo(w).map(({ method }) => method);
+  expect(methods.flatMap((method) => /^textDocument\/(did.*)/.exec(method)?.[1] ?? [])).toEqual(expected);
+  expect(messagesTo(w).find(({ method }) => method === "textDocument/diagnostic").params.identifier).toBe("mine");
+  if (!textDocumentSync) expect(w.results()[0]).toContain("ERROR [1:1] pulled");
+});
+
+test("a pull that the server turns down is not repeated, and does not pass for a clean result", async () => {
+  using w = world({
+    config: declaring({ textDocumentSync: 1, diagnosticProvider: {} }),
+    script: [write("a.erl", "BAD"), edit("a.erl", "BAD", "BAD\nBUSY"), edit("a.erl", "BUSY", "calm")],
+  });
+  await w.run(["go"]);
+  expect(w.results()).toEqual([
+    expect.stringContaining("ERROR [1:1] pulled"),
+    expect.stringContaining("could not check this change: Not now"),
+    "Edited a.erl.\n\na.erl still has 1 earlier error.",
+  ]);
+  expect(messagesTo(w).filter(({ method }) => method === "textDocument/diagnostic")).toHaveLength(3);
+});
+
+test("a file has the protocol's name for its language, and an address with one slash is still that file", async () => {
+  using w = world({
+    config: { ...declaring({ textDocumentSync: 1 }), permission: { read: { "hidden.erl": "deny" } } },
+    script: [
+      write("a.erl", "PUSH"),
+      call("lsp", { operation: "goToDefinition", filePath: "a.erl", line: 1, character: 1 }),
+    ],
+  });
+  await w.run(["go"], { env: { OPENCODE_EXPERIMENTAL_LSP_TOOL: "1" } });
+  const opened = messagesTo(w).find(({ method }) => method === "textDocument/didOpen");
+  expect(opened.params.textDocument.languageId).toBe("erlang");
+  expect(w.results()[0]).toContain("ERROR [1:1] pushed");
+  expect(w.results()[1]).toContain("a.erl");
+  expect(w.results()[1]).not.toContain("hidden.erl");
 });
 
 test("wherever lines are inserted, the new errors are just those on them", () => {

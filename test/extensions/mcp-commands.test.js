@@ -64,7 +64,7 @@ test("a project's server is not started by mcp list until the project is trusted
 });
 
 /** An MCP server with its own authorization server, which checks PKCE and rotates refresh tokens. */
-function guardedServer() {
+function guardedServer(metadata) {
   const seen = { registrations: [], grants: [], teamHeaders: new Set() };
   const live = { serial: 0 };
   const issue = () => {
@@ -103,6 +103,7 @@ function guardedServer() {
             registration_endpoint: `${origin}/register`,
             response_types_supported: ["code"],
             code_challenge_methods_supported: ["S256"],
+            ...metadata,
           });
         case "/register":
           seen.registrations.push(await request.json());
@@ -188,6 +189,14 @@ test("OAuth with a configured client: a refusal keeps the old login, and a revok
     stdout: expect.stringContaining("needs a login"),
     stderr: "",
   });
+});
+
+test("OAuth: an authorization server that does not declare PKCE is refused", async () => {
+  using remote = guardedServer({ code_challenge_methods_supported: undefined });
+  using w = world({ config: { mcp: { safe: { type: "remote", url: remote.url } } } });
+  const { code, stderr } = await w.skiff(["mcp", "auth", "safe"]);
+  expect([code, remote.seen.registrations]).toEqual([1, []]);
+  expect(stderr).toMatch(/does not declare PKCE.*mcp.safe.headers.Authorization/);
 });
 
 test("a configured Authorization header is sent, and a wrong one is a failure", async () => {

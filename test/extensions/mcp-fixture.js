@@ -44,13 +44,21 @@ const calls = {
     send({ method: "notifications/tools/list_changed" });
     return text("grown");
   },
+  busy({ _meta: { progressToken } }) {
+    let progress = 0;
+    setInterval(
+      () => send({ method: "notifications/progress", params: { progressToken, progress: ++progress } }),
+      10,
+    ).unref();
+  },
+  link: () => ({ content: [{ type: "resource_link", uri: "note://one", name: "One" }] }),
   mute: () => closeSync(1),
   wrong: () => ({ content: "no list" }),
   roots: () => text(JSON.stringify(roots)),
   odd: () => ({ content: [{ type: "text", text: "kept", annotations: null }, { type: "video" }], isError: null }),
   env: () => text(JSON.stringify({ cwd: process.cwd(), ...process.env })),
 };
-const capabilities = { tools: { listChanged: !sloppy } };
+const capabilities = { tools: { listChanged: !sloppy }, resources: MODE === "unlisted" ? {} : undefined };
 const serverInfo = { name: "fixture", version: sloppy ? undefined : "1" };
 const methods = {
   initialize: ({ protocolVersion }) => ({ protocolVersion, capabilities, serverInfo, instructions: "Mind the gap." }),
@@ -62,7 +70,11 @@ const methods = {
       nextCursor: end < tools.length ? String(end) : sloppy ? null : undefined,
     };
   },
-  "tools/call": ({ name, arguments: input }) => (calls[name] ?? (() => text(`${name} ${JSON.stringify(input)}`)))(),
+  "tools/call": (params) =>
+    (calls[params.name] ?? (() => text(`${params.name} ${JSON.stringify(params.arguments)}`)))(params),
+  "resources/list": () => ({ resources: [] }),
+  "resources/templates/list": () => ({ resourceTemplates: [] }),
+  "resources/read": ({ uri }) => ({ contents: [{ uri, text: `Inside ${uri}` }] }),
 };
 const stateless = MODE === "stateless" && { resultType: "complete", ttlMs: 0, cacheScope: "private" };
 if (stateless) {

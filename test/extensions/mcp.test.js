@@ -1,4 +1,5 @@
-import { expect, test } from "bun:test";
+import { expect, setSystemTime, test } from "bun:test";
+import { Connection } from "../../src/extensions/mcp/connection.ts";
 import { call } from "../support/model.js";
 import { until, world } from "../support/world.js";
 import { everything, fixture, freePort, heard, isAlive, offered, serveEverything } from "./mcp-support.js";
@@ -24,6 +25,8 @@ test("the reference server over stdio: text, images, structured content, resourc
   expect(calls[3].output).toContain("demo://resource/dynamic/text/{resourceId}");
   expect(calls[4].output).toContain("Resource 1");
   expect(calls[5].error).toMatch(/The MCP server my.all failed: .*not found/);
+  // It can be called only as a task.
+  expect(offered(w.turns()[0])).not.toContain("my_all_simulate-research-query");
   expect(w.turns()[0].messages[0].content).toContain("The MCP server my.all says of its tools:");
   for (const turn of w.turns())
     expect([turn.tools, turn.messages[0]]).toEqual([w.turns()[0].tools, w.turns()[0].messages[0]]);
@@ -93,15 +96,46 @@ test("a server that crashes in a call is started again, and the call is not repe
   expect(heard(w).filter(({ params }) => params?.name === "crash")).toHaveLength(1);
 });
 
-test("a call that runs out of time is cancelled, and the server is used again", async () => {
+test("progress keeps a call alive for ten minutes at most, and then the server is told to stop", async () => {
+  using w = world();
+  const connection = new Connection({
+    name: "f",
+    settings: fixture({ TOOLS: "busy" }),
+    directory: w.work,
+    timeout: 30_000,
+  });
+  await using ending = new AsyncDisposableStack();
+  ending.defer(() => connection.close());
+  ending.defer(() => void setSystemTime());
+  await connection.open();
+  const start = Date.now();
+  setSystemTime(start);
+  const options = connection.options();
+  let reports = 0;
+  const onprogress = (report) => {
+    reports++;
+    options.onprogress(report);
+  };
+  const fault = connection.client
+    .callTool({ name: "busy" }, { ...options, onprogress })
+    .catch((error) => connection.fault(error));
+  setSystemTime(start + 599_999);
+  await until(() => reports > 2);
+  expect(Bun.peek.status(fault)).toBe("pending");
+  setSystemTime(start + 600_000);
+  expect(await fault).toEqual({ kind: "refused", message: "it did not answer within 600 s" });
+  setSystemTime();
+  await until(() => heard(w).some(({ method }) => method === "notifications/cancelled"));
+});
+
+test("a resource that is in no list can be read once a result has linked to it", async () => {
   using w = world({
-    config: { mcp: { f: fixture({}, { timeout: 2500 }) } },
-    script: [call("f_stall"), call("f_echo")],
+    config: { mcp: { f: fixture({ MODE: "unlisted", TOOLS: "link" }) } },
+    script: [call("f_link"), call("f_read_resource", { uri: "note://one" })],
   });
   await w.run(["go"]);
-  expect(w.results()).toEqual([expect.stringContaining("did not answer within 2.5 s"), "echo {}"]);
-  expect(heard(w).map(({ method }) => method)).toContain("notifications/cancelled");
-  expect(heard(w).filter(({ started }) => started)).toHaveLength(1);
+  expect(offered(w.turns()[0])).not.toContain("f_read_resource");
+  expect(w.results()).toEqual(["Resource note://one: One", "Inside note://one"]);
 });
 
 test.each(["SIGINT", "SIGKILL"])("after %s, neither a stubborn server nor its child is left", async (signal) => {
@@ -218,16 +252,6 @@ test("the working directory is a server's root, unless its command names its own
   });
   await w.run(["go"]);
   expect(w.results()).toEqual([JSON.stringify([{ uri: `file://${w.work}`, name: "work" }]), "undefined"]);
-});
-
-test("a malformed reply is put plainly, and a server that closes its output is not waited for", async () => {
-  using w = world({
-    config: { mcp: { f: fixture({ TOOLS: "wrong,mute" }) } },
-    script: [call("f_wrong"), call("f_mute")],
-  });
-  await w.run(["go"]);
-  expect(w.results()[0]).toContain("its reply breaks the protocol at content (");
-  expect(w.results()[1]).toContain("it closed its output");
 });
 
 test("a server that announces a change at every listing is not listed without end", async () => {

@@ -8,7 +8,8 @@ import type { AfterWrite } from "../../tools/tool.ts";
 import { writeAtomic } from "../../workspace/files.ts";
 import type { FormatterStatus } from "../controls.ts";
 import type { Extension } from "../extension.ts";
-import { handles, type Programs } from "../programs.ts";
+import { handles } from "../languages.ts";
+import type { Programs } from "../programs.ts";
 import { seconds, within } from "../../base/waiting.ts";
 import { withFile } from "./command.ts";
 import { type Preset, PRESETS } from "./presets.ts";
@@ -35,10 +36,8 @@ export class Formatters implements Extension {
     const { formatter } = config.settings;
     const given = typeof formatter === "object" ? formatter : {};
     this.all = Object.keys({ ...PRESETS, ...given }).flatMap((name): Formatter[] => {
-      const [preset, { command, disabled, extensions = preset?.extensions, environment } = {}] = [
-        PRESETS[name],
-        given[name],
-      ];
+      const preset = PRESETS[name];
+      const { command, disabled, extensions = preset?.extensions, environment } = given[name] ?? {};
       const line = command ? () => command : preset?.command;
       if (disabled) return [];
       if (line && extensions)
@@ -116,12 +115,14 @@ export class Formatters implements Extension {
 
   private async run(formatter: Formatter, argv: string[], file: string, content: Buffer, signal: AbortSignal) {
     const piped = !formatter.own && !argv.includes("$FILE");
-    const cwd = piped ? dirname(file) : formatter.own ? this.config.place.directory : this.config.place.root;
+    const { directory, root } = this.config.place;
+    const presetFolder = piped ? dirname(file) : root;
+    const cwd = formatter.own ? directory : presetFolder;
     const child = await this.programs.start(withFile(argv, file), cwd, { ...formatter.environment, FILE: file });
     try {
-      const output = piped ? new Response(child.stdout).bytes() : void child.stdout.pipeTo(new WritableStream());
-      // One that does not read its input is judged by its exit code.
-      void (piped ? child.write(content) : Promise.resolve()).catch(() => {}).then(() => child.closeInput());
+      const output = piped ? new Response(child.stdout).bytes() : undefined;
+      if (!piped) child.discardOutput();
+      void child.endInput(piped ? content : undefined);
       const done = await within(LIMIT_MS, Promise.all([child.ended, output]), signal);
       signal.throwIfAborted();
       if (!done) {

@@ -1,5 +1,6 @@
 import { endingsOf, SCRIPT_ENDINGS } from "../languages.ts";
-import { PRETTIER_FILES, type Surroundings } from "../programs.ts";
+import { PRETTIER_FILES } from "../project-code.ts";
+import type { Surroundings } from "../surroundings.ts";
 
 export interface Preset {
   extensions: string[];

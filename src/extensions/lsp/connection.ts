@@ -1,13 +1,18 @@
 // A running language server, after its handshake.
 import { basename } from "node:path";
 import { Readable, Writable } from "node:stream";
-import { pathToFileURL } from "node:url";
-import { CancellationTokenSource, createMessageConnection, type MessageConnection } from "vscode-jsonrpc/node";
+import {
+  CancellationToken,
+  CancellationTokenSource,
+  createMessageConnection,
+  type MessageConnection,
+} from "vscode-jsonrpc/node";
 import { isObject } from "../../base/json.ts";
 import { Problem } from "../../base/errors.ts";
 import { VERSION } from "../../base/version.ts";
 import type { Child } from "../child.ts";
 import { within } from "../../base/waiting.ts";
+import { uriOf } from "./uris.ts";
 
 export interface Launch {
   name: string;
@@ -25,9 +30,27 @@ export interface Published {
 }
 
 interface Capabilities {
-  diagnosticProvider?: unknown;
-  textDocumentSync?: number | { save?: boolean | { includeText?: boolean } } | null;
+  diagnosticProvider?: { identifier?: string } | null;
+  textDocumentSync?:
+    number | { openClose?: boolean; change?: number; save?: boolean | { includeText?: boolean } } | null;
 }
+
+/** What a server wants to hear of a file. What it has not asked for must not be sent. */
+interface Sync {
+  opens: boolean;
+  changes: boolean;
+  saves?: { includeText?: boolean };
+}
+
+function syncOf({ textDocumentSync: given }: Capabilities): Sync {
+  if (!given) return { opens: false, changes: false };
+  // The older form, which names only how changes are sent. Whole texts suit either way.
+  if (typeof given === "number") return { opens: true, changes: true, saves: {} };
+  const { openClose, change, save } = given;
+  return { opens: !!openClose, changes: !!change, saves: save === true ? {} : save || undefined };
+}
+
+const SHUTDOWN_MS = 250;
 
 const CAPABILITIES = {
   general: { positionEncodings: ["utf-16"] },
@@ -56,30 +79,23 @@ const ACKNOWLEDGED = [
 
 export class Connection {
   /** It gives a file's diagnostics when asked. Others publish them when they please. */
-  pulls = false;
-  /** Whether it wants to hear of saves, and with the text. */
-  saves?: { includeText?: boolean };
+  pulls?: { identifier?: string };
+  sync = syncOf({});
   readonly ended: Child["ended"];
+  /** From the answer to `initialize` until `shutdown`. Nothing else may be sent before or after. */
+  private ready = false;
   private readonly rpc: MessageConnection;
   private readonly folders: { uri: string; name: string }[];
 
   constructor(
     private readonly launch: Launch,
     private readonly child: Child,
-    onPublished: (published: Published) => void,
   ) {
     this.ended = child.ended;
-    this.folders = [{ uri: pathToFileURL(launch.root).href, name: basename(launch.root) }];
-    // A broken pipe is reported as the server's exit, which tells more.
-    const input = new Writable({
-      write: (data: Buffer, _, done) =>
-        void child.write(data).then(
-          () => done(),
-          () => done(),
-        ),
-    });
-    const rpc = (this.rpc = createMessageConnection(Readable.from(child.stdout, { objectMode: false }), input));
-    rpc.onNotification("textDocument/publishDiagnostics", onPublished);
+    this.folders = [{ uri: uriOf(launch.root), name: basename(launch.root) }];
+    const input = new Writable({ write: (data: Buffer, _, done) => void child.write(data).then(() => done()) });
+    const rpc = createMessageConnection(Readable.from(child.stdout, { objectMode: false }), input);
+    this.rpc = rpc;
     rpc.onRequest("workspace/workspaceFolders", () => this.folders);
     rpc.onRequest("workspace/configuration", ({ items }: { items: { section?: string }[] }) =>
       items.map(({ section }) => this.setting(section)),
@@ -89,9 +105,13 @@ export class Connection {
     void child.ended.then(() => rpc.dispose());
   }
 
+  onPublished(listener: (published: Published) => void): void {
+    this.rpc.onNotification("textDocument/publishDiagnostics", listener);
+  }
+
   async open(): Promise<void> {
     const { initialization } = this.launch;
-    const { capabilities = {} } = await this.request<{ capabilities?: Capabilities }>("initialize", {
+    const { capabilities = {} } = await this.send<{ capabilities?: Capabilities }>("initialize", {
       processId: process.pid,
       clientInfo: { name: "skiff", version: VERSION },
       // Deprecated, and still all that some servers read.
@@ -101,10 +121,9 @@ export class Connection {
       initializationOptions: initialization,
       capabilities: CAPABILITIES,
     });
-    const sync = capabilities.textDocumentSync;
-    this.pulls = !!capabilities.diagnosticProvider;
-    const save = typeof sync === "object" ? sync?.save : !!sync;
-    this.saves = save === true ? {} : save || undefined;
+    this.pulls = capabilities.diagnosticProvider || undefined;
+    this.sync = syncOf(capabilities);
+    this.ready = true;
     this.notify("initialized", {});
     // Some servers do nothing until they have been given settings.
     this.notify("workspace/didChangeConfiguration", { settings: initialization ?? {} });
@@ -112,27 +131,37 @@ export class Connection {
 
   /** `signal` tells the server to stop. It must still answer, so the caller bounds its own wait. */
   async request<T>(method: string, params: object, signal?: AbortSignal): Promise<T> {
+    if (!this.ready) throw new Problem("it was stopped");
     const source = new CancellationTokenSource();
-    const cancel = () => source.cancel();
+    const cancel = () => this.ready && source.cancel();
     signal?.addEventListener("abort", cancel);
     try {
-      return await this.rpc.sendRequest<T>(method, params, source.token);
-    } catch (error) {
-      const end = await within(0, this.ended);
-      throw end ? new Problem(end.how) : error;
+      return await this.send<T>(method, params, source.token);
     } finally {
       signal?.removeEventListener("abort", cancel);
     }
   }
 
   notify(method: string, params: object): void {
-    void this.unlessGone(() => this.rpc.sendNotification(method, params));
+    if (this.ready) void this.unlessGone(() => this.rpc.sendNotification(method, params));
   }
 
   async close(): Promise<void> {
-    const leave = () => this.rpc.sendRequest("shutdown").then(() => this.rpc.sendNotification("exit"));
-    await within(250, this.unlessGone(leave));
+    if (this.ready) {
+      this.ready = false;
+      const leave = () => this.rpc.sendRequest("shutdown").then(() => this.rpc.sendNotification("exit"));
+      await within(SHUTDOWN_MS, this.unlessGone(leave));
+    }
     await this.child.close();
+  }
+
+  private async send<T>(method: string, params: object, token = CancellationToken.None): Promise<T> {
+    try {
+      return await this.rpc.sendRequest<T>(method, params, token);
+    } catch (error) {
+      const end = await within(0, this.ended);
+      throw end ? new Problem(end.how) : error;
+    }
   }
 
   private async unlessGone(send: () => Promise<void>): Promise<void> {
@@ -144,9 +173,8 @@ export class Connection {
   }
 
   private setting(section?: string): unknown {
-    const keys = section ? section.split(".") : [];
-    return (
-      keys.reduce<unknown>((tree, key) => (isObject(tree) ? tree[key] : undefined), this.launch.initialization) ?? null
-    );
+    let value: unknown = this.launch.initialization;
+    for (const key of section ? section.split(".") : []) value = isObject(value) ? value[key] : undefined;
+    return value ?? null;
   }
 }

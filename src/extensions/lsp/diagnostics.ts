@@ -1,8 +1,5 @@
-// Which of a file's errors are new, and how the model is shown them.
+// Which of a file's errors are new.
 import * as v from "valibot";
-import { clip, plural } from "../../base/text.ts";
-
-const MOST_SHOWN = 20;
 
 const Position = v.object({ line: v.number(), character: v.number() });
 
@@ -47,19 +44,12 @@ export function newErrors(before: Findings, now: Findings): Diagnostic[] {
       exact: `${error.message}\0${lines[error.range.start.line]?.trim()}`,
     }));
   };
-  let [old, fresh] = [keyed(before), keyed(now)];
+  let old = keyed(before);
+  let fresh = keyed(now);
   for (const key of ["exact", "loose"] as const) {
     const unmatched = Map.groupBy(old, (one) => one[key]);
     fresh = fresh.filter((one) => !unmatched.get(one[key])?.pop());
     old = [...unmatched.values()].flat();
   }
   return fresh.map(({ error }) => error);
-}
-
-export function describeErrors(path: string, errors: Diagnostic[]): string {
-  const lines = errors
-    .slice(0, MOST_SHOWN)
-    .map(({ range: { start }, message }) => `ERROR [${start.line + 1}:${start.character + 1}] ${clip(message, 1000)}`);
-  if (errors.length > MOST_SHOWN) lines.push(`and ${plural(errors.length - MOST_SHOWN, "more error")}`);
-  return `<diagnostics file="${path}">\n${lines.join("\n")}\n</diagnostics>`;
 }

@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import { realPath } from "../../config/disk.ts";
 import { endingsOf, SCRIPT_ENDINGS } from "../languages.ts";
-import { textOf } from "../programs.ts";
+import { textOf } from "../surroundings.ts";
 
 export interface Preset {
   extensions: string[];

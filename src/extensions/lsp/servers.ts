@@ -1,8 +1,9 @@
 // The language servers of one project, and what they add to an edit's result.
-import { dirname, relative } from "node:path";
+import { dirname } from "node:path";
 import { switchedOn } from "../../base/env.ts";
+import { messageOf } from "../../base/errors.ts";
 import { merge } from "../../base/json.ts";
-import { plural } from "../../base/text.ts";
+import { clip } from "../../base/text.ts";
 import { MAX_BYTES, statOf } from "../../config/disk.ts";
 import type { Config } from "../../config/types.ts";
 import { locate } from "../../tools/locate.ts";
@@ -10,13 +11,16 @@ import type { AfterWrite, Tool } from "../../tools/tool.ts";
 import { realPath } from "../../workspace/files.ts";
 import type { LspControl, LspStatus, LspSymbol } from "../controls.ts";
 import type { Extension } from "../extension.ts";
-import { handles, type Programs, textOf } from "../programs.ts";
+import { handles } from "../languages.ts";
+import type { Programs } from "../programs.ts";
+import { textOf } from "../surroundings.ts";
 import type { Claim, Site } from "../site.ts";
 import { within } from "../../base/waiting.ts";
 import type { Launch } from "./connection.ts";
-import { describeErrors, errorsIn } from "./diagnostics.ts";
+import type { Changed } from "./documents.ts";
+import { describeOutcomes, type Outcome } from "./notes.ts";
 import { type Preset, PRESETS } from "./presets.ts";
-import { type Report, Server } from "./server.ts";
+import { Server } from "./server.ts";
 import { lspTool } from "./tool.ts";
 
 const WAIT_MS = 5000;
@@ -24,7 +28,6 @@ const WAIT_MS = 5000;
 const FIRST_WAIT_MS = 10_000;
 /** While a server still owes the answer to an earlier check. */
 const SLOW_WAIT_MS = 1000;
-const MOST_OTHER_FILES = 5;
 const MOST_REMEMBERED = 64;
 
 interface Definition extends Preset {
@@ -81,11 +84,8 @@ export class LanguageServers implements LspControl, Extension {
   }
 
   beforeCall(tool: string, input: Record<string, unknown>): Promise<Record<string, unknown>> {
-    const patched =
-      tool === "apply_patch" ? [...String(input.patchText).matchAll(/^\s*\*\*\* Update File:(.+)/gm)] : [];
-    const named =
-      tool === "edit" || tool === "write" ? [String(input.filePath)] : patched.map(([, path]) => path!.trim());
-    for (const path of named.map((name) => realPath(locate(this.config.place, name)))) {
+    for (const name of filesChangedBy(tool, input)) {
+      const path = realPath(locate(this.config.place, name));
       this.before.delete(path);
       if (this.programs.covers(path) && this.definitions.some(({ extensions }) => handles(extensions, path)))
         this.before.set(path, textOf(path));
@@ -96,53 +96,25 @@ export class LanguageServers implements LspControl, Extension {
 
   async afterWrite(written: string[], signal: AbortSignal): Promise<AfterWrite> {
     const paths = written.map(realPath);
-    const work = new Map<Server, Map<string, string | undefined>>();
+    const work = new Map<Server, Changed>();
     for (const path of paths) {
-      for (const server of this.serversFor(path))
-        work.set(server, (work.get(server) ?? new Map<string, string | undefined>()).set(path, this.before.get(path)));
+      for (const server of this.serversFor(path)) {
+        const changed = work.get(server) ?? new Map<string, string | undefined>();
+        work.set(server, changed.set(path, this.before.get(path)));
+      }
       this.before.delete(path);
     }
     const outcomes = await Promise.all([...work].map(([server, changed]) => this.check(server, changed, signal)));
-    const byFile = Map.groupBy(
-      outcomes.flatMap((outcome) => (typeof outcome === "string" ? [] : outcome)),
-      ({ path }) => path,
-    );
-    const reports = [...byFile].map(([path, found]) => ({
-      path,
-      all: found.flatMap(({ all }) => all),
-      fresh: found.flatMap(({ fresh }) => fresh),
-    }));
-    const own = reports.filter(({ path }) => paths.includes(path));
-    const others = reports
-      .filter(({ path, fresh }) => !paths.includes(path) && fresh.length)
-      .slice(0, MOST_OTHER_FILES);
-    const notes = [...this.describe(own, others), ...outcomes.filter((outcome) => typeof outcome === "string")];
-    const shown = [...own, ...others].filter(({ all }) => all.length);
-    return { note: notes.join("\n"), diagnostics: Object.fromEntries(shown.map(({ path, all }) => [path, all])) };
+    return describeOutcomes(outcomes, paths, this.config.place.root);
   }
 
-  private describe(own: Report[], others: Report[]): string[] {
-    const blocks = [...own, ...others]
-      .filter(({ fresh }) => fresh.length)
-      .map(({ path, fresh }) => describeErrors(path, fresh));
-    const older = own.flatMap(({ path, all, fresh }) => {
-      const count = errorsIn(all).length - fresh.length;
-      return count ? `${relative(this.config.place.root, path)} still has ${plural(count, "earlier error")}.` : [];
-    });
-    return [...(blocks.length ? ["New errors:", ...blocks] : []), ...older];
-  }
-
-  /** Gives a note for the model if the server runs out of time, since silence would pass for a clean result. */
-  private async check(
-    server: Server,
-    changed: Map<string, string | undefined>,
-    signal: AbortSignal,
-  ): Promise<Report[] | string> {
+  /** Gives a note for the model if the server fails or runs out of time, since silence would pass for a clean result. */
+  private async check(server: Server, changed: Changed, signal: AbortSignal): Promise<Outcome> {
     const { name } = server.launch;
     const stop = new AbortController();
     const checked = server.check(changed, stop.signal).then(
       (reports) => reports ?? `The language server ${name} is not running, so this change was not checked.`,
-      () => [],
+      (error: unknown) => `The language server ${name} could not check this change: ${clip(messageOf(error), 300)}`,
     );
     const reports = await within(this.waits.get(server) ?? FIRST_WAIT_MS, checked, signal);
     stop.abort();
@@ -203,4 +175,12 @@ export class LanguageServers implements LspControl, Extension {
   private running(): Server[] {
     return this.site.held<Server>("lsp ");
   }
+}
+
+/** The files, as the model named them, that a call may change in place. */
+function filesChangedBy(tool: string, input: Record<string, unknown>): string[] {
+  if (tool === "edit" || tool === "write") return [String(input.filePath)];
+  if (tool !== "apply_patch") return [];
+  const headers = String(input.patchText).matchAll(/^\s*\*\*\* Update File:(.+)/gm);
+  return [...headers].map(([, path]) => path!.trim());
 }

@@ -1,26 +1,30 @@
 // A language server counts on its client to say which files have changed. Commands and editors change them unseen, and
 // a server that is not told reports errors that are not there.
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { statOf } from "../../config/disk.ts";
 import { listFiles } from "../../workspace/search.ts";
-import { handles } from "../programs.ts";
+import { handles } from "../languages.ts";
 
 const MOST_FILES = 50_000;
-const SETTINGS =
-  /(^|\/)([jt]sconfig[^/]*\.json|pyrightconfig\.json|go\.(mod|sum|work)|Cargo\.(toml|lock)|compile_commands\.json)$/;
+const SETTINGS = new Bun.Glob(
+  "{[jt]sconfig*.json,pyrightconfig.json,go.{mod,sum,work},Cargo.{toml,lock},compile_commands.json}",
+);
 /** Installed packages are ignored files, so these stand for them. */
-const PACKAGES =
-  /(^|\/)(package(-lock)?\.json|pnpm-lock\.yaml|(yarn|bun|uv|poetry)\.lock|pyproject\.toml|requirements[^/]*\.txt)$/;
+const PACKAGES = new Bun.Glob(
+  "{package.json,package-lock.json,pnpm-lock.yaml,{yarn,bun,uv,poetry}.lock,pyproject.toml,requirements*.txt}",
+);
 
 /** As the protocol numbers them. */
-const [MADE, CHANGED, DELETED] = [1, 2, 3];
+const MADE = 1;
+const CHANGED = 2;
+const DELETED = 3;
 
-export interface Change {
+interface Change {
   path: string;
   type: number;
 }
 
-export const changesPackages = ({ path }: Change): boolean => PACKAGES.test(path);
+export const changesPackages = ({ path }: Change): boolean => PACKAGES.match(basename(path));
 
 export class Survey {
   private stamps?: Map<string, string>;
@@ -32,7 +36,8 @@ export class Survey {
 
   /** Since the last call. The first has none. */
   async changes(): Promise<Change[]> {
-    const keep = (path: string) => handles(this.extensions, path) || SETTINGS.test(path) || PACKAGES.test(path);
+    const keep = (path: string) =>
+      handles(this.extensions, path) || SETTINGS.match(basename(path)) || PACKAGES.match(basename(path));
     const now = new Map<string, string>();
     for (const name of await listFiles(this.root, { keep, limit: MOST_FILES })) {
       const path = join(this.root, name);

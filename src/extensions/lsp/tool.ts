@@ -1,10 +1,10 @@
-import { fileURLToPath, pathToFileURL } from "node:url";
 import { messageOf, Problem } from "../../base/errors.ts";
 import { realPath, statOf } from "../../config/disk.ts";
 import { fromRoot, locate, notFound } from "../../tools/locate.ts";
 import { defineTool, type Tool } from "../../tools/tool.ts";
 import { seconds, within } from "../../base/waiting.ts";
 import type { Server } from "./server.ts";
+import { pathOf, uriOf } from "./uris.ts";
 
 const LIMIT_MS = 30_000;
 
@@ -57,7 +57,7 @@ export const lspTool = (serversFor: (path: string) => Server[]): Tool =>
       const servers = serversFor(real);
       if (!servers.length) throw new Problem(`No language server handles ${path}. Use grep and read instead.`);
 
-      const textDocument = { uri: pathToFileURL(real).href };
+      const textDocument = { uri: uriOf(real) };
       const at = placed ? { textDocument, position: { line: line! - 1, character: character! - 1 } } : { textDocument };
       const stop = AbortSignal.any([signal, AbortSignal.timeout(LIMIT_MS)]);
       const answers = await Promise.allSettled(servers.map((server) => ask(server, operation, real, at, query, stop)));
@@ -94,5 +94,11 @@ async function ask(server: Server, operation: Operation, path: string, at: objec
   return items as unknown[];
 }
 
-const filesIn = (item: unknown) =>
-  [...JSON.stringify(item).matchAll(/"(?:uri|targetUri)":"(file:\/\/\/[^"]*)"/g)].map(([, uri]) => fileURLToPath(uri!));
+/** The files that an answer points to, at any depth. */
+function filesIn(item: unknown): string[] {
+  if (typeof item !== "object" || item === null) return [];
+  return Object.entries(item).flatMap(([key, value]) => {
+    const isAddress = (key === "uri" || key === "targetUri") && typeof value === "string";
+    return isAddress ? (pathOf(value) ?? []) : filesIn(value);
+  });
+}

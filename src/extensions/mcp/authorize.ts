@@ -30,13 +30,17 @@ export async function authorize(name: string, settings: Remote, show: (url: stri
     if (!authorizationCode) throw new Problem(given.get("error_description") ?? given.get("error") ?? "no code came");
     await auth(client, { ...options, authorizationCode, iss: given.get("iss") ?? undefined });
   } catch (error) {
-    const advice = /registration/i.test(messageOf(error))
-      ? `Register a client with the service, and set mcp.${name}.oauth.clientId.`
-      : `Try again; \`skiff mcp debug ${name}\` shows more.`;
-    throw new Problem(`The login to ${name} failed: ${messageOf(error).replace(/\.$/, "")}. ${advice}`);
+    const cause = messageOf(error).replace(/\.$/, "");
+    throw new Problem(`The login to ${name} failed: ${cause}. ${adviceOn(cause, name)}`);
   } finally {
     await within(500, server.stop());
   }
+}
+
+function adviceOn(cause: string, name: string): string {
+  if (/registration/i.test(cause)) return `Register a client with the service, and set mcp.${name}.oauth.clientId.`;
+  if (cause.includes("PKCE")) return `Get a token from the service, and set mcp.${name}.headers.Authorization.`;
+  return `Try again; \`skiff mcp debug ${name}\` shows more.`;
 }
 
 /** What the server's refusal of a request with no token says about where to log in. */
@@ -55,7 +59,8 @@ function listen({ oauth }: Remote, state: string) {
   const { clientId, callbackPort, redirectUri } = oauth || {};
   const named = redirectUri ? URL.parse(redirectUri) : undefined;
   if (named === null) throw new Problem(`oauth.redirectUri is not a URL: ${redirectUri}. Correct it.`, "config");
-  const port = Number(named?.port) || (callbackPort ?? (clientId || named ? USUAL_PORT : 0));
+  const isOnRecord = clientId || named;
+  const port = Number(named?.port) || (callbackPort ?? (isOnRecord ? USUAL_PORT : 0));
   const { promise: answer, resolve } = Promise.withResolvers<URLSearchParams>();
   const respond = ({ url }: Request) => {
     const { searchParams } = new URL(url);

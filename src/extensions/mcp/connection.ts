@@ -2,12 +2,10 @@
 import {
   Client,
   type FetchLike,
-  InsufficientScopeError,
   ProtocolError,
   type RequestOptions,
   SdkError,
   SdkErrorCode,
-  SdkHttpError,
   SSEClientTransport,
   SseError,
   StreamableHTTPClientTransport,
@@ -16,16 +14,16 @@ import {
 } from "@modelcontextprotocol/client";
 import { basename, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { messageOf, Problem } from "../../base/errors.ts";
+import { Problem } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
 import { expandHome } from "../../base/paths.ts";
-import { clip, printable } from "../../base/text.ts";
 import { USER_AGENT, VERSION } from "../../base/version.ts";
 import { statOf } from "../../config/disk.ts";
 import { redact } from "../../config/redact.ts";
 import type { McpServer } from "../../config/schema.ts";
 import { isUrl } from "../../config/tree.ts";
-import { seconds, within } from "../../base/waiting.ts";
+import { within } from "../../base/waiting.ts";
+import { type Fault, faultOf, httpStatus } from "./faults.ts";
 import { usesOAuth } from "./logins.ts";
 import { mend } from "./mend.ts";
 import { sdkLogger, storedAuth } from "./oauth.ts";
@@ -40,22 +38,14 @@ export interface Target {
   timeout: number;
 }
 
-export type List = "tools" | "prompts" | "resources";
-
-/** What a failure means for the connection. */
-export interface Fault {
-  /** `refused`: it stands. `lost`: it is gone. `expired`: it is gone, and the request was not acted on. */
-  kind: "refused" | "lost" | "expired" | "unauthorized";
-  message: string;
-}
+const LISTS = ["tools", "prompts", "resources"] as const;
+export type List = (typeof LISTS)[number];
 
 /** Progress reports keep a request alive for this long, or for ten of its timeouts if that is longer. */
 const LONGEST_MS = 600_000;
 
 /** A stream of events may rightly be silent for longer than Bun would allow. */
 const patientFetch: FetchLike = (url, init) => fetch(url, { ...init, timeout: false } as RequestInit);
-
-const httpStatus = (error: unknown) => (error instanceof SdkHttpError ? error.data.status : undefined);
 
 /** A server that is given folders in its command is told of no roots: the reference file server would take them instead. */
 function rootsOf({ settings, directory }: Target) {
@@ -65,11 +55,15 @@ function rootsOf({ settings, directory }: Target) {
   return [{ uri: pathToFileURL(directory).href, name: basename(directory) }];
 }
 
-/** The library describes a malformed reply with its validator's whole report, as JSON. */
-function plainly(message: string): string {
-  const [, path, complaint] = /"path": \[([^\]]*)\],\s*"message": "(.*)"/.exec(message) ?? [];
-  if (!complaint) return message;
-  return `its reply breaks the protocol at ${path!.match(/[^\s",]+/g)?.join(".") ?? "the top"} (${complaint.replaceAll("\\", "")})`;
+/** A later attempt's failure tells less than the first one's, unless it is that a login is needed. */
+async function succeeds(attempt: Promise<void>): Promise<boolean> {
+  try {
+    await attempt;
+    return true;
+  } catch (error) {
+    if (error instanceof UnauthorizedError) throw error;
+    return false;
+  }
 }
 
 export class Connection {
@@ -78,7 +72,7 @@ export class Connection {
   private closed = false;
 
   constructor(
-    private readonly target: Target,
+    readonly target: Target,
     private readonly onListChanged?: (list: List) => void,
   ) {}
 
@@ -96,50 +90,34 @@ export class Connection {
       await this.attempt();
     } catch (error) {
       const status = httpStatus(error);
-      const worked = (attempt: Promise<void>) =>
-        attempt.then(
-          () => true,
-          (next: unknown) => next instanceof UnauthorizedError && Promise.reject(next),
-        );
-      if ((error instanceof ProtocolError || status === 400) && (await worked(this.attempt("discover")))) return;
-      if ((status === 400 || status === 404 || status === 405) && (await worked(this.attempt("sse")))) return;
+      const mayHaveNoHandshake = error instanceof ProtocolError || status === 400;
+      if (mayHaveNoHandshake && (await succeeds(this.attempt("discover")))) return;
+      const maySpeakSse = status === 400 || status === 404 || status === 405;
+      if (maySpeakSse && (await succeeds(this.attempt("sse")))) return;
       throw error;
     }
   }
 
+  /** For one request, which starts now. */
   options(signal?: AbortSignal): RequestOptions {
     const { timeout } = this.target;
-    const maxTotalTimeout = Math.max(timeout * 10, LONGEST_MS);
-    // A server reports progress only to a client that asks for it.
-    return { signal, timeout, maxTotalTimeout, resetTimeoutOnProgress: true, onprogress() {} };
+    const longest = Math.max(timeout * 10, LONGEST_MS);
+    const deadline = Date.now() + longest;
+    // At its own `maxTotalTimeout` the library gives up without telling the server, which would work on.
+    const overdue = new AbortController();
+    return {
+      signal: signal ? AbortSignal.any([signal, overdue.signal]) : overdue.signal,
+      timeout,
+      resetTimeoutOnProgress: true,
+      onprogress() {
+        if (Date.now() >= deadline)
+          overdue.abort(new SdkError(SdkErrorCode.RequestTimeout, "Request timed out", { timeout: longest }));
+      },
+    };
   }
 
   fault(error?: unknown): Fault {
-    const { transport, target } = this;
-    const fault = (kind: Fault["kind"], text: string) => {
-      const line = printable(redact(text)).replace(/\s+/g, " ").trim();
-      return { kind, message: clip(line.replace(/\.$/, ""), 1000) };
-    };
-    const status = httpStatus(error);
-    if (transport instanceof StdioTransport && transport.cause) return fault("lost", transport.cause);
-    if (error === undefined) return fault("lost", "the connection closed");
-    if (usesOAuth(target.settings) && (error instanceof UnauthorizedError || status === 401))
-      return fault("unauthorized", "it needs a login");
-    if (error instanceof InsufficientScopeError)
-      return fault("refused", `the login lacks a scope (${error.requiredScope}); set oauth.scope and log in again`);
-    if (error instanceof SdkHttpError) {
-      const { text } = error.data;
-      const said = typeof text === "string" && !text.trimStart().startsWith("<") ? clip(text, 300) : "";
-      // The specification says 404 for a session that has ended. Many servers say 400.
-      const ended = transport?.sessionId && (status === 404 || (status === 400 && /session/i.test(said)));
-      return fault(ended ? "expired" : "refused", `it answered HTTP ${status} ${said}`);
-    }
-    if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
-      const { maxTotalTimeout = target.timeout } = (error.data ?? {}) as RequestOptions;
-      return fault("refused", `it did not answer within ${seconds(maxTotalTimeout)}`);
-    }
-    const answered = error instanceof ProtocolError || (error instanceof SdkError && this.client?.transport);
-    return fault(answered ? "refused" : "lost", plainly(messageOf(error)));
+    return faultOf(error, this.target, this.client, this.transport);
   }
 
   async close(): Promise<void> {
@@ -154,24 +132,9 @@ export class Connection {
     await this.transport?.close();
     if (this.closed) throw new Problem("it was disconnected");
     const { name, timeout } = this.target;
-    const versionNegotiation = way === "discover" ? ({ mode: "auto" } as const) : undefined;
-    const { onListChanged: changed } = this;
-    const follow = (list: List) => ({ autoRefresh: false, debounceMs: 0, onChanged: () => changed?.(list) });
-    const listChanged = changed && {
-      tools: follow("tools"),
-      prompts: follow("prompts"),
-      resources: follow("resources"),
-    };
-    const roots = rootsOf(this.target);
-    const options = { logger: sdkLogger, listChanged, versionNegotiation, capabilities: roots && { roots: {} } };
-    this.client = new Client({ name: "skiff", version: VERSION }, options);
-    if (roots) this.client.setRequestHandler("roots/list", () => ({ roots }));
-    // The library follows a list only if the server said at the handshake that it may change.
-    this.client.fallbackNotificationHandler = ({ method }) => {
-      const list = /^notifications\/(tools|prompts|resources)\/list_changed$/.exec(method)?.[1];
-      return Promise.resolve(list ? changed?.(list as List) : undefined);
-    };
-    const transport = (this.transport = this.makeTransport(way === "sse"));
+    this.client = this.makeClient(way === "discover");
+    const transport = this.makeTransport(way === "sse");
+    this.transport = transport;
     // The library calls this before its own handler.
     transport.onmessage = mend;
     this.client.onerror = (error) => {
@@ -180,6 +143,33 @@ export class Connection {
       if (error instanceof SseError) void transport.close();
     };
     await this.client.connect(transport, { timeout });
+  }
+
+  private makeClient(discover: boolean): Client {
+    const { onListChanged } = this;
+    const follow = (list: List) => ({ autoRefresh: false, debounceMs: 0, onChanged: () => onListChanged?.(list) });
+    const roots = rootsOf(this.target);
+    const client = new Client(
+      { name: "skiff", version: VERSION },
+      {
+        logger: sdkLogger,
+        capabilities: roots && { roots: {} },
+        versionNegotiation: discover ? { mode: "auto" } : undefined,
+        listChanged: onListChanged && {
+          tools: follow("tools"),
+          prompts: follow("prompts"),
+          resources: follow("resources"),
+        },
+      },
+    );
+    if (roots) client.setRequestHandler("roots/list", () => ({ roots }));
+    // The library follows a list only if the server said at the handshake that it may change.
+    client.fallbackNotificationHandler = ({ method }) => {
+      const list = LISTS.find((name) => method === `notifications/${name}/list_changed`);
+      if (list) onListChanged?.(list);
+      return Promise.resolve();
+    };
+    return client;
   }
 
   private makeTransport(sse: boolean): Transport {

@@ -22,10 +22,8 @@ export function contentOf(blocks: ContentBlock[]): Content {
 /** Throws what the server marks as an error. */
 export function resultOf({ content = [], structuredContent, isError }: CallToolResult): Content {
   const { output, media } = contentOf(content);
-  const structured =
-    structuredContent === undefined || content.some(({ type }) => type === "text")
-      ? ""
-      : JSON.stringify(structuredContent);
+  const hasText = content.some(({ type }) => type === "text");
+  const structured = hasText ? undefined : JSON.stringify(structuredContent);
   const text = [structured, output].filter(Boolean).join("\n\n");
   if (isError) throw new Problem(text || "The tool failed, and gave no reason.");
   return { output: text || "(no output)", ...(media && { media }) };

@@ -8,6 +8,7 @@ import {
   type OAuthDiscoveryState,
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
+import { Problem } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
 import { USER_AGENT, VERSION } from "../../base/version.ts";
 import { type Login, readLogin, type Remote, saveLogin } from "./logins.ts";
@@ -28,6 +29,12 @@ interface Browser {
   redirectUrl: string;
   state: string;
   open(url: URL): void;
+}
+
+/** The specification has a client refuse such a server. The library goes on. */
+function requirePkce({ authorizationServerMetadata: metadata }: OAuthDiscoveryState): void {
+  if (metadata && !metadata.code_challenge_methods_supported)
+    throw new Problem("its authorization server does not declare PKCE (code_challenge_methods_supported)");
 }
 
 /** Works on `login`, and stores it whenever it gets new tokens. */
@@ -72,7 +79,10 @@ export function oauthClient(name: string, settings: Remote, login: Login, browse
     redirectToAuthorization: (url) => browser?.open(url),
     saveCodeVerifier: (value) => void (verifier = value),
     codeVerifier: () => verifier,
-    saveDiscoveryState: (state) => void (discovered = state),
+    saveDiscoveryState(state) {
+      if (browser) requirePkce(state);
+      discovered = state;
+    },
     discoveryState: () => discovered,
   };
 }
@@ -83,7 +93,8 @@ export function storedAuth(name: string, settings: Remote): AuthProvider {
   let renewing: Promise<void> | undefined;
   const current = () => readLogin(name, settings.url).tokens?.access_token;
   async function renew(response: Response): Promise<void> {
-    const [login, refused] = [readLogin(name, settings.url), sent];
+    const login = readLogin(name, settings.url);
+    const refused = sent;
     // Another skiff may have renewed it, or may do so first: a refresh token often works only once.
     const renewedElsewhere = () => current() !== undefined && current() !== refused;
     if (renewedElsewhere()) return;

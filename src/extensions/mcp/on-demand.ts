@@ -7,6 +7,7 @@ import { type CallHooks, findTool } from "../../tools/run.ts";
 import { defineTool, type Tool } from "../../tools/tool.ts";
 import { CALL, SEARCH } from "./names.ts";
 import { instructionsOf } from "./instructions.ts";
+import { rank } from "./rank.ts";
 import type { McpTool } from "./tools.ts";
 
 const MOST_DIRECT = 40;
@@ -33,7 +34,8 @@ export function searchAndCall(tools: McpTool[], hooks: CallHooks): Tool[] {
     parameters: { type: "object", properties: { query: { type: "string" } }, required: ["query"] },
     run({ query }, { memory }) {
       const found = rank(tools, query);
-      const [best, rest] = [found.slice(0, SHOWN_WHOLE), found.slice(SHOWN_WHOLE)];
+      const best = found.slice(0, SHOWN_WHOLE);
+      const rest = found.slice(SHOWN_WHOLE);
       const untold = [...new Set(best.map(({ server }) => server()))].filter(({ name }) => !memory.get(`mcp:${name}`));
       for (const { name } of untold) memory.set(`mcp:${name}`, "told");
       const output = found.length
@@ -70,7 +72,7 @@ export function searchAndCall(tools: McpTool[], hooks: CallHooks): Tool[] {
     },
   });
   // A model that has found a tool, or read its name above, may well call it directly.
-  return [search, Object.assign(call, { behind: () => tools })];
+  return [search, { ...call, behind: () => tools }];
 }
 
 /** A model may call a tool by its name alone, so a refusal brings the schema. */
@@ -84,12 +86,8 @@ function checked(tool: Tool, given: Record<string, unknown>): Record<string, unk
 
 function names(tools: Tool[], most: number): string {
   const more = tools.length > most ? ` and ${tools.length - most} more` : "";
-  return (
-    tools
-      .slice(0, most)
-      .map(({ name }) => name)
-      .join(", ") + more
-  );
+  const shown = tools.slice(0, most).map(({ name }) => name);
+  return shown.join(", ") + more;
 }
 
 /** A line for each server, with as many of its tools' names as its share of the room holds. */
@@ -99,34 +97,9 @@ function index(tools: McpTool[]): string {
   const lines = servers.map(([server, own]) => {
     const head = `${server} (${plural(own.length, "tool")})`;
     const line = `${head}: ${own.map(({ name }) => name).join(", ")}`;
-    return line.length < share ? line : line.slice(0, Math.max(line.lastIndexOf(", ", share - 6), head.length)) + ", …";
+    if (line.length < share) return line;
+    const lastWholeName = line.lastIndexOf(", ", share - 6);
+    return `${line.slice(0, Math.max(lastWholeName, head.length))}, …`;
   });
   return clip(lines.join("\n"), INDEX_BYTES);
-}
-
-const wordsOf = (text: string) =>
-  (
-    text
-      .replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")
-      .toLowerCase()
-      .match(/[\p{L}\p{N}]+/gu) ?? []
-  ).map((word) => word.replace(/(?<=...)s$/, ""));
-
-/** Best first. A rare word counts for more than a common one, and a word in the name for more than one in the text. */
-function rank(tools: McpTool[], query: string): McpTool[] {
-  const named = new Set(query.toLowerCase().split(/[^\w-]+/));
-  const entries = tools.map((tool) => {
-    const [name, text] = [wordsOf(tool.name), wordsOf(tool.description)];
-    return { tool, name, text, score: named.has(tool.name.toLowerCase()) ? 1e6 : 0 };
-  });
-  for (const word of new Set(wordsOf(query).slice(0, 50))) {
-    const fits = (other: string) => other === word || (word.length > 3 && other.startsWith(word));
-    const weights = entries.map(({ name, text }) => (name.some(fits) ? 3 + 1 / name.length : Number(text.some(fits))));
-    const rarity = Math.log(1 + entries.length / (weights.filter(Boolean).length || 1));
-    entries.forEach((entry, at) => (entry.score += weights[at]! * rarity));
-  }
-  return entries
-    .filter(({ score }) => score > 0)
-    .sort((a, b) => b.score - a.score)
-    .map(({ tool }) => tool);
 }

@@ -1,55 +1,32 @@
 // One MCP server over time: its status, what it offers, and getting it back when it is lost.
-import type {
-  Client,
-  Prompt,
-  RequestOptions,
-  Resource,
-  ResourceTemplateType,
-  Tool,
-} from "@modelcontextprotocol/client";
-import { messageOf, Problem } from "../../base/errors.ts";
-import { log } from "../../base/log.ts";
-import type { McpStatus } from "../controls.ts";
+import type { Client, RequestOptions } from "@modelcontextprotocol/client";
+import { Problem } from "../../base/errors.ts";
 import { seconds, within } from "../../base/waiting.ts";
-import type { Connection, Fault, List, Target } from "./connection.ts";
+import type { McpStatus } from "../controls.ts";
+import type { Observer } from "../site.ts";
+import { emptyCatalogue, Lister } from "./catalogue.ts";
+import type { Connection, Target } from "./connection.ts";
+import type { Fault } from "./faults.ts";
 import { readLogin } from "./logins.ts";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 /** How long turns wait for a server that has no `timeout` of its own. It joins a later step when it is ready. */
 const PATIENCE_MS = 15_000;
-/** Prompts and resources are not worth holding up a server's tools for long. */
-const EXTRAS_MS = 3000;
 /** Between tries to start a server that would not. */
 const RETRY_MS = 60_000;
-/** A server that announces a change at every listing would keep skiff listing, so after some it is made to wait. */
-const [MOST_FRUITLESS, PAUSE_MS] = [10, 5000];
-
-export interface Catalogue {
-  tools: Tool[];
-  toolsHash?: number;
-  prompts: Prompt[];
-  resources: Resource[];
-  templates: ResourceTemplateType[];
-  instructions?: string;
-}
-
-export interface Observer {
-  notify(message: string): void;
-  changed(): void;
-}
-
-const empty = (): Catalogue => ({ tools: [], prompts: [], resources: [], templates: [] });
+/** Well within what a timer can hold. */
+const LONGEST_TIMEOUT_MS = 2 ** 30;
 
 export class Server {
   readonly name: string;
   status: McpStatus = { status: "pending" };
   /** Kept while a lost server is being brought back, so that the model's tools stay the same. */
-  catalogue = empty();
+  catalogue = emptyCatalogue();
   connection?: Connection;
   private readonly target: Target;
   private readonly patience: number;
   private starting?: Promise<void>;
-  private refreshing: Promise<unknown> = Promise.resolve();
+  private lister?: Lister;
   private readonly closing = new Set<Promise<void>>();
   /** Counts starts and stops, so that a start that was overtaken changes nothing. */
   private epoch = 0;
@@ -63,13 +40,13 @@ export class Server {
     private readonly observer: Observer,
   ) {
     this.name = target.name;
-    this.target = { ...target, timeout: Math.min(timeout || DEFAULT_TIMEOUT_MS, 2 ** 30) };
+    this.target = { ...target, timeout: Math.min(timeout || DEFAULT_TIMEOUT_MS, LONGEST_TIMEOUT_MS) };
     this.patience = timeout ? this.target.timeout : PATIENCE_MS;
   }
 
   /** Waits a little for a list that the server has said is changed. */
   async refreshed(signal?: AbortSignal): Promise<void> {
-    if (!this.starting) await within(EXTRAS_MS, this.refreshing, signal);
+    if (!this.starting) await this.lister?.settled(signal);
   }
 
   /** Starts it, unless it is running or has only just failed to. Never rejects. */
@@ -122,7 +99,7 @@ export class Server {
   async close(): Promise<void> {
     this.epoch++;
     this.starting = undefined;
-    this.catalogue = empty();
+    this.catalogue = emptyCatalogue();
     this.become({ status: "disabled" });
     await Promise.all(this.closing);
   }
@@ -133,45 +110,16 @@ export class Server {
     this.become({ status: "pending" });
     const { Connection } = await import("./connection.ts");
     if (epoch !== this.epoch) return;
-    const catalogue = empty();
-    const passOver = (error: unknown) => log("WARN", `MCP server ${this.name}: ${messageOf(error)}`);
-    const due = new Set<List>();
-    let fruitless = 0;
-    const fetchAgain = async (list: List) => {
-      const before = { ...catalogue };
-      due.delete(list);
-      await fetchList(connection, catalogue, list);
-      fruitless = Bun.deepEquals(before, catalogue) ? fruitless + 1 : 0;
-      if (!fruitless) this.observer.changed();
-    };
-    const refresh = (list: List) => {
-      // One fetch answers a burst of notices. They go in turn, so that an older list never replaces a newer one.
-      if (due.has(list)) return;
-      due.add(list);
-      const enqueue = () => void (this.refreshing = this.refreshing.then(() => fetchAgain(list)).catch(passOver));
-      if (fruitless < MOST_FRUITLESS) enqueue();
-      else setTimeout(enqueue, PAUSE_MS).unref();
-    };
-    const connection: Connection = (this.connection = new Connection(this.target, refresh));
-    const begin = async () => {
-      await connection.open();
-      catalogue.instructions = connection.client.getInstructions()?.trim();
-      const tools = fetchList(connection, catalogue, "tools");
-      const extras = (["prompts", "resources"] as const).map((list) =>
-        fetchList(connection, catalogue, list).catch(passOver),
-      );
-      this.refreshing = tools.catch(() => {});
-      await Promise.all([tools, within(Math.min(EXTRAS_MS, this.target.timeout / 4), Promise.all(extras))]);
-      if (!connection.client.transport) throw new Problem("the connection closed");
-      return "ready" as const;
-    };
-    const late: Fault = { kind: "lost", message: `it did not answer within ${seconds(this.target.timeout)}` };
-    const outcome = (await within(this.target.timeout, begin()).catch((error) => connection.fault(error))) ?? late;
+    const connection = new Connection(this.target, (list) => lister.refresh(list));
+    const lister: Lister = new Lister(connection, () => this.observer.changed());
+    this.connection = connection;
+    this.lister = lister;
+    const fault = await startUp(connection, lister);
     if (epoch !== this.epoch) return;
     this.starting = undefined;
-    this.retryAt = outcome === "ready" ? 0 : Date.now() + RETRY_MS;
-    this.catalogue = outcome === "ready" ? catalogue : empty();
-    if (outcome !== "ready") return this.lose(connection, outcome);
+    this.retryAt = fault ? Date.now() + RETRY_MS : 0;
+    this.catalogue = fault ? emptyCatalogue() : lister.catalogue;
+    if (fault) return this.lose(connection, fault);
     connection.client.onclose = () => this.lose(connection, connection.fault());
     this.told = undefined;
     this.become({ status: "connected" });
@@ -214,16 +162,19 @@ export class Server {
   }
 }
 
-async function fetchList(connection: Connection, into: Catalogue, list: List) {
-  const { client } = connection;
-  const options = { timeout: connection.options().timeout, cacheMode: "refresh" } as const;
-  if (!client.getServerCapabilities()?.[list]) return;
-  if (list === "tools") {
-    into.tools = (await client.listTools(undefined, options)).tools;
-    into.toolsHash = Bun.hash.crc32(JSON.stringify(into.tools));
-  } else if (list === "prompts") into.prompts = (await client.listPrompts(undefined, options)).prompts;
-  else {
-    into.resources = (await client.listResources(undefined, options)).resources;
-    into.templates = (await client.listResourceTemplates(undefined, options)).resourceTemplates;
+/** The handshake and the first lists, within the server's timeout. Gives what went wrong, if anything did. */
+async function startUp(connection: Connection, lister: Lister): Promise<Fault | undefined> {
+  const { timeout } = connection.target;
+  async function work(): Promise<true> {
+    await connection.open();
+    await lister.fetchAll();
+    if (!connection.client.transport) throw new Problem("the connection closed");
+    return true;
+  }
+  try {
+    if (await within(timeout, work())) return undefined;
+    return { kind: "lost", message: `it did not answer within ${seconds(timeout)}` };
+  } catch (error) {
+    return connection.fault(error);
   }
 }

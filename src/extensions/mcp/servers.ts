@@ -1,5 +1,6 @@
 // The MCP servers of one project: those of its config, and those added at run time.
 import { Problem } from "../../base/errors.ts";
+import { own } from "../../base/json.ts";
 import { keepSecret, mask } from "../../base/secrets.ts";
 import { secretsOf } from "../../config/layer.ts";
 import type { McpServer } from "../../config/schema.ts";
@@ -12,6 +13,7 @@ import type { McpResource, McpStatus } from "../controls.ts";
 import type { Hooks, OfferedCommand, PromptPart } from "../extension.ts";
 import type { Claim, Site } from "../site.ts";
 import { within } from "../../base/waiting.ts";
+import { hasResources } from "./catalogue.ts";
 import { instructionsOf } from "./instructions.ts";
 import { isLarge, searchAndCall } from "./on-demand.ts";
 import { Server } from "./server.ts";
@@ -112,7 +114,8 @@ export class McpServers {
   async toolsVersion(signal: AbortSignal): Promise<number> {
     const servers = this.enabled();
     await Promise.all(servers.map((server) => server.refreshed(signal)));
-    return Bun.hash.crc32(servers.map(({ name, catalogue }) => `${name} ${catalogue.toolsHash}`).join());
+    const offers = servers.map(({ name, catalogue }) => `${name} ${catalogue.toolsHash} ${hasResources(catalogue)}`);
+    return Bun.hash.crc32(offers.join());
   }
 
   async tools(others: Tool[], occasion: Parameters<Hooks["tools"]>[1]): Promise<Tool[]> {
@@ -123,9 +126,9 @@ export class McpServers {
       .flatMap((server) => toolsOf(server, taken))
       .filter(({ permission }) => occasion.offered(permission));
     if (isLarge(tools)) return [...others, ...searchAndCall(tools, this.callHooks)];
-    for (const [server, own] of Map.groupBy(tools, ({ server }) => server())) {
+    for (const [server, offered] of Map.groupBy(tools, ({ server }) => server())) {
       const text = instructionsOf(server);
-      for (const { name } of own) this.instructions.set(name, text);
+      for (const { name } of offered) this.instructions.set(name, text);
     }
     return [...others, ...tools];
   }
@@ -148,8 +151,8 @@ export class McpServers {
   }
 
   private settings(name: string): McpServer | undefined {
-    const [{ added }, { mcp = {} }] = [this.site, this.config.settings];
-    return added.has(name) || !Object.hasOwn(mcp, name) ? added.get(name) : mcp[name];
+    const { added } = this.site;
+    return added.has(name) ? added.get(name) : own(this.config.settings.mcp, name);
   }
 
   private require(name: string): void {

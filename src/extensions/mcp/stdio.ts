@@ -22,7 +22,8 @@ export class StdioTransport implements Transport {
   constructor(private readonly launch: ConstructorParameters<typeof Child>) {}
 
   start(): Promise<void> {
-    const child = (this.child = new Child(...this.launch));
+    const child = new Child(...this.launch);
+    this.child = child;
     const reading = this.read(child);
     void child.ended.then(async ({ how }) => {
       await within(100, reading);
@@ -34,8 +35,7 @@ export class StdioTransport implements Transport {
   }
 
   send(message: JSONRPCMessage): Promise<void> {
-    // A broken pipe is reported as the server's exit, which tells more.
-    this.child?.write(serializeMessage(message)).catch((error: Error) => this.onerror?.(error));
+    void this.child?.write(serializeMessage(message));
     return Promise.resolve();
   }
 
@@ -67,7 +67,8 @@ export class StdioTransport implements Transport {
   private deliver(line: string): void {
     if (!line.includes('"jsonrpc"')) return;
     try {
-      const fields = Object.entries(JSON.parse(line.slice(line.search(/\{\s*"/))) as object);
+      const objectStart = line.search(/\{\s*"/);
+      const fields = Object.entries(JSON.parse(line.slice(objectStart)) as object);
       // Some servers write both `result` and `error`, with one of them null.
       this.onmessage?.(parseJSONRPCMessage(Object.fromEntries(fields.filter(([, value]) => value !== null))));
     } catch (error) {

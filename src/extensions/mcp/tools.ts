@@ -1,12 +1,13 @@
 // A server's tools, resources and prompts, as skiff's tools and commands.
 import type { Prompt } from "@modelcontextprotocol/client";
 import { Problem } from "../../base/errors.ts";
-import { maskDeep } from "../../base/secrets.ts";
 import { splitWords } from "../../config/template.ts";
 import type { Tool } from "../../tools/tool.ts";
 import type { OfferedCommand } from "../extension.ts";
+import { plainName, wholeToolAccess } from "../foreign-tools.ts";
+import { hasResources } from "./catalogue.ts";
 import { type Content, contentOf, resultOf } from "./content.ts";
-import { nameTool, plainName } from "./names.ts";
+import { nameTool } from "./names.ts";
 import type { Server } from "./server.ts";
 
 export interface McpTool extends Tool {
@@ -34,13 +35,7 @@ export function toolsOf(server: Server, taken: Set<string>): McpTool[] {
       parameters,
       concurrent: readOnly,
       async run(input, { guard, signal }) {
-        await guard.permit({
-          permission,
-          patterns: ["*"],
-          always: ["*"],
-          metadata: maskDeep(input),
-          mayChange: !readOnly,
-        });
+        await guard.permit(wholeToolAccess(permission, input, !readOnly));
         return { title: "", metadata: {}, ...(await action.act(input, signal)) };
       },
     };
@@ -55,10 +50,14 @@ function calls(server: Server): Action[] {
       description: description || title || name,
       parameters: inputSchema,
       readOnly: annotations?.readOnlyHint === true,
-      act: (input, signal) =>
-        server
-          .use((client, options) => client.callTool({ name, arguments: input }, { ...options, toolDefinition }), signal)
-          .then(resultOf),
+      async act(input, signal) {
+        const result = await server.use(
+          (client, options) => client.callTool({ name, arguments: input }, { ...options, toolDefinition }),
+          signal,
+        );
+        if (result.content?.some(({ type }) => type === "resource_link")) server.catalogue.linksResources = true;
+        return resultOf(result);
+      },
     };
   });
 }
@@ -69,15 +68,17 @@ export async function readResource(server: Server, uri: string, signal?: AbortSi
 }
 
 function resourceReader(server: Server): Action[] {
+  if (!hasResources(server.catalogue)) return [];
   const listing = () => {
     const { resources, templates } = server.catalogue;
     return [...resources, ...templates].map(
       (one) => `${"uri" in one ? one.uri : one.uriTemplate}: ${one.description ?? one.name}`,
     );
   };
-  if (!listing().length) return [];
   const act: Action["act"] = async ({ uri }, signal) =>
-    typeof uri === "string" && uri ? readResource(server, uri, signal) : { output: listing().join("\n") };
+    typeof uri === "string" && uri
+      ? readResource(server, uri, signal)
+      : { output: listing().join("\n") || "None is listed." };
   const description = `Read a resource of ${server.name}. Without uri, list them.`;
   const parameters = { type: "object", properties: { uri: { type: "string" } } };
   return [{ name: "read_resource", description, parameters, readOnly: true, act }];

@@ -12,8 +12,20 @@ const PLUGINS = join(paths.cache, "plugins");
 const INSTALL_MS = 120_000;
 
 /** Peers are left out: the usual ones are built in, or are for OpenCode's own terminal UI. */
-const FLAGS =
-  "--ignore-scripts --legacy-peer-deps --save --save-exact --global=false --no-audit --no-fund --no-update-notifier --no-bin-links --fetch-retries=0 --fetch-timeout=20000 --loglevel=error";
+const FLAGS = [
+  "--legacy-peer-deps",
+  "--ignore-scripts",
+  "--no-bin-links",
+  "--save",
+  "--save-exact",
+  "--global=false",
+  "--no-audit",
+  "--no-fund",
+  "--no-update-notifier",
+  "--fetch-retries=0",
+  "--fetch-timeout=20000",
+  "--loglevel=error",
+];
 
 export interface Installed extends Entry {
   name: string;
@@ -22,10 +34,10 @@ export interface Installed extends Entry {
 
 function folderOf(spec: string): string {
   const plain = spec.replace(/@latest$/, "");
-  return join(
-    PLUGINS,
-    `${/^@?[\w./-]*/.exec(plain)![0].replace(/\W+/g, "_").slice(0, 60)}-${Bun.SHA256.hash(plain, "hex").slice(0, 12)}`,
-  );
+  // Only the start, up to a version or a scheme's colon: an address may hold a password.
+  const name = /^@?[\w./-]*/.exec(plain)![0];
+  const label = name.replace(/\W+/g, "_").slice(0, 60);
+  return join(PLUGINS, `${label}-${Bun.SHA256.hash(plain, "hex").slice(0, 12)}`);
 }
 
 function packageIn(folder: string): Installed | undefined {
@@ -67,10 +79,10 @@ async function runNpm(spec: string, folder: string): Promise<void> {
   writeFileSync(join(folder, "package.json"), "{}");
   // The variable also reaches the npm that npm starts for a git dependency.
   const env = { npm_config_ignore_scripts: "true", GIT_TERMINAL_PROMPT: "0" };
-  const npm = new Child(["npm", "install", "--prefix", folder, ...FLAGS.split(" "), "--", spec], folder, env);
-  void new Response(npm.stdout).bytes();
+  const npm = new Child(["npm", "install", "--prefix", folder, ...FLAGS, "--", spec], folder, env);
+  npm.discardOutput();
   const end = await within(INSTALL_MS, npm.ended);
   await npm.close();
-  if (!end?.ok)
-    throw new Problem(`npm failed: ${end?.how.replaceAll("npm error ", "") ?? `it took over ${seconds(INSTALL_MS)}`}`);
+  if (!end) throw new Problem(`npm failed: it took over ${seconds(INSTALL_MS)}`);
+  if (!end.ok) throw new Problem(`npm failed: ${end.how.replaceAll("npm error ", "")}`);
 }

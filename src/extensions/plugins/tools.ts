@@ -3,19 +3,15 @@ import * as v from "valibot";
 import type { ZodType } from "zod";
 import { isObject } from "../../base/json.ts";
 import { messageOf, Problem } from "../../base/errors.ts";
-import { maskDeep } from "../../base/secrets.ts";
 import { type Tree } from "../../config/tree.ts";
 import type { Media } from "../../model/types.ts";
 import type { Tool, ToolContext, ToolResult } from "../../tools/tool.ts";
-import { plainName } from "../mcp/names.ts";
+import { OWN_ASKS, plainName, wholeToolAccess } from "../foreign-tools.ts";
 import { seconds, within } from "../../base/waiting.ts";
 import { outside, type Tenant } from "./contain.ts";
 import { checked, copy, PATIENCE_MS, type Plugin } from "./plugin.ts";
 
 const RUN_MS = PATIENCE_MS * 60;
-
-/** An "always" for a tool of such a name would answer skiff's own asks. */
-const ASKS = ["trust", "external_directory", "doom_loop"];
 
 export const anyMap = v.custom<Tree>(isObject, "Expected an object");
 
@@ -60,7 +56,7 @@ async function toolOf(tenant: Tenant, given: string, definition: unknown): Promi
   const { description, args, execute } = checked(Definition, definition);
   const { parameters, parse } = await argumentsOf(args);
   const name = plainName(given).slice(0, 64);
-  if (ASKS.includes(name)) throw new Problem("that name is skiff's own. Choose another");
+  if (OWN_ASKS.includes(name)) throw new Problem("that name is skiff's own. Choose another");
   // Rules know the file tools by one name, whoever provides them.
   const permission = name === "write" || name === "apply_patch" ? "edit" : name;
   return {
@@ -70,13 +66,7 @@ async function toolOf(tenant: Tenant, given: string, definition: unknown): Promi
     parameters,
     async run(input, context) {
       const parsed = await tenant.run(() => parse(copy(input)));
-      await context.guard.permit({
-        permission,
-        patterns: ["*"],
-        always: ["*"],
-        metadata: maskDeep(input),
-        mayChange: true,
-      });
+      await context.guard.permit(wholeToolAccess(permission, input, true));
       const call = new Call(context);
       const work = () => call.finish(tenant.run(() => execute.call(definition, parsed, call.forPlugin())));
       return resultOf(await context.tracker.command(work), call.shown, tenant);

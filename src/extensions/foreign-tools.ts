@@ -1,0 +1,18 @@
+// What tools from MCP servers and from plugins have in common.
+import { maskDeep } from "../base/secrets.ts";
+import type { Access } from "../policy/types.ts";
+
+/** An "always" for a tool of such a name would answer skiff's own asks. */
+export const OWN_ASKS = ["trust", "external_directory", "doom_loop"];
+
+/** With only the characters that every provider takes in a tool's name. */
+export const plainName = (name: string): string => name.replace(/[^\w-]/g, "_");
+
+/** skiff does not know what such a tool's arguments mean, so rules judge it as a whole. */
+export const wholeToolAccess = (permission: string, input: Record<string, unknown>, mayChange: boolean): Access => ({
+  permission,
+  patterns: ["*"],
+  always: ["*"],
+  metadata: maskDeep(input),
+  mayChange,
+});
