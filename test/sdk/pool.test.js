@@ -81,6 +81,14 @@ test("a turn's failures are typed, and the thread goes on after each", async () 
   expect(await refused({ executable: w.path("none") })).toMatchObject({ kind: "invalid-config" });
 });
 
+test("a thread's faulty schema is refused before any request", async () => {
+  using w = world();
+  await using pool = poolIn(w);
+  const refused = await failure(pool.thread({ directory: w.work }).send("go", { schema: { type: "strng" } }));
+  expect(refused).toMatchObject({ kind: "invalid-config", message: expect.stringContaining("#/type") });
+  expect(w.llm.requests).toEqual([]);
+});
+
 test("threads share a server, which a new binary or config replaces after its last turn", async () => {
   const gate = Promise.withResolvers();
   using w = world({

@@ -96,6 +96,8 @@ export async function promptOf(session: Session, wish: Wish): Promise<Omit<Promp
   const project = await session.project();
   const agent = agentNamed(project.config, wish.agent || undefined).name;
   if (command) await (await import("../../session/commands.ts")).commandNamed(project, command.name);
+  if (format?.type === "json_schema")
+    (await import("../../tools/schema-check.ts")).requireUsableSchema(format.schema, "The schema");
   const model = await checkedModel(session, project, { ...wish, agent });
   const parts: Part[] = [];
   for (const part of wish.parts) parts.push(...(await partsOf(project, part)));
