@@ -1,5 +1,5 @@
 // The Agent Client Protocol, version 1, as a projection of the runtime.
-import { isAbsolute } from "node:path";
+import { resolve } from "node:path";
 import {
   agent,
   type InitializeResponse,
@@ -14,19 +14,17 @@ import {
 } from "@agentclientprotocol/sdk";
 import * as v from "valibot";
 import { messageOf, Problem } from "../base/errors.ts";
-import { log } from "../base/log.ts";
-import { mask } from "../base/secrets.ts";
 import { VERSION } from "../base/version.ts";
 import { findPlace } from "../config/place.ts";
 import type { Runtime } from "../session/runtime.ts";
 import type { Session } from "../session/session.ts";
 import type { SessionInfo } from "../session/state.ts";
+import { realPath } from "../workspace/files.ts";
+import { explained } from "./errors.ts";
+import { listSessions, wasUsed } from "./listing.ts";
 import { choose, type Options } from "./options.ts";
-import { cancelTurn, runTurn } from "./turn.ts";
-import { history } from "./updates.ts";
+import { runTurn } from "./turn.ts";
 import { type Editor, View } from "./view.ts";
-
-const PAGE = 100;
 
 /** The protocol has dropped this for config options, but some editors know no other way to choose a model. */
 const SET_MODEL = "session/set_model";
@@ -100,16 +98,13 @@ export class Host {
       .onRequest(session.prompt, ({ params, signal }) =>
         explained(async () => {
           const view = this.view(params.sessionId);
-          const cancel = () => void cancelTurn(view);
+          const cancel = () => void view.cancel();
           signal.addEventListener("abort", cancel);
           const turn = runTurn(view, params.prompt).finally(() => signal.removeEventListener("abort", cancel));
           return { stopReason: await turn };
         }),
       )
-      .onNotification(session.cancel, async ({ params }) => {
-        const view = this.views.get(params.sessionId);
-        if (view) await cancelTurn(view);
-      })
+      .onNotification(session.cancel, ({ params }) => this.views.get(params.sessionId)?.cancel())
       .connect(stream).closed;
   }
 
@@ -139,7 +134,7 @@ export class Host {
   }
 
   private directory(cwd: string): string {
-    return findPlace(isAbsolute(cwd) ? cwd : `${this.base}/${cwd}`).directory;
+    return findPlace(resolve(this.base, cwd)).directory;
   }
 
   private async create(cwd: string, servers: McpServer[]): Promise<Options & { sessionId: string }> {
@@ -149,7 +144,8 @@ export class Host {
   }
 
   private reopen({ sessionId, cwd, mcpServers = [] }: ResumeSessionRequest, replay: boolean): Promise<Options> {
-    const [session, directory] = [this.runtime.session(sessionId), this.directory(cwd)];
+    const session = this.runtime.session(sessionId);
+    const directory = this.directory(cwd);
     if (session.state.info.place.directory !== directory) session.update({ directory });
     return this.open(session, mcpServers, replay);
   }
@@ -160,8 +156,7 @@ export class Host {
     const options = await view.options();
     const { place, warnings } = (await session.project()).config;
     this.views.set(session.id, view);
-    if (replay) for (const update of history(session.state)) view.send(update);
-    if (replay) view.later(() => view.sendUsage());
+    if (replay) view.replay();
     view.addServers(servers);
     // An editor drops updates for a session until it has had the reply that names it.
     setTimeout(() => {
@@ -173,29 +168,12 @@ export class Host {
   }
 
   private list({ cwd, cursor }: ListSessionsRequest): ListSessionsResponse {
-    const [, updated, id] = /^(\d+):(.+)$/.exec(cursor ?? "") ?? [];
-    if (cursor && !id) throw new Problem("That cursor did not come from session/list.");
-    const found = this.runtime.store.list({
-      parentID: null,
-      archived: false,
-      directory: cwd ? this.directory(cwd) : undefined,
-      after: id ? { id, updated: Number(updated) } : undefined,
-      limit: PAGE,
-    });
-    const last = found[PAGE - 1];
-    const sessions = found
-      .filter(({ title, idle }) => title || idle)
-      .map((info) => ({
-        sessionId: info.id,
-        cwd: info.place.directory,
-        title: info.title,
-        updatedAt: new Date(info.updated).toISOString(),
-      }));
-    return { sessions, nextCursor: last && `${last.updated}:${last.id}` };
+    // It is only a filter, so a directory that is not there is no error.
+    return listSessions(this.runtime, cwd ? realPath(resolve(this.base, cwd)) : undefined, cursor);
   }
 
   private async close(id: string): Promise<void> {
-    await cancelTurn(this.view(id));
+    await this.view(id).cancel();
     this.views.delete(id);
     await this.runtime.shells.close(id);
     await this.dropIfUnused(id);
@@ -209,7 +187,7 @@ export class Host {
   private async dropIfUnused(id: string): Promise<void> {
     if (!this.made.delete(id) || !this.runtime.store.info(id)) return;
     const { info, inbox, run } = this.runtime.session(id).state;
-    if (!info.title && !info.idle && !inbox.length && !run) await this.runtime.remove(id);
+    if (!wasUsed(info) && !inbox.length && !run) await this.runtime.remove(id);
   }
 
   private view(id: string): View {
@@ -223,23 +201,5 @@ export class Host {
     const view = this.views.get(id) ?? this.views.get(parentID ?? "");
     const parent = !view && parentID ? this.runtime.store.info(parentID) : undefined;
     return parent ? this.viewOf(parent) : view;
-  }
-}
-
-/** The SDK would hide any error but its own behind the words "Internal error". */
-async function explained<T>(work: () => T | Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    if (error instanceof RequestError) throw error;
-    const kind = error instanceof Problem ? error.kind : undefined;
-    if (!kind) log("ERROR", (error as Error).stack ?? messageOf(error));
-    const like =
-      kind === "not-found"
-        ? RequestError.resourceNotFound()
-        : kind === "invalid" || kind === "config"
-          ? RequestError.invalidParams()
-          : RequestError.internalError();
-    throw new RequestError(like.code, mask(messageOf(error)));
   }
 }

@@ -11,9 +11,10 @@ import { clip, printable } from "../base/text.ts";
 import type { Access } from "../policy/types.ts";
 import type { Answer, Ask } from "../session/events.ts";
 import type { Question } from "../tools/question.ts";
-import { changesOf, verbatim } from "./calls.ts";
+import { verbatim } from "./calls.ts";
+import { changesOf } from "./diffs.ts";
 
-export interface Asking {
+interface Asking {
   client: AgentContext;
   sessionId: string;
   /** The call that the ask belongs to. The editor has been told of it. */
@@ -22,19 +23,29 @@ export interface Asking {
   signal: AbortSignal;
 }
 
-export function putAsk(ask: Ask, asking: Asking): Promise<Answer> {
+/** `cancelled` is how an editor answers a permission request when the user has cancelled the whole turn. */
+export type Reply = Answer | { type: "cancelled" };
+
+export function putAsk(ask: Ask, asking: Asking): Promise<Reply> {
   if (ask.type === "permission") return permission(ask.access, asking);
   return asking.toolCall.kind === "switch_mode" ? planExit(ask.questions[0]!, asking) : form(ask.questions, asking);
 }
 
-/** The id of the option that was picked, if it is one of those offered. */
-async function pick({ client, sessionId, signal }: Asking, toolCall: ToolCallUpdate, options: PermissionOption[]) {
+/** Each choice is an option, and the answer that picking it gives. Any option that was not offered is a no. */
+async function pick(
+  { client, sessionId, signal }: Asking,
+  toolCall: ToolCallUpdate,
+  choices: { option: PermissionOption; answer: Answer }[],
+): Promise<Reply> {
+  const options = choices.map(({ option }) => option);
   const { outcome } = await client.request(
     methods.client.session.requestPermission,
     { sessionId, toolCall, options },
     { cancellationSignal: signal },
   );
-  return options.find(({ optionId }) => outcome.outcome === "selected" && outcome.optionId === optionId)?.optionId;
+  if (outcome.outcome === "cancelled") return { type: "cancelled" };
+  const picked = choices.find(({ option }) => outcome.outcome === "selected" && outcome.optionId === option.optionId);
+  return picked?.answer ?? { type: "reject" };
 }
 
 export function titleOf({ permission: name, patterns }: Access): string {
@@ -55,27 +66,31 @@ function details({ permission: name, patterns, metadata }: Access): ToolCallCont
   return [...command, verbatim(`${reasons[name] ?? `Permission ${name}`}:\n${patterns.join("\n")}`)];
 }
 
-async function permission(access: Access, asking: Asking): Promise<Answer> {
+function permission(access: Access, asking: Asking): Promise<Reply> {
   const trust = access.permission === "trust";
   const scope = access.always.includes("*") ? access.permission : clip(printable(access.always.join(", ")), 80);
   const always = trust ? "Always trust" : `Allow ${scope} for this session`;
-  const chosen = await pick(asking, { ...asking.toolCall, content: details(access) }, [
-    { optionId: "once", kind: "allow_once", name: trust ? "Trust for this session" : "Allow once" },
-    ...(access.always.length ? [{ optionId: "always", kind: "allow_always", name: always } as const] : []),
-    { optionId: "reject", kind: "reject_once", name: trust ? "Go on without" : "Reject" },
+  const choice = (type: "once" | "always" | "reject", kind: PermissionOption["kind"], name: string) => ({
+    option: { optionId: type, kind, name },
+    answer: { type },
+  });
+  return pick(asking, { ...asking.toolCall, content: details(access) }, [
+    choice("once", "allow_once", trust ? "Trust for this session" : "Allow once"),
+    ...(access.always.length ? [choice("always", "allow_always", always)] : []),
+    choice("reject", "reject_once", trust ? "Go on without" : "Reject"),
   ]);
-  return { type: chosen === "once" || chosen === "always" ? chosen : "reject" };
 }
 
 /** The protocol has a way to leave plan mode that every editor shows: a permission request, whose first option accepts. */
-async function planExit({ question, options }: Question, asking: Asking): Promise<Answer> {
-  const choices = options.map(({ label, description }, at): PermissionOption => ({
-    optionId: label,
-    name: description,
-    kind: at ? "reject_once" : "allow_once",
-  }));
-  const chosen = await pick(asking, { ...asking.toolCall, title: question }, choices);
-  return chosen ? { type: "answers", answers: [[chosen]] } : { type: "reject" };
+function planExit({ question, options }: Question, asking: Asking): Promise<Reply> {
+  return pick(
+    asking,
+    { ...asking.toolCall, title: question },
+    options.map(({ label, description }, at) => ({
+      option: { optionId: label, name: description, kind: at ? "reject_once" : "allow_once" },
+      answer: { type: "answers", answers: [[label]] },
+    })),
+  );
 }
 
 function fieldsOf(

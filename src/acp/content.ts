@@ -7,14 +7,25 @@ import type { Project } from "../session/projects.ts";
 
 export async function partsOf(project: Project, blocks: ContentBlock[]): Promise<Part[]> {
   const parts: Part[] = [];
-  for (const block of blocks) {
-    if (block.type === "text") parts.push(...(block.text.trim() ? [{ type: "text", text: block.text } as const] : []));
-    else if (block.type === "resource") parts.push(embedded(block));
-    else if (block.type === "resource_link") parts.push(...(await linked(project, block)));
-    else parts.push({ type: "media", mime: block.mimeType, data: block.data });
-  }
+  for (const block of blocks) parts.push(...(await partsOfBlock(project, block)));
   return parts;
 }
+
+async function partsOfBlock(project: Project, block: ContentBlock): Promise<Part[]> {
+  switch (block.type) {
+    case "text":
+      return block.text.trim() ? [{ type: "text", text: block.text }] : [];
+    case "resource":
+      return [embedded(block)];
+    case "resource_link":
+      return linked(project, block);
+    default:
+      return [{ type: "media", mime: block.mimeType, data: block.data }];
+  }
+}
+
+/** As editors mark a selection in a link: `#L3`, `#L3:9` or `#L3-L9`. */
+const LINES = /^#L(\d+)(?:[:-]L?(\d+))?$/;
 
 const nameOf = (uri: string) => uri.split("/").findLast(Boolean) ?? uri;
 
@@ -31,7 +42,7 @@ function embedded({ resource }: EmbeddedResource): Part {
 async function linked(project: Project, { uri, name }: ResourceLink): Promise<Part[]> {
   const url = URL.parse(uri);
   if (url?.protocol !== "file:") return [{ type: "text", text: `[${name}](${uri})` }];
-  const [, start, end = start] = /^#L(\d+)(?:[:-]L?(\d+))?$/.exec(url.hash) ?? [];
+  const [, start, end = start] = LINES.exec(url.hash) ?? [];
   if (start) url.search = `start=${start}&end=${end}`;
   try {
     return await attach(project, { url: url.href, name });

@@ -98,21 +98,29 @@ export async function choose(session: Session, id: string, value: string): Promi
   const project = await session.project();
   const refuse = (known: string[]) =>
     new Problem(`"${value}" is no choice for ${id}. Choose from: ${known.join(", ")}.`);
-  if (id === "mode") {
-    const agents = primaryAgents(project.config);
-    const agent = agents.find(({ name }) => name === value);
-    if (!agent) throw refuse(agents.map(({ name }) => name));
-    return session.update({ agent: value, model: agent.model ? parseModelRef(agent.model) : undefined });
+  async function useModel(model: ModelRef): Promise<void> {
+    const { variants } = (await project.providers.resolve(model)).info;
+    if (model.variant && !Object.hasOwn(variants, model.variant)) throw refuse([NO_VARIANT, ...Object.keys(variants)]);
+    session.update({ model });
   }
-  if (id === "permissions") {
-    const mode = MODES.find((name) => name === value);
-    if (!mode && value !== "config") throw refuse(Object.keys(PERMISSIONS));
-    return session.update({ rules: mode ? modeRules(mode) : [] });
+  switch (id) {
+    case "mode": {
+      const agents = primaryAgents(project.config);
+      const agent = agents.find(({ name }) => name === value);
+      if (!agent) throw refuse(agents.map(({ name }) => name));
+      return session.update({ agent: value, model: agent.model ? parseModelRef(agent.model) : undefined });
+    }
+    case "permissions": {
+      const mode = MODES.find((name) => name === value);
+      if (!mode && value !== "config") throw refuse(Object.keys(PERMISSIONS));
+      return session.update({ rules: mode ? modeRules(mode) : [] });
+    }
+    case "model":
+      return useModel(parseModelRef(value));
+    case "variant": {
+      const model = await currentModel(session, project);
+      if (model) return useModel({ ...model, variant: value === NO_VARIANT ? undefined : value });
+    }
   }
-  const base = id === "model" ? parseModelRef(value) : id === "variant" && (await currentModel(session, project));
-  if (!base) throw new Problem(`This session has no option "${id}".`);
-  const model = id === "model" ? base : { ...base, variant: value === NO_VARIANT ? undefined : value };
-  const { variants } = (await project.providers.resolve(model)).info;
-  if (model.variant && !Object.hasOwn(variants, model.variant)) throw refuse([NO_VARIANT, ...Object.keys(variants)]);
-  session.update({ model });
+  throw new Problem(`This session has no option "${id}".`);
 }

@@ -1,12 +1,15 @@
 // One prompt, from the editor's request to its stop reason.
 import { type ContentBlock, RequestError, type StopReason } from "@agentclientprotocol/sdk";
 import type { Failure } from "../agent/failure.ts";
+import { callsOf } from "../agent/transcript.ts";
 import { Problem } from "../base/errors.ts";
 import { mask } from "../base/secrets.ts";
 import { failureText } from "../cli/describe.ts";
-import { within } from "../base/waiting.ts";
+import { LONGEST_TIMER, within } from "../base/waiting.ts";
 import { listCommands } from "../session/commands.ts";
 import type { Work } from "../session/events.ts";
+import { revertTo, turnsOf } from "../session/revert.ts";
+import type { Session } from "../session/session.ts";
 import { partsOf } from "./content.ts";
 import { COMPACT, type View } from "./view.ts";
 
@@ -17,54 +20,68 @@ const STOP_REASONS: Partial<Record<Failure["kind"], StopReason>> = {
   limit: "max_turn_requests",
   loop: "max_turn_requests",
   length: "max_tokens",
-  filtered: "refusal",
 };
 
+/** `/name`, and the rest of the text. */
+const COMMAND = /^\/(\S+)\s*(.*)$/s;
+
 export async function runTurn(view: View, blocks: ContentBlock[]): Promise<StopReason> {
-  const { session } = view;
   const { signal } = view.turn;
-  const { promise: cancelled, resolve } = Promise.withResolvers<undefined>();
-  const onCancel = () => resolve(undefined);
-  signal.addEventListener("abort", onCancel);
   try {
-    const work = await Promise.race([cancelled, workOf(view, blocks)]);
-    if (!work) return "cancelled";
-    const { id } =
-      work.type === "prompt" ? await session.prompt(work, { start: false }) : session.submit(work, { start: false });
-    if (!signal.aborted) session.start();
-    const { error } = (await session.settled()) ?? {};
-    // The editor has been told that this prompt is over, so it must not reach the model with the next one.
-    if (session.state.inbox.some((input) => input.id === id)) session.reconsider(id);
-    await Promise.race([cancelled, view.sent]);
-    return signal.aborted ? "cancelled" : stopReason(error);
-  } finally {
-    signal.removeEventListener("abort", onCancel);
+    return await takeTurn(view, blocks, signal);
+  } catch (error) {
+    // The protocol allows a cancelled turn no other answer.
+    if (signal.aborted) return "cancelled";
+    throw error;
   }
 }
 
-export async function cancelTurn(view: View): Promise<void> {
-  view.turn.abort();
-  view.turn = new AbortController();
-  await view.session.interrupt();
+async function takeTurn(view: View, blocks: ContentBlock[], signal: AbortSignal): Promise<StopReason> {
+  const { session } = view;
+  const work = await within(LONGEST_TIMER, workOf(view, blocks), signal);
+  if (!work) return "cancelled";
+  const { id } =
+    work.type === "prompt" ? await session.prompt(work, { start: false }) : session.submit(work, { start: false });
+  if (!signal.aborted) session.start();
+  const { error } = (await session.settled()) ?? {};
+  // The editor has been told that this prompt is over, so it must not reach the model with the next one.
+  if (session.state.inbox.some((input) => input.id === id)) session.reconsider(id);
+  await within(LONGEST_TIMER, view.sent, signal);
+  if (signal.aborted) return "cancelled";
+  if (error?.kind === "filtered" && canForget(session, id)) {
+    await revertTo(session, id, false);
+    return "refusal";
+  }
+  return error ? stopReason(error) : "end_turn";
 }
 
-function stopReason(error: Failure | undefined): StopReason {
-  const reason = error ? STOP_REASONS[error.kind] : "end_turn";
+/** `refusal` tells the editor that the turn is dropped. One with calls must stay, for the model and for undo. */
+function canForget({ state }: Session, promptID: string): boolean {
+  if (turnsOf(state).at(-1)?.id !== promptID) return false;
+  const turn = state.entries.slice(state.entries.findLastIndex(({ id }) => id === promptID));
+  return !turn.some((entry) => entry.type === "step" && callsOf(entry.blocks).length);
+}
+
+function stopReason(failure: Failure): StopReason {
+  const reason = STOP_REASONS[failure.kind];
   if (reason) return reason;
-  const { code } = error!.kind === "auth" ? RequestError.authRequired() : RequestError.internalError();
-  throw new RequestError(code, mask(failureText(error!)));
+  const { code } = failure.kind === "auth" ? RequestError.authRequired() : RequestError.internalError();
+  throw new RequestError(code, mask(failureText(failure)));
 }
 
-/** Text that starts with a slash but names no command, such as a path, is an ordinary prompt. */
+/** A command is the first text, whatever comes with it. Text that names none, such as a path, is an ordinary prompt. */
 async function workOf(view: View, blocks: ContentBlock[]): Promise<Work> {
   // By then the editor's servers are known, and the turn waits for them as it does for those of config.
   await within(1000, view.ready);
   const project = await view.session.project();
+  const first = blocks.filter((block) => block.type === "text").find(({ text }) => text.trim());
+  const [, name, args = ""] = COMMAND.exec(first?.text.trim() ?? "") ?? [];
+  if (name && (await listCommands(project, name)).some((command) => command.name === name)) {
+    const others = blocks.filter((block) => block !== first);
+    return { type: "prompt", parts: await partsOf(project, others), command: { name, arguments: args } };
+  }
+  if (name === COMPACT.name) return { type: "compact" };
   const parts = await partsOf(project, blocks);
-  const [first, ...rest] = parts;
-  if (!first) throw new Problem("The prompt is empty.");
-  const [, name, args = ""] = (first.type === "text" && /^\/(\S+)\s*(.*)$/s.exec(first.text.trim())) || [];
-  if (name && (await listCommands(project, name)).some((command) => command.name === name))
-    return { type: "prompt", parts: rest, command: { name, arguments: args } };
-  return name === COMPACT.name ? { type: "compact" } : { type: "prompt", parts };
+  if (!parts.length) throw new Problem("The prompt is empty.");
+  return { type: "prompt", parts };
 }

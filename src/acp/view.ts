@@ -12,18 +12,19 @@ import { newID } from "../base/ids.ts";
 import { log } from "../base/log.ts";
 import { mask } from "../base/secrets.ts";
 import { clip, printable } from "../base/text.ts";
+import { LONGEST_TIMER, within } from "../base/waiting.ts";
 import { duration } from "../cli/figures.ts";
 import type { McpServer as ServerSettings } from "../config/schema.ts";
 import { formatModelRef } from "../model/ref.ts";
 import { listCommands } from "../session/commands.ts";
-import type { Answer, Ask, SessionEvent } from "../session/events.ts";
+import type { Ask, SessionEvent } from "../session/events.ts";
 import type { Project } from "../session/projects.ts";
 import type { Session } from "../session/session.ts";
 import { entryOf, lastStep, type SessionInfo, type SessionState } from "../session/state.ts";
-import { putAsk, titleOf } from "./asks.ts";
+import { putAsk, type Reply, titleOf } from "./asks.ts";
 import { describeCall } from "./calls.ts";
 import { type Options, optionsOf } from "./options.ts";
-import { chunk, Projection } from "./updates.ts";
+import { chunk, history, Projection } from "./updates.ts";
 
 export interface Editor {
   client: AgentContext;
@@ -64,6 +65,17 @@ export class View {
     if (this.editor.capabilities.session?.notices) return this.send({ sessionUpdate: "notice", severity, title });
     const quoted = title.replace(/[\\`*_[\]<>!]/g, "\\$&").replaceAll("\n", "\n> ");
     this.send(chunk("text", newID("msg"), `\n\n> skiff: ${quoted}\n\n`));
+  }
+
+  replay(): void {
+    for (const update of history(this.session.state)) this.send(update);
+    this.later(() => this.sendUsage());
+  }
+
+  async cancel(): Promise<void> {
+    this.turn.abort();
+    this.turn = new AbortController();
+    await this.session.interrupt();
   }
 
   async options(): Promise<Options> {
@@ -118,7 +130,7 @@ export class View {
     if (state.info !== this.shown) this.followInfo(state.info);
   }
 
-  async sendUsage(): Promise<void> {
+  private async sendUsage(): Promise<void> {
     const { state } = this.session;
     const step = lastStep(state);
     if (!step || !totalTokens(step.usage)) return;
@@ -129,7 +141,7 @@ export class View {
     if (size) this.send({ sessionUpdate: "usage_update", used, size, cost });
   }
 
-  later(work: () => Promise<unknown>): void {
+  private later(work: () => Promise<unknown>): void {
     this.sent = this.sent.then(work).catch(warn);
   }
 
@@ -166,24 +178,27 @@ export class View {
 
     const settled = new AbortController();
     this.asking.set(ask.id, settled);
-    const elsewhere = new Promise<undefined>((resolve) =>
-      settled.signal.addEventListener("abort", () => resolve(undefined)),
-    );
-    const asking = { client: this.editor.client, sessionId: this.session.id, toolCall, signal: settled.signal };
-    const failed = (error: unknown): Answer => ({
+    const asking = {
+      client: this.editor.client,
+      sessionId: this.session.id,
+      toolCall: { ...toolCall, status: "pending" as const },
+      signal: settled.signal,
+    };
+    const failed = (error: unknown): Reply => ({
       type: "reject",
       message: `The editor could not ask me: ${messageOf(error)}`,
     });
-    const answer = await Promise.race([
-      elsewhere,
-      putAsk(ask, { ...asking, toolCall: { ...toolCall, status: "pending" } }).catch(failed),
-    ]);
+    const reply = await within(LONGEST_TIMER, putAsk(ask, asking).catch(failed), settled.signal);
     this.asking.delete(ask.id);
 
-    const status = answer?.type === "reject" ? "failed" : call ? "in_progress" : answer ? "completed" : "failed";
-    if (!call || (answer && status !== "failed"))
-      this.send({ sessionUpdate: "tool_call_update", toolCallId: toolCall.toolCallId, status });
-    if (answer && !settled.signal.aborted) this.session.runtime.session(state.info.id).answer(ask.id, answer);
+    const granted = reply !== undefined && reply.type !== "reject" && reply.type !== "cancelled";
+    const update = { sessionUpdate: "tool_call_update", toolCallId: toolCall.toolCallId } as const;
+    if (!call) this.send({ ...update, status: granted ? "completed" : "failed" });
+    else if (granted) this.send({ ...update, status: "in_progress" });
+
+    if (!reply || settled.signal.aborted) return;
+    if (reply.type === "cancelled") await this.cancel();
+    else this.session.runtime.session(state.info.id).answer(ask.id, reply);
   }
 }
 

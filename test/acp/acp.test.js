@@ -152,6 +152,41 @@ test("cancel stops a stream, a command and an open ask, and the session goes on"
   await expectOnlyProtocol(e);
 });
 
+test("a permission request that the editor cancels ends the turn as cancelled, before session/cancel comes", async () => {
+  using w = world({ config: { permission: { bash: "ask" } }, script: [bash("touch ran")] });
+  const e = await editor(w, { permit: () => undefined });
+  expect(await e.prompt("Go")).toBe("cancelled");
+  expect([w.has("ran"), e.calls()[0].status]).toEqual([false, "failed"]);
+  await e.cancel();
+  expect(await e.prompt("Hi")).toBe("end_turn");
+  await expectOnlyProtocol(e);
+});
+
+test("a refused turn is left out of the next prompt, and one that made calls stays and is an error", async () => {
+  const filtered = { text: "No.", finish: "content_filter" };
+  using w = world({ script: ["Noted.", filtered, bash("touch made"), filtered] });
+  const e = await editor(w);
+  expect([await e.prompt("Earlier"), await e.prompt("Forbidden")]).toEqual(["end_turn", "refusal"]);
+  expect(await e.prompt("Working").catch(({ code }) => code)).toBe(-32603);
+  await e.prompt("Later");
+  const sent = JSON.stringify(w.turns().at(-1).messages);
+  expect(sent).toMatch(/Earlier.*Working.*touch made.*Later/);
+  expect(sent).not.toContain("Forbidden");
+  await expectOnlyProtocol(e);
+});
+
+test("a list for a directory that is not there is empty, and replies with nothing to say are objects", async () => {
+  using w = world();
+  const e = await editor(w);
+  await e.prompt("Hi");
+  expect(await e.agent.request(SESSION.list, { cwd: w.path("gone") })).toEqual({ sessions: [] });
+  await e.request(SESSION.setMode, { modeId: "plan" });
+  await e.request(SESSION.close);
+  await e.request(SESSION.delete);
+  const replies = Bun.JSONL.parse((await e.quit()).stdout).filter(({ method }) => !method);
+  expect(replies.slice(-3).map(({ result }) => result)).toEqual([{}, {}, {}]);
+});
+
 test("stop reasons and errors say what happened", async () => {
   const cut = { text: "more", finish: "length" };
   using w = world({
@@ -228,6 +263,8 @@ test("commands, embedded context, links and images reach the model", async () =>
   const sent = () => JSON.stringify(w.turns().at(-1).messages.at(-1));
   await e.prompt("/greet Ada");
   expect(sent()).toContain("Greet Ada warmly");
+  await e.prompt({ type: "resource", resource: { uri: "file:///card.txt", text: "a card" } }, "/greet Bo");
+  for (const piece of ["Greet Bo warmly", "a card"]) expect(sent()).toContain(piece);
   await e.prompt(
     "/etc is a folder",
     { type: "resource", resource: { uri: "file:///buffer.js", text: "unsaved words" } },
