@@ -1,12 +1,13 @@
 // One prompt in one fresh process.
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { closeSync, openSync, unlinkSync, writeSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { boundFlags, type Identity, type Limits } from "./bounds.ts";
 import { aborted, failureKind, SkiffError } from "./errors.ts";
 import { Listener } from "./listener.ts";
 import { eventOf, type Part } from "./parts.ts";
-import { start } from "./process.ts";
+import { HANDED_FILE, start } from "./process.ts";
 import type { AgentEvent, Answer, JsonSchema, Launch, Spent } from "./types.ts";
 
 export interface AttemptOptions<S extends JsonSchema | undefined = undefined> extends Launch {
@@ -56,24 +57,26 @@ export async function attempt<const S extends JsonSchema | undefined = undefined
   if (typeof options.prompt !== "string" || !options.prompt.trim() || !options.directory)
     throw new SkiffError("invalid-config", "An attempt needs a prompt and a directory.");
   if (options.signal?.aborted) throw aborted();
-  const scratch = options.schema && mkdtempSync(join(tmpdir(), "skiff-attempt-"));
-  try {
-    const schemaFile = scratch && join(scratch, "schema.json");
-    if (schemaFile) writeFileSync(schemaFile, JSON.stringify(options.schema));
-    const { sessionID, usage, cost, failure, text, value, servedBy, requests, toolCalls } = await run(
-      options,
-      schemaFile,
-    );
-    const spent = { sessionID, usage, cost };
-    if (!failure) return { text, value: value as Answer<S>["value"], ...servedBy, requests, toolCalls, ...spent };
-    const kind = failure.limit === "time" ? "timeout" : failureKind(failure.kind);
-    throw new SkiffError(kind, failure.message, { ...failure, spent });
-  } finally {
-    if (scratch) rmSync(scratch, { recursive: true, force: true });
-  }
+  const schemaFile = options.schema && namelessFile(JSON.stringify(options.schema));
+  const summary = await run(options, schemaFile).finally(() => schemaFile !== undefined && closeSync(schemaFile));
+  const { sessionID, usage, cost, failure, text, value, servedBy, requests, toolCalls } = summary;
+  const spent = { sessionID, usage, cost };
+  if (!failure) return { text, value: value as Answer<S>["value"], ...servedBy, requests, toolCalls, ...spent };
+  const kind = failure.limit === "time" ? "timeout" : failureKind(failure.kind);
+  throw new SkiffError(kind, failure.message, { ...failure, spent });
 }
 
-async function run(options: AttemptOptions<JsonSchema | undefined>, schemaFile?: string): Promise<Summary> {
+/** An open file that is in no folder, so that nothing is left of it however the host ends. */
+function namelessFile(text: string): number {
+  const path = join(tmpdir(), `skiff-${randomUUID()}`);
+  const file = openSync(path, "wx+", 0o600);
+  unlinkSync(path);
+  // At a given position, which leaves the file's own at the start: on macOS the reader shares it.
+  writeSync(file, text, 0);
+  return file;
+}
+
+async function run(options: AttemptOptions<JsonSchema | undefined>, schemaFile?: number): Promise<Summary> {
   const { signal, onEvent, tools } = options;
   const flags = {
     dir: options.directory,
@@ -81,7 +84,7 @@ async function run(options: AttemptOptions<JsonSchema | undefined>, schemaFile?:
     variant: options.effort,
     agent: options.agent,
     tools: tools && [tools].flat().join(","),
-    schema: schemaFile,
+    schema: options.schema && HANDED_FILE,
     clean: options.clean ?? true,
     ...boundFlags(options),
     "host-pid": process.pid,
@@ -101,6 +104,7 @@ async function run(options: AttemptOptions<JsonSchema | undefined>, schemaFile?:
       const event = printed && "part" in printed && eventOf(printed.part);
       if (event) listener.emit(event);
     },
+    schemaFile,
   );
   child.stdin.end(options.prompt);
   signal?.addEventListener("abort", stop);

@@ -28,10 +28,13 @@ const IDENTITY = ["provider", "family", "modelFamily"] satisfies (keyof Identity
 function requireOnly(option: string, given: unknown, names: string[], type: string): void {
   const fits = ([name, value]: [string, unknown]) =>
     names.includes(name) && (value === null || [type, "undefined"].includes(typeof value));
-  const stray = typeof given === "object" ? Object.entries(given!).find((entry) => !fits(entry))?.[0] : "";
-  if (stray === undefined) return;
-  const advice = `It takes an object with a ${type} for any of: ${names.join(", ")}.`;
-  throw new SkiffError("invalid-config", `The option ${option} is wrong${stray && ` at "${stray}"`}. ${advice}`);
+  const refusal = (where: string) => {
+    const advice = `It takes an object with a ${type} for any of: ${names.join(", ")}.`;
+    return new SkiffError("invalid-config", `The option ${option} is wrong${where}. ${advice}`);
+  };
+  if (typeof given !== "object" || given === null) throw refusal("");
+  const stray = Object.entries(given).find((entry) => !fits(entry));
+  if (stray) throw refusal(` at "${stray[0]}"`);
 }
 
 /** Refuses options that would guard nothing where they stand. */
@@ -46,7 +49,8 @@ function least(...given: (number | undefined)[]): number | undefined {
 }
 
 export function boundFlags(options: { limits?: Limits; identity?: Identity }) {
-  const [limits, identity] = [options.limits ?? {}, options.identity ?? {}];
+  const limits = options.limits ?? {};
+  const identity = options.identity ?? {};
   refuseMisplaced(options, LIMITS, "Put it in limits.");
   requireOnly("limits", limits, LIMITS, "number");
   requireOnly("identity", identity, IDENTITY, "string");

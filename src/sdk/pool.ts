@@ -87,10 +87,9 @@ export class Pool {
     const key = JSON.stringify(launch, (_, value: unknown) => value ?? null);
     const stamp = stampOf(executableOf(launch));
     for (const member of this.members) {
-      const left = member.key !== key && member.users.delete(user) && !member.users.size;
-      if (!left && (member.key !== key || member.stamp === stamp)) continue;
-      member.retired = true;
-      this.review(member);
+      const isOutdated = member.key === key && member.stamp !== stamp;
+      const isDeserted = member.key !== key && member.users.delete(user) && !member.users.size;
+      if (isOutdated || isDeserted) this.retire(member);
     }
     const member =
       [...this.members].find((one) => one.key === key && !one.retired && !one.server.broken) ??
@@ -115,11 +114,13 @@ export class Pool {
     if (member.retired && !member.turns) return void member.server.stop();
     member.server.hold(member.turns > 0);
     if (member.turns) return;
-    const retire = () => {
-      member.retired = true;
-      this.review(member);
-    };
-    member.idle = setTimeout(retire, Math.min(this.options.idleMs ?? IDLE_MS, LONGEST_TIMER)).unref();
+    const idleMs = Math.min(this.options.idleMs ?? IDLE_MS, LONGEST_TIMER);
+    member.idle = setTimeout(() => this.retire(member), idleMs).unref();
+  }
+
+  private retire(member: Member): void {
+    member.retired = true;
+    this.review(member);
   }
 }
 

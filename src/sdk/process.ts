@@ -1,5 +1,5 @@
 // Starts skiff, and stops it.
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn, type StdioOptions } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { SkiffError } from "./errors.ts";
 import type { Auth, Launch } from "./types.ts";
@@ -18,7 +18,10 @@ export interface Started {
   stop(this: void): void;
 }
 
-export function start(launch: Launch, args: string[], onLine: (line: string) => void): Started {
+/** Where skiff finds the open file that `start` hands on. */
+export const HANDED_FILE = "/dev/fd/3";
+
+export function start(launch: Launch, args: string[], onLine: (line: string) => void, file?: number): Started {
   const { config, auth, environment } = launch;
   const executable = executableOf(launch);
   const env = { ...process.env, ...environment };
@@ -28,7 +31,8 @@ export function start(launch: Launch, args: string[], onLine: (line: string) => 
     new SkiffError("invalid-config", `Cannot start ${executable}: ${(error as Error).message}`);
   let child: ChildProcessWithoutNullStreams;
   try {
-    child = spawn(executable, args, { env });
+    const stdio: StdioOptions = ["pipe", "pipe", "pipe", ...(file === undefined ? [] : [file])];
+    child = spawn(executable, args, { env, stdio }) as ChildProcessWithoutNullStreams;
   } catch (error) {
     throw cannotStart(error);
   }
@@ -65,6 +69,7 @@ function loginsOf(auth: Auth): object {
   return Object.fromEntries(entries);
 }
 
+/** Node's readline would also split at U+2028, which JSON leaves as it is. */
 export function lineSplitter(onLine: (line: string) => void): (text: string) => void {
   let open = "";
   return (text) => {

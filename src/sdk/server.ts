@@ -8,11 +8,7 @@ import type { Launch } from "./types.ts";
 
 const START_MS = 30_000;
 
-/** The API answers 400 to each of these. */
-const REFUSALS: [RegExp, FailureKind][] = [
-  [/needs an API key/, "auth"],
-  [/^Unknown (model|provider)/, "model-unavailable"],
-];
+type Handle = Partial<Record<"ref" | "unref", () => void>>;
 
 export class Server {
   /** Resolves when the process has ended. */
@@ -63,10 +59,8 @@ export class Server {
     if (held === this.held) return;
     this.held = held;
     const { child } = this.started;
-    for (const handle of [child, child.stdin, child.stdout, child.stderr] as Partial<
-      Record<"ref" | "unref", () => void>
-    >[])
-      handle[held ? "ref" : "unref"]?.();
+    const handles = [child, child.stdin, child.stdout, child.stderr] as Handle[];
+    for (const handle of handles) handle[held ? "ref" : "unref"]?.();
   }
 
   async stop(): Promise<void> {
@@ -116,9 +110,16 @@ export class Server {
     const { statusCode = 500 } = response;
     if (statusCode < 300) return response;
     const message = messageIn(await textOf(response).catch(this.lost)) || `The server answered ${statusCode}.`;
-    const usual = statusCode === 409 ? "transient" : statusCode < 500 ? "invalid-config" : "internal";
-    throw new SkiffError(REFUSALS.find(([words]) => words.test(message))?.[1] ?? usual, message);
+    throw new SkiffError(refusalKind(statusCode, message), message);
   }
+}
+
+function refusalKind(status: number, message: string): FailureKind {
+  // The API answers 400 to both of these.
+  if (message.includes("needs an API key")) return "auth";
+  if (/^Unknown (model|provider)/.test(message)) return "model-unavailable";
+  if (status === 409) return "transient";
+  return status < 500 ? "invalid-config" : "internal";
 }
 
 function messageIn(body: string): string | undefined {

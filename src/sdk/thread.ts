@@ -1,10 +1,11 @@
 // A conversation that lasts across turns, servers and restarts of the host.
 import { resolve } from "node:path";
+import type { Callbacks } from "./asks.ts";
 import { refuseMisplaced } from "./bounds.ts";
 import { aborted, SkiffError } from "./errors.ts";
 import { isMode, type Mode, rulesOf } from "./modes.ts";
 import type { Server } from "./server.ts";
-import { type Callbacks, Turn } from "./turn.ts";
+import { Turn } from "./turn.ts";
 import type { Answer, JsonSchema, Launch } from "./types.ts";
 
 /** Plain JSON with no secrets. The history itself is in skiff's store. */
@@ -82,10 +83,11 @@ export class Thread {
     if (typeof prompt !== "string") throw new SkiffError("invalid-config", "The prompt must be a string.");
     refuseMisplaced(options, ["tools", "limits", "identity", "clean"], "Use attempt, or set permissions in config.");
 
-    const [known, permission] = [this.options.sessionID, rulesOf(mode)];
+    const known = this.options.sessionID;
+    const permission = rulesOf(mode);
     type Session = { id: string; directory: string };
     // A title spares the model request that would make one.
-    const title = [...prompt.trim().slice(0, 160).split("\n")[0]!].slice(0, 80).join("");
+    const title = titleOf(prompt);
     const session = await (known
       ? server.call<Session>("PATCH", `/session/${encodeURIComponent(known)}`, { permission })
       : server.call<Session>("POST", `/session?directory=${encodeURIComponent(directory)}`, { permission, title }));
@@ -99,6 +101,17 @@ export class Thread {
       format: schema && { type: "json_schema", schema },
     });
   }
+}
+
+const TITLE_LENGTH = 80;
+
+/** Its first line, cut between characters, each of which may take two units. */
+function titleOf(prompt: string): string {
+  const [line = ""] = prompt
+    .trim()
+    .slice(0, TITLE_LENGTH * 2)
+    .split("\n");
+  return Array.from(line).slice(0, TITLE_LENGTH).join("");
 }
 
 function untilAborted(wait: Promise<unknown>, signal?: AbortSignal): Promise<unknown> {

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { bash, call, refusal, together } from "../support/model.js";
 import { until, world } from "../support/world.js";
 import { attempt, environmentOf, failure, isAlive, SDK } from "./support.js";
@@ -155,16 +155,18 @@ test("aborting, or an onEvent that throws, stops the attempt and its command", a
   expect(await failure(inWorld(w, { onEvent: async () => onEvent() }))).toBeInstanceOf(SyntaxError);
 });
 
-test("an attempt and its command end with a host that is killed", async () => {
+test("an attempt and its command end with a host that is killed, and leave no file behind", async () => {
   using w = world({ script: [bash("echo $$ > pid; sleep 600")] });
   w.put(
     "host.mjs",
-    `import { attempt } from "${SDK}"; await attempt({ prompt: "go", directory: ".", model: "lab/m" });`,
+    `import { attempt } from "${SDK}"; await attempt({ prompt: "go", directory: ".", model: "lab/m", schema: {}, environment: { TMPDIR: undefined } });`,
   );
-  const { child } = w.start(["host.mjs"], { bin: "node" });
+  mkdirSync(w.path("~/tmp"));
+  const { child } = w.start(["host.mjs"], { bin: "node", env: { TMPDIR: w.path("~/tmp") } });
   const command = await until(() => w.has("pid") && w.read("pid").trim());
   const skiff = w.sh(`pgrep -P ${child.pid}`).trim();
   child.kill("SIGKILL");
   await until(() => !isAlive(skiff) && !isAlive(command));
   expect(w.turns()).toHaveLength(1);
+  expect(readdirSync(w.path("~/tmp"))).toEqual([]);
 });

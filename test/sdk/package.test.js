@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
-import { cpSync } from "node:fs";
+import { cpSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import manifest from "../../package.json";
 import { bash, call, refusal } from "../support/model.js";
-import { world } from "../support/world.js";
+import { SKIFF, world } from "../support/world.js";
 
 const ROOT = resolve(import.meta.dirname, "../..");
 
@@ -33,11 +33,14 @@ test("the examples type-check and run on Node from the installed tarball", async
   // Packed from a copy without its scripts, since npm would build again under the other tests' feet.
   w.put("~/copy/package.json", { ...manifest, scripts: {} });
   for (const name of manifest.files) cpSync(resolve(ROOT, name), w.path(`~/copy/${name}`), { recursive: true });
+  // npm would spend most of the test compressing the executable, so it is packed empty and filled once it is installed.
+  truncateSync(w.path("~/copy/dist/skiff"));
   w.put("~/host/package.json", { type: "module" });
   w.put("~/host/types.ts", TYPES);
   w.sh(
     `cd ~/host && npm install --offline --silent "./$(npm pack --offline --silent ../copy)" && cp node_modules/skiff/examples/*.mjs .`,
   );
+  writeFileSync(w.path("~/host/node_modules/skiff/dist/skiff"), readFileSync(SKIFF));
 
   const node = (args, cwd) => w.skiff(args, { bin: "node", cwd });
   const tsc = (...args) =>
