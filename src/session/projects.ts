@@ -33,6 +33,8 @@ const hasPlugins = ({ settings, folders }: Config) =>
 const servesBoth = ({ trust, settings }: Config, trusted: boolean) =>
   !(trusted ? trust.skipped : trust.wanted).length && !settings.lsp && !settings.formatter;
 
+const keyOf = (directory: string, trusted: boolean) => `${trusted}:${directory}`;
+
 interface Loaded {
   project: Promise<Project>;
   /** The runs that are using it. */
@@ -57,11 +59,13 @@ export class Projects {
 
   /** `trusted` is trust that was granted for one run or session. Stored trust applies either way. It never asks. */
   async get(directory: string, trusted = false): Promise<Project> {
-    const [key, otherKey] = [`${trusted}:${directory}`, `${!trusted}:${directory}`];
-    const other = await this.fresh(otherKey);
+    const other = await this.fresh(keyOf(directory, !trusted));
     // Where trust makes no difference, one project serves both, so that its plugins are not loaded twice.
     if (other && servesBoth(other.config, trusted)) return other;
-    return (await this.fresh(key)) ?? (this.current.get(key) ?? this.load(key, directory, trusted)).project;
+    const key = keyOf(directory, trusted);
+    const project = await this.fresh(key);
+    // Another call may have begun to load it meanwhile.
+    return project ?? (this.current.get(key) ?? this.load(key, directory, trusted)).project;
   }
 
   /** Keeps the project's extensions running until the returned function is called. */
@@ -78,7 +82,7 @@ export class Projects {
 
   /** Makes the next use of the directory load it afresh. */
   reload(directory: string): void {
-    for (const trusted of [true, false]) this.current.delete(`${trusted}:${directory}`);
+    for (const trusted of [true, false]) this.current.delete(keyOf(directory, trusted));
     this.closeUnused();
   }
 
@@ -99,7 +103,10 @@ export class Projects {
   }
 
   private load(key: string, directory: string, trusted: boolean): Loaded {
-    const dropAfter = (ms: number) => setTimeout(() => loaded.holders || this.drop(key, loaded), ms).unref();
+    const dropIfIdle = () => {
+      if (!loaded.holders) this.drop(key, loaded);
+    };
+    const dropAfter = (ms: number) => setTimeout(dropIfIdle, ms).unref();
     const project = this.assemble(directory, trusted).then((made) => {
       this.open.set(made, loaded);
       clearTimeout(loaded.idle);

@@ -38,7 +38,8 @@ export async function configured(config: Config, plugin: Plugin): Promise<Config
 export function withSettings(config: Config, changed: Settings, { tenant }: Plugin): Config {
   const { place } = config;
   const origin = { source: "config", folder: place.directory };
-  const [before, after] = [toLayer(copy(config.settings), origin), toLayer(copy(changed), origin)];
+  const before = toLayer(copy(config.settings), origin);
+  const after = toLayer(copy(changed), origin);
   const settings = mergeLayers([after]);
   for (const secret of secretsOf(after.settings)) keepSecret(secret);
 
@@ -79,7 +80,8 @@ const added = (before: string[] = [], after: string[] = []) => after.filter((ite
  * joins it: in front, if the plugin wrote it as a default ahead of the user's own.
  */
 function amended(rules: Rule[], before: Layer, after: Layer, agent?: string): Rule[] {
-  const [old, now] = [rulesFor([before], agent), rulesFor([after], agent)];
+  const old = rulesFor([before], agent);
+  const now = rulesFor([after], agent);
   const earlier = (rule: Rule) =>
     old.filter(({ permission, pattern }) => permission === rule.permission && pattern === rule.pattern);
   const kept = (rule: Rule) => earlier(rule).some(({ action }) => action === rule.action);

@@ -58,31 +58,55 @@ function print(text: string): void {
 const stackOf = (error: unknown) => (error instanceof Error && error.stack) || "";
 const culprit = (error: unknown) => [...tenants].find(({ home }) => stackOf(error).includes(home));
 
-function stray(error: unknown): void {
-  const [all, tenant] = [[...tenants], culprit(error)];
+function reportStray(error: unknown): void {
+  const tenant = culprit(error);
   if (tenant) return tenant.report(`failed in the background: ${messageOf(error)}`);
-  const others = all.slice(1).map(({ label }) => label);
-  all[0]!.report(
-    `${others.length ? `(or ${others.join(", ")}) ` : ""}may have left this error unhandled: ${messageOf(error)}`,
-  );
+  const [first, ...others] = tenants;
+  const orOthers = others.length ? `(or ${others.map(({ label }) => label).join(", ")}) ` : "";
+  first!.report(`${orOthers}may have left this error unhandled: ${messageOf(error)}`);
 }
 
 function contain(): void {
-  process.on("unhandledRejection", stray);
+  catchStrayErrors();
+  divertOutput();
+  quietenShell();
+  answerOwnAddress();
+  forbidExit();
+  endStraysAtExit();
+}
+
+function catchStrayErrors(): void {
+  process.on("unhandledRejection", reportStray);
   // This comes before any listener, such as the terminal UI's, which would take the error for skiff's own and quit.
   process.setUncaughtExceptionCaptureCallback((error) => {
     const isOwn = !culprit(error) && stackOf(error).includes(import.meta.dir);
-    if (!isOwn || !process.emit("uncaughtException", error)) stray(error);
+    if (!isOwn || !process.emit("uncaughtException", error)) reportStray(error);
   });
+}
 
-  // skiff itself never uses the console, or Bun's shell.
+function divertOutput(): void {
   const sink = new Writable({
     write(bytes: Buffer, _encoding, done) {
       print(bytes.toString());
       done();
     },
   });
+  // skiff itself never uses the console.
   Object.assign(console, new Console(sink), { write: (...texts: string[]) => sink.write(texts.join("")) });
+  for (const stream of [process.stdout, process.stderr]) {
+    const write = stream.write.bind(stream) as (...args: unknown[]) => boolean;
+    const divert = sink.write.bind(sink) as typeof write;
+    stream.write = (...args: unknown[]) => {
+      if (!current.getStore()) return write(...args);
+      divert(...args);
+      // The stream itself would never say that it has drained.
+      return true;
+    };
+  }
+}
+
+/** Bun's shell, which skiff itself never uses, echoes a command's output. A command starts when it is first awaited. */
+function quietenShell(): void {
   const shell = Bun.$.ShellPromise.prototype;
   const settle = Reflect.get(shell, "then") as (...handlers: unknown[]) => unknown;
   const started = new WeakSet<object>();
@@ -90,22 +114,20 @@ function contain(): void {
     if (!started.has(this)) started.add(this.quiet());
     return settle.apply(this, handlers);
   });
+}
 
-  for (const stream of [process.stdout, process.stderr]) {
-    const write = stream.write.bind(stream) as (...args: unknown[]) => boolean;
-    const divert = sink.write.bind(sink) as typeof write;
-    stream.write = (...args: unknown[]) => (current.getStore() ? divert(...args) || true : write(...args));
-  }
+function answerOwnAddress(): void {
   const { fetch } = globalThis;
-  const routed = (...args: Parameters<typeof fetch>) => {
-    const [tenant, [target, init]] = [current.getStore(), args];
-    if (!tenant || URL.parse(target instanceof Request ? target.url : String(target))?.origin !== SERVER_URL)
-      return fetch(...args);
+  const routed = (...[target, init]: Parameters<typeof fetch>) => {
+    const tenant = current.getStore();
+    const address = target instanceof Request ? target.url : String(target);
+    if (!tenant || URL.parse(address)?.origin !== SERVER_URL) return fetch(target, init);
     return tenant.host.answer(new Request(target as Request, init));
   };
   globalThis.fetch = Object.assign(routed, { preconnect: fetch.preconnect });
+}
 
-  endStraysAtExit();
+function forbidExit(): void {
   const exit = process.exit.bind(process);
   process.exit = (code) => {
     if (current.getStore()) throw new Error("it called process.exit, which a plugin may not do");

@@ -1,5 +1,4 @@
 // OpenCode's hooks, as an extension.
-import * as v from "valibot";
 import { messageOf, Problem } from "../../base/errors.ts";
 import { newID } from "../../base/ids.ts";
 import type { Config } from "../../config/types.ts";
@@ -8,46 +7,7 @@ import type { Tool } from "../../tools/tool.ts";
 import type { Extension, Occasion } from "../extension.ts";
 import type { Exchange, Host } from "./host.ts";
 import { checked, copy, type Hook, type Plugin, trigger } from "./plugin.ts";
-import { anyMap, Metadata } from "./tools.ts";
-
-const { object, optional, string } = v;
-const texts = v.array(string());
-const number = v.pipe(
-  v.nullish(v.pipe(v.number(), v.finite())),
-  v.transform((given) => given ?? undefined),
-);
-/** A variable or header that is not set is left out, as `process.env.X` gives it. */
-const textMap = v.pipe(
-  v.record(string(), v.nullish(v.union([string(), v.number(), v.boolean()]))),
-  v.transform((map) =>
-    Object.fromEntries(Object.entries(map).flatMap(([name, value]) => (value == null ? [] : [[name, String(value)]]))),
-  ),
-);
-
-const OUTPUTS = {
-  "tool.definition": object({
-    description: string(),
-    parameters: v.looseObject({ type: v.literal("object"), _zod: optional(v.never()) }),
-  }),
-  "tool.execute.after": object({ title: optional(string(), ""), output: string(), metadata: Metadata }),
-  "shell.env": object({ env: textMap }),
-  "permission.ask": object({ status: v.picklist(["ask", "allow", "deny"]) }),
-  "chat.params": object({
-    temperature: number,
-    topP: number,
-    topK: number,
-    maxOutputTokens: number,
-    options: Metadata,
-  }),
-  "chat.headers": object({ headers: textMap }),
-  "experimental.chat.system.transform": object({ system: texts }),
-  "experimental.compaction.autocontinue": object({ enabled: v.boolean() }),
-  "experimental.provider.small_model": object({ model: optional(object({ id: string(), providerID: string() })) }),
-  "experimental.session.compacting": object({ context: texts, prompt: optional(string()) }),
-  "experimental.text.complete": object({ text: string() }),
-};
-
-type Output<H extends keyof typeof OUTPUTS> = v.InferOutput<(typeof OUTPUTS)[H]>;
+import { anyMap, CallArguments, type Output, OUTPUTS } from "./shapes.ts";
 
 export function extensionOf(plugins: Plugin[], own: Tool[], config: Config, host: Host): Extension {
   const used = (...hooks: Hook[]) => plugins.some((plugin) => hooks.some((hook) => plugin.has(hook)));
@@ -188,7 +148,7 @@ export function extensionOf(plugins: Plugin[], own: Tool[], config: Config, host
         const output = { args: copy(args) };
         try {
           await plugin.call("tool.execute.before", [{ tool, sessionID, callID }, output], signal);
-          args = checked(object({ args: Metadata }), output).args;
+          args = checked(CallArguments, output).args;
         } catch (error) {
           signal.throwIfAborted();
           throw new Problem(`${plugin.tenant.label} stopped this call: ${messageOf(error)}`);

@@ -5,12 +5,12 @@ import { configured } from "./config.ts";
 import { extensionOf } from "./hooks.ts";
 import type { Host } from "./host.ts";
 import { sourcesOf } from "./modules.ts";
-import { use } from "./start.ts";
+import { startShared } from "./start.ts";
 import { toolsOf } from "./tools.ts";
 
 /** They start side by side, and their hooks run in order. */
 export async function startPlugins(config: Config, host: Host): Promise<{ config: Config; extension: Extension }> {
-  const started = await Promise.all(sourcesOf(config).map((source) => use(source, config.place, host)));
+  const started = await Promise.all(sourcesOf(config).map((source) => startShared(source, config.place, host)));
   const plugins = started.flatMap((one) => one.plugins);
   for (const plugin of plugins) config = await configured(config, plugin);
   for (const plugin of plugins.filter(({ members }) => members.auth || members.provider))

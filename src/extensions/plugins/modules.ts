@@ -17,7 +17,9 @@ export interface Source {
 
 const NOT_AN_ENTRY = /\.(d|test|spec)\.\w+$/;
 
-const nameOf = (path: string) => (/^index\./.test(basename(path)) ? basename(dirname(path)) : basename(path));
+const isIndex = (path: string) => basename(path).startsWith("index.");
+const nameOf = (path: string) => basename(isIndex(path) ? dirname(path) : path);
+const withoutLogin = (address: string) => address.replace(/\/\/[^/]*@/, "//");
 
 /** The name of a custom tool's file, less its ending. */
 export const stemOf = ({ name }: Source): string => basename(name, extname(name));
@@ -26,7 +28,7 @@ export const stemOf = ({ name }: Source): string => basename(name, extname(name)
 export function sourcesOf({ settings, folders }: Config): Source[] {
   const named = (settings.plugin ?? []).map((entry): Source => {
     const [spec, options] = typeof entry === "string" ? [entry] : entry;
-    return { kind: "plugin", spec, name: isAbsolute(spec) ? nameOf(spec) : spec.replace(/\/\/[^/]*@/, "//"), options };
+    return { kind: "plugin", spec, name: isAbsolute(spec) ? nameOf(spec) : withoutLogin(spec), options };
   });
   const found = folders.flatMap((folder) =>
     scriptsIn(folder, new Watch())
@@ -50,7 +52,7 @@ export interface Entry {
 export function localEntry(path: string): Entry {
   if (!statOf(path)) throw new Problem(`${path} does not exist`);
   const file = Bun.resolveSync(path, dirname(path));
-  return { file, home: /^index\./.test(basename(file)) ? `${dirname(file)}/` : file };
+  return { file, home: isIndex(file) ? `${dirname(file)}/` : file };
 }
 
 export const manifestOf = (folder: string) =>
@@ -89,9 +91,10 @@ function hasOwn(name: string, importer: string): boolean {
   const copy = ancestors(dirname(importer))
     .map((folder) => join(folder, "node_modules", name))
     .find((folder) => statOf(join(folder, "package.json")));
-  return (
-    !!copy && (importer.includes("/node_modules/") || name !== "zod" || !manifestOf(copy).version?.startsWith("3."))
-  );
+  if (!copy) return false;
+  const isLoose = !importer.includes("/node_modules/");
+  const isTooOld = isLoose && name === "zod" && manifestOf(copy).version?.startsWith("3.");
+  return !isTooOld;
 }
 
 function providePackages(): void {

@@ -46,7 +46,7 @@ export function checked<T>(schema: v.GenericSchema<unknown, T>, value: unknown):
   throw new Problem(`${v.getDotPath(issues[0]) ?? "its result"} is wrong (${issues[0].message})`);
 }
 
-export class Overdue extends Problem {}
+class Overdue extends Problem {}
 class Cancelled extends Problem {}
 
 /** Rejects if the plugin's code throws or overruns, or the signal comes first. */

@@ -9,10 +9,12 @@ import { createProviders } from "../../model/providers.ts";
 import { withSettings } from "./config.ts";
 import type { Host } from "./host.ts";
 import { bounded, checked, PATIENCE_MS, type Plugin } from "./plugin.ts";
-import { anyMap } from "./tools.ts";
+import { anyMap } from "./shapes.ts";
 
 const { object, optional } = v;
-const [text, flag, number] = [optional(v.string()), optional(v.boolean()), optional(v.number())];
+const text = optional(v.string());
+const flag = optional(v.boolean());
+const number = optional(v.number());
 
 const Auth = object({ provider: v.string(), loader: optional(v.function()) });
 const Lister = object({ id: v.string(), models: optional(v.function()) });
@@ -45,12 +47,10 @@ const Models = v.record(
 export async function withProviders(config: Config, plugin: Plugin): Promise<Config> {
   const { auth, provider } = plugin.members;
   const attempt = (what: string, work: Promise<Config>) =>
-    work.catch(
-      (error: unknown) => (
-        plugin.tenant.report(`failed in its ${what} hook, which was passed over: ${messageOf(error)}`),
-        config
-      ),
-    );
+    work.catch((error: unknown) => {
+      plugin.tenant.report(`failed in its ${what} hook, which was passed over: ${messageOf(error)}`);
+      return config;
+    });
   if (auth) config = await attempt("auth", withAuth(config, plugin));
   if (provider) config = await attempt("provider", withModels(config, plugin));
   return config;

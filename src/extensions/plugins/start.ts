@@ -14,16 +14,21 @@ import { bounded, copy, PATIENCE_MS, Plugin } from "./plugin.ts";
 /** For events in hand, and then again for `dispose`. */
 const PARTING_MS = PATIENCE_MS / 4;
 
-export interface Started {
+interface Started {
   plugins: Plugin[];
   stop(): Promise<void>;
 }
 
-const shared = new WeakMap<object, Map<string, { started: Promise<Started>; users: number }>>();
+interface Share {
+  started: Promise<Started>;
+  users: number;
+}
+
+const shared = new WeakMap<object, Map<string, Share>>();
 
 /** It never rejects: a source that fails is reported, and gives no plugins. */
-export async function use(source: Source, place: Place, host: Host): Promise<Started> {
-  const running = shared.get(host.owner) ?? new Map<string, { started: Promise<Started>; users: number }>();
+export async function startShared(source: Source, place: Place, host: Host): Promise<Started> {
+  const running = shared.get(host.owner) ?? new Map<string, Share>();
   shared.set(host.owner, running);
   const key = JSON.stringify([place.directory, source, isAbsolute(source.spec) && statOf(source.spec)?.ctimeMs]);
   const entry = running.get(key) ?? { started: start(source, place, host), users: 0 };
@@ -47,19 +52,7 @@ async function start(source: Source, place: Place, host: Host): Promise<Started>
     const load = async () => {
       const exported = await importEntry(entry);
       if (source.kind === "tool") return [{ tool: toolsIn(exported, stemOf(source)) }];
-      const all: unknown[] = [];
-      const faults: unknown[] = [];
-      for (const server of serversIn(exported)) {
-        try {
-          all.push(await server(inputFor(tenant, place), copy(source.options)));
-        } catch (error) {
-          faults.push(error);
-        }
-      }
-      // A helper that is exported beside the plugin is called like one, and must not cost it its hooks.
-      if (faults.length && !all.some(isObject)) throw faults[0];
-      for (const fault of faults) tenant.report(`has an export that failed, and is left out: ${causeOf(fault)}`);
-      return all.filter(isObject);
+      return runServers(serversIn(exported), tenant, place, source);
     };
     const plugins = (await bounded(tenant, load, PATIENCE_MS)).map((members) => new Plugin(tenant, members));
     const stopEvents = await relayEvents(plugins, host);
@@ -108,6 +101,23 @@ function serversIn(exported: Tree): Server[] {
       "it exports no plugin function. skiff runs OpenCode 1.x's server plugins, not its TUI or 2.x ones.",
     );
   return servers as Server[];
+}
+
+/** Gives the hooks of each. A helper that is exported beside a plugin is called like one, and must not cost it its hooks. */
+async function runServers(servers: Server[], tenant: Tenant, place: Place, { options }: Source): Promise<Tree[]> {
+  const results: unknown[] = [];
+  const faults: unknown[] = [];
+  for (const server of servers) {
+    try {
+      results.push(await server(inputFor(tenant, place), copy(options)));
+    } catch (error) {
+      faults.push(error);
+    }
+  }
+  const hooks = results.filter(isObject);
+  if (faults.length && !hooks.length) throw faults[0];
+  for (const fault of faults) tenant.report(`has an export that failed, and is left out: ${causeOf(fault)}`);
+  return hooks;
 }
 
 /** Other exports are a file's helpers. */

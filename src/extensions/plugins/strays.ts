@@ -11,6 +11,7 @@ function unlessGone<T>(work: () => T): T | undefined {
 }
 
 const read = (path: string) => unlessGone(() => readFileSync(`/proc/${path}`, "latin1")) ?? "";
+/** The third field after the name, which is in brackets and may hold anything. */
 const groupOf = (pid: number) => read(`${pid}/stat`).split(") ").at(-1)!.split(" ")[2];
 
 const childrenOf = (pid: number): number[] =>

@@ -10,18 +10,11 @@ import { OWN_ASKS, plainName, wholeToolAccess } from "../foreign-tools.ts";
 import { seconds, within } from "../../base/waiting.ts";
 import { outside, type Tenant } from "./contain.ts";
 import { checked, copy, PATIENCE_MS, type Plugin } from "./plugin.ts";
+import { anyMap, Metadata } from "./shapes.ts";
 
 const RUN_MS = PATIENCE_MS * 60;
 
-export const anyMap = v.custom<Tree>(isObject, "Expected an object");
-
 const Definition = v.object({ description: v.string(), args: v.optional(anyMap, {}), execute: v.function() });
-
-/** Metadata is stored, so it must be JSON. */
-export const Metadata = v.pipe(
-  v.nullish(anyMap, {}),
-  v.transform((metadata) => JSON.parse(JSON.stringify(metadata)) as Tree),
-);
 
 const Result = v.object({
   output: v.string(),
@@ -78,7 +71,9 @@ async function toolOf(tenant: Tenant, given: string, definition: unknown): Promi
 async function argumentsOf(args: Tree): Promise<{ parameters: object; parse: (input: Tree) => unknown }> {
   const schemas = Object.values(args);
   const isZod = (schema: unknown) => isObject(schema) && "_zod" in schema;
-  if (schemas.every((schema) => isObject(schema) && !isZod(schema) && !("_def" in schema)))
+  // Zod 3 has only `_def`.
+  const isJsonSchema = (schema: unknown) => isObject(schema) && !isZod(schema) && !("_def" in schema);
+  if (schemas.every(isJsonSchema))
     return {
       parameters: { type: "object", properties: copy(args), required: Object.keys(args) },
       parse: (input) => input,
@@ -124,7 +119,10 @@ class Call {
       abort: AbortSignal.any([signal, this.overdue.signal]),
       metadata({ title, metadata }: typeof shown) {
         if (typeof title === "string") shown.title = title;
-        if (metadata) outside(() => context.progress((shown.metadata = checked(Metadata, metadata))));
+        if (!metadata) return;
+        const plain = checked(Metadata, metadata);
+        shown.metadata = plain;
+        outside(() => context.progress(plain));
       },
       ask: (request: unknown) =>
         outside(async () => {
@@ -149,11 +147,10 @@ class Call {
   }
 }
 
+const asText = (value: unknown) => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
+
 function resultOf(value: unknown, shown: Call["shown"], tenant: Tenant): ToolResult {
-  const whole =
-    isObject(value) && "output" in value
-      ? value
-      : { output: typeof value === "string" ? value : (JSON.stringify(value) ?? "") };
+  const whole = isObject(value) && "output" in value ? value : { output: asText(value) };
   const { output, title, metadata, attachments } = checked(Result, { ...shown, ...whole });
   const media = attachments.flatMap(({ mime, url, filename: name }): Media[] => {
     const data = /^data:[^,]*;base64,(.*)$/s.exec(url)?.[1];
