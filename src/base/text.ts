@@ -4,6 +4,9 @@ const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 /** Text that cannot steer a terminal: no escape sequences, and no control characters but tab and newline. */
 export const printable = (text: string): string => Bun.stripANSI(text).replace(CONTROL, "");
 
+/** The same, on one line. */
+export const oneLine = (text: string): string => printable(text).replace(/\s+/g, " ");
+
 /** At most `length` UTF-16 units, ending in an ellipsis if cut, and never in half a character. */
 export function clip(text: string, length: number): string {
   if (text.length <= length) return text;

@@ -4,17 +4,28 @@
  */
 export function matches(pattern: string, text: string): boolean {
   if (pattern === "*") return true;
-  const [want, have] = [pattern.replaceAll("\\", "/"), text.replaceAll("\\", "/")];
+  const want = pattern.replaceAll("\\", "/");
+  const have = text.replaceAll("\\", "/");
   return scan(want, have) || (want.endsWith(" *") && scan(want.slice(0, -2), have));
 }
 
 function scan(pattern: string, text: string): boolean {
-  let [p, t, star, resume] = [0, 0, -1, 0];
+  let p = 0;
+  let t = 0;
+  /** The last `*` that was passed, and where in the text its run ends for now. */
+  let star = -1;
+  let runEnd = 0;
   while (t < text.length) {
-    if (pattern[p] === "*") [star, resume] = [p++, t];
-    else if (pattern[p] === "?" || pattern[p] === text[t]) [p, t] = [p + 1, t + 1];
-    else if (star >= 0) [p, t] = [star + 1, ++resume];
-    else return false;
+    if (pattern[p] === "*") {
+      star = p++;
+      runEnd = t;
+    } else if (pattern[p] === "?" || pattern[p] === text[t]) {
+      p++;
+      t++;
+    } else if (star >= 0) {
+      p = star + 1;
+      t = ++runEnd;
+    } else return false;
   }
   while (pattern[p] === "*") p++;
   return p === pattern.length;

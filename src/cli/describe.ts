@@ -14,12 +14,15 @@ export const shortPath = (directory: string, path: string): string =>
 /** What a call works on, such as its file or its command, on one line. */
 export function subjectOf({ name, input }: Call, directory: string): string {
   if (name === "todowrite" || name === "question") return "";
-  const files = typeof input.patchText === "string" && input.patchText.match(/(?<=^\*\*\* \w+ File: ).+/gm)?.join(", ");
-  const key = SUBJECTS.find((known) => typeof input[known] === "string");
-  const subject =
-    files ||
-    (key ? shortPath(directory, input[key] as string) : Object.keys(input).length ? JSON.stringify(input) : "");
-  return clip(printable(clip(subject, 2000)).replace(/\s*\n\s*/g, " ⏎ "), 300);
+  return clip(printable(clip(wholeSubject(input, directory), 2000)).replace(/\s*\n\s*/g, " ⏎ "), 300);
+}
+
+function wholeSubject(input: Call["input"], directory: string): string {
+  const patched = typeof input.patchText === "string" && input.patchText.match(/(?<=^\*\*\* \w+ File: ).+/gm);
+  if (patched) return patched.join(", ");
+  const named = SUBJECTS.map((key) => input[key]).find((value) => typeof value === "string");
+  if (named !== undefined) return shortPath(directory, named);
+  return Object.keys(input).length ? JSON.stringify(input) : "";
 }
 
 const TRY_LATER = "Try again later, or name `fallback` models in skiff.json.";
@@ -38,9 +41,7 @@ const NEXT: Partial<Record<Failure["kind"], string>> = {
 };
 
 export function failureText({ kind, message, status, url }: Failure): string {
-  return printable(
-    [status ? `${message} (HTTP ${status}${kind === "unavailable" && url ? ` from ${url}` : ""})` : message, NEXT[kind]]
-      .filter(Boolean)
-      .join("\n"),
-  );
+  const from = kind === "unavailable" && url ? ` from ${url}` : "";
+  const cause = status ? `${message} (HTTP ${status}${from})` : message;
+  return printable([cause, NEXT[kind]].filter(Boolean).join("\n"));
 }

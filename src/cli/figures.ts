@@ -20,3 +20,7 @@ export function duration(ms: number): string {
 
 export const tokens = (usage: Usage): string =>
   `${count(totalTokens(usage))} tokens${usage.cacheRead ? ` (${percent(cacheShare(usage))} cached)` : ""}`;
+
+/** As in `2026-03-09 14:05`. */
+export const localTime = (time: number): string =>
+  new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");

@@ -26,8 +26,10 @@ function scan(argv: string[], flags: Flags, isMore: (flag: Flag, word: string) =
       parsed.words.push(argv[at]!);
       continue;
     }
-    const negated = named(given) ? undefined : named(given.replace(/^--no-/, "--"));
-    const [name, flag] = named(given) ?? (negated?.[1].value ? undefined : negated) ?? [];
+    const direct = named(given);
+    const opposite = named(given.replace(/^--no-/, "--"));
+    const negated = direct || opposite?.[1].value ? undefined : opposite;
+    const [name, flag] = direct ?? negated ?? [];
     if (!name || !flag) throw new Problem(`Unknown flag ${given}. Add --help to see the flags, or put -- before text.`);
     if (!flag.value) {
       if (inline && inline !== "true" && inline !== "false") throw new Problem(`${given} takes no value.`);
@@ -41,7 +43,8 @@ function scan(argv: string[], flags: Flags, isMore: (flag: Flag, word: string) =
     if (flag.choices && !flag.choices.includes(value)) {
       throw new Problem(`${given} must be one of ${flag.choices.join(", ")}, not "${value}".`);
     }
-    const all = [...((flag.multiple && (parsed.values[name] as string[] | undefined)) || []), value];
+    const earlier = parsed.values[name];
+    const all = Array.isArray(earlier) ? [...earlier, value] : [value];
     while (/^[^-]/.test(argv[at + 1] ?? "") && isMore(flag, argv[at + 1]!)) all.push(argv[++at]!);
     parsed.values[name] = flag.multiple ? all : value;
   }

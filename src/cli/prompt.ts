@@ -116,7 +116,11 @@ export function askChoice<T>(title: string, choices: Choice<T>[]): Promise<T> {
       const more = found.length > ROWS ? [`  ${found.length} in all; type to narrow`] : [];
       return [text, ...(found.length ? rows.slice(first, first + ROWS) : ["  Nothing matches."]), ...more];
     },
-    press: ({ name }) => (at = name === "down" ? at + 1 : name === "up" ? at - 1 : 0),
+    press({ name }) {
+      if (name === "down") at++;
+      else if (name === "up") at--;
+      else at = 0;
+    },
     accept(text) {
       const found = matching(text);
       const choice = found[place(found.length)];

@@ -2,7 +2,7 @@ import type { Command } from "./command.ts";
 
 export interface Entry {
   summary: string;
-  load(): Promise<Command>;
+  load(): Promise<{ default: Command }>;
 }
 
 /** Every command by its words. A command's code loads only when it is called. */
@@ -10,144 +10,144 @@ export const COMMANDS: Record<string, Entry> = {
   // Working
   "": {
     summary: "Open the terminal UI",
-    load: async () => (await import("./commands/tui.ts")).default,
+    load: () => import("./commands/tui.ts"),
   },
   run: {
     summary: "Run one prompt to its end, with no questions asked",
-    load: async () => (await import("./commands/run.ts")).default,
+    load: () => import("./commands/run.ts"),
   },
   undo: {
     summary: "Take back the last turn and its changes to files",
-    load: async () => (await import("./commands/undo.ts")).default,
+    load: () => import("./commands/undo.ts"),
   },
   redo: {
     summary: "Take back the last undo",
-    load: async () => (await import("./commands/redo.ts")).default,
+    load: () => import("./commands/redo.ts"),
   },
   diff: {
     summary: "Show what the agent changed in a session or a turn",
-    load: async () => (await import("./commands/diff.ts")).default,
+    load: () => import("./commands/diff.ts"),
   },
   eval: {
     summary: "Run a folder of scenarios, and grade each by its check",
-    load: async () => (await import("./commands/eval.ts")).default,
+    load: () => import("./commands/eval.ts"),
   },
   // Sessions
   "session list": {
     summary: "List this project's sessions",
-    load: async () => (await import("./commands/session-list.ts")).default,
+    load: () => import("./commands/session-list.ts"),
   },
   "session delete": {
     summary: "Delete a session",
-    load: async () => (await import("./commands/session-delete.ts")).default,
+    load: () => import("./commands/session-delete.ts"),
   },
   export: {
     summary: "Print a session as JSON",
-    load: async () => (await import("./commands/export.ts")).default,
+    load: () => import("./commands/export.ts"),
   },
   import: {
     summary: "Add an exported session",
-    load: async () => (await import("./commands/import.ts")).default,
+    load: () => import("./commands/import.ts"),
   },
   stats: {
     summary: "Show tokens, cost and cache share by day, model, project and tool",
-    load: async () => (await import("./commands/stats.ts")).default,
+    load: () => import("./commands/stats.ts"),
   },
   // Models
   models: {
     summary: "List the models that can be used",
-    load: async () => (await import("./commands/models.ts")).default,
+    load: () => import("./commands/models.ts"),
   },
   "auth login": {
     summary: "Store a provider's API key",
-    load: async () => (await import("./commands/auth-login.ts")).default,
+    load: () => import("./commands/auth-login.ts"),
   },
   "auth list": {
     summary: "List stored logins and key variables",
-    load: async () => (await import("./commands/auth-list.ts")).default,
+    load: () => import("./commands/auth-list.ts"),
   },
   "auth logout": {
     summary: "Forget a stored login",
-    load: async () => (await import("./commands/auth-logout.ts")).default,
+    load: () => import("./commands/auth-logout.ts"),
   },
   // Config
   doctor: {
     summary: "Check the config, model, trust, sandbox and store, and say how to mend each",
-    load: async () => (await import("./commands/doctor.ts")).default,
+    load: () => import("./commands/doctor.ts"),
   },
   trust: {
     summary: "Let a project's config start programs, name endpoints and loosen rules",
-    load: async () => (await import("./commands/trust.ts")).default,
+    load: () => import("./commands/trust.ts"),
   },
   "agent list": {
     summary: "List the agents",
-    load: async () => (await import("./commands/agent-list.ts")).default,
+    load: () => import("./commands/agent-list.ts"),
   },
   "agent create": {
     summary: "Write a new agent",
-    load: async () => (await import("./commands/agent-create.ts")).default,
+    load: () => import("./commands/agent-create.ts"),
   },
   completion: {
     summary: "Print a completion script for bash, zsh or fish",
-    load: async () => (await import("./commands/completion.ts")).default,
+    load: () => import("./commands/completion.ts"),
   },
   "debug config": {
     summary: "Print the merged config, without keys",
-    load: async () => (await import("./commands/debug-config.ts")).default,
+    load: () => import("./commands/debug-config.ts"),
   },
   "debug agent": {
     summary: "Print an agent's settings and rules",
-    load: async () => (await import("./commands/debug-agent.ts")).default,
+    load: () => import("./commands/debug-agent.ts"),
   },
   "debug skill": {
     summary: "Print the skills that were found",
-    load: async () => (await import("./commands/debug-skill.ts")).default,
+    load: () => import("./commands/debug-skill.ts"),
   },
   "debug paths": {
     summary: "Print where config and data are kept",
-    load: async () => (await import("./commands/debug-paths.ts")).default,
+    load: () => import("./commands/debug-paths.ts"),
   },
   // Extensions
   plugin: {
     summary: "Install a plugin and add it to config",
-    load: async () => (await import("./commands/plugin.ts")).default,
+    load: () => import("./commands/plugin.ts"),
   },
   "mcp add": {
     summary: "Add an MCP server to your config",
-    load: async () => (await import("./commands/mcp-add.ts")).default,
+    load: () => import("./commands/mcp-add.ts"),
   },
   "mcp list": {
     summary: "List MCP servers, and whether each works",
-    load: async () => (await import("./commands/mcp-list.ts")).default,
+    load: () => import("./commands/mcp-list.ts"),
   },
   "mcp auth": {
     summary: "Log in to a remote MCP server",
-    load: async () => (await import("./commands/mcp-auth.ts")).default,
+    load: () => import("./commands/mcp-auth.ts"),
   },
   "mcp logout": {
     summary: "Forget the login to an MCP server",
-    load: async () => (await import("./commands/mcp-logout.ts")).default,
+    load: () => import("./commands/mcp-logout.ts"),
   },
   "mcp debug": {
     summary: "Connect to an MCP server, and show what it offers or why it fails",
-    load: async () => (await import("./commands/mcp-debug.ts")).default,
+    load: () => import("./commands/mcp-debug.ts"),
   },
   // Hosts
   acp: {
     summary: "Work inside an editor, over the Agent Client Protocol",
-    load: async () => (await import("./commands/acp.ts")).default,
+    load: () => import("./commands/acp.ts"),
   },
   attach: {
     summary: "Open the terminal UI on a skiff server",
-    load: async () => (await import("./commands/attach.ts")).default,
+    load: () => import("./commands/attach.ts"),
   },
   serve: {
     summary: "Serve OpenCode's 1.x and 2.x APIs over HTTP",
-    load: async () => (await import("./commands/serve.ts")).default,
+    load: () => import("./commands/serve.ts"),
   },
   shim: {
     summary: "Write an `opencode` executable that runs skiff",
-    load: async () => (await import("./commands/shim.ts")).default,
+    load: () => import("./commands/shim.ts"),
   },
 };
 

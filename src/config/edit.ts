@@ -6,7 +6,7 @@ import { messageOf, Problem } from "../base/errors.ts";
 import { replaceFile } from "../base/io.ts";
 import { paths, type Place } from "../base/paths.ts";
 import { readText, realPath, statOf } from "./disk.ts";
-import { parseJsonc } from "./jsonc.ts";
+import { parseJsonc, quoteBareReferences } from "./jsonc.ts";
 import type { Path } from "./tree.ts";
 
 /** The file that a change goes to: the user's own, or with a `project`, the one at its root. */
@@ -18,7 +18,7 @@ export function configFile(project?: Place): string {
 
 /** What the file itself has at `path`, with its references as they are written. */
 export function writtenValue(file: string, path: Path): unknown {
-  const tree = parseTree(plain(validText(file)));
+  const tree = parseTree(quoted(validText(file)));
   const node = tree && findNodeAtLocation(tree, path);
   return node && (JSON.parse(JSON.stringify(getNodeValue(node)).replaceAll(BLANK, "")) as unknown);
 }
@@ -27,12 +27,12 @@ export function writtenValue(file: string, path: Path): unknown {
 export function editConfig(file: string, path: Path, value: unknown): void {
   const text = validText(file);
   const eol = text.includes("\r\n") ? "\r\n" : "\n";
-  const start = parseTree(plain(text)) ? plain(text) : `${text.trim() && text.trimEnd() + eol}{}${eol}`;
+  const start = parseTree(quoted(text)) ? quoted(text) : `${text.trim() && text.trimEnd() + eol}{}${eol}`;
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   const formattingOptions = { eol, insertSpaces: !indent.startsWith("\t"), tabSize: indent.length };
   try {
     const edited = applyEdits(start, modify(start, path, value, { formattingOptions }));
-    save(realPath(file), edited.replace(QUOTED, "$1"));
+    save(realPath(file), unquoted(edited));
   } catch (error) {
     throw new Problem(
       `${file} could not be changed (${messageOf(error)}). Set ${path.join(".")} in it yourself.`,
@@ -48,11 +48,11 @@ function validText(file: string): string {
   return text;
 }
 
-const TOKEN = /"(?:[^"\\\n]|\\.)*"|\/\/.*|\/\*[^]*?\*\/|\{(?:env|file):[^{}\n]+\}/g;
-/** A reference without quotes is no JSON, so it is put in marked ones for the time of the edit. */
+/** Marks a reference that stands without quotes, which is given them for the time of the edit. */
 const BLANK = "\ue000";
-const QUOTED = /"\ue000([^"]*)"/g;
-const plain = (text: string) => text.replace(TOKEN, (token) => (token.startsWith("{") ? `"${BLANK}${token}"` : token));
+const MARKED = /"\ue000(?:[^"\\]|\\.)*"/g;
+const quoted = (text: string) => quoteBareReferences(text, BLANK);
+const unquoted = (text: string) => text.replace(MARKED, (token) => (JSON.parse(token) as string).slice(BLANK.length));
 
 /** A new file is private, since it may be given a key. */
 function save(file: string, text: string): void {

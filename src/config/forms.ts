@@ -101,8 +101,10 @@ function agent({ system, disabled, maxSteps, request, ...entry }: Tree): Tree {
 const command = (entry: Tree): Tree =>
   defined({ ...entry, ...modelAndVariant(entry), subtask: entry.subtask ?? entry.subagent });
 
-const plugin = (entry: unknown) =>
-  isObject(entry) && entry.package ? (entry.options ? [entry.package, entry.options] : entry.package) : entry;
+function plugin(entry: unknown): unknown {
+  if (!isObject(entry) || !entry.package) return entry;
+  return entry.options ? [entry.package, entry.options] : entry.package;
+}
 
 function skills(places: unknown[]): Tree {
   const remote = (entry: unknown) => typeof entry === "string" && isUrl(entry);

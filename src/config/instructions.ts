@@ -57,7 +57,7 @@ export function ruleFiles({ place, levels, layers, reach, clean }: RuleFileSearc
       for (const [at, { folder, boundary }] of bases.entries()) {
         // Outside git, a glob tried on every folder above could search the whole disk.
         const search = globs && isGlob(path) && (at === 0 || place.git || folder === layer.folder);
-        const matched = isFile(resolve(folder, path)) ? [resolve(folder, path)] : search ? expand(path, folder) : [];
+        const matched = filesNamed(path, folder, search);
         const allowed = (file: string) =>
           outward
             ? reach.grants({ kind: "match", name: realPath(file), source: layer.source })
@@ -69,7 +69,10 @@ export function ruleFiles({ place, levels, layers, reach, clean }: RuleFileSearc
   return files;
 }
 
-function expand(pattern: string, cwd: string): string[] {
+/** The file of that very name or else, with `search`, those that it matches as a glob. */
+function filesNamed(pattern: string, cwd: string, search: boolean): string[] {
+  if (isFile(resolve(cwd, pattern))) return [resolve(cwd, pattern)];
+  if (!search) return [];
   try {
     return [...new Bun.Glob(pattern).scanSync({ cwd, absolute: true, dot: true, onlyFiles: false })]
       .filter(isFile)

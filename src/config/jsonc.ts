@@ -15,6 +15,9 @@ export interface Reference {
 export type Resolve = (reference: Reference) => string | undefined;
 
 const REFERENCE = /\{(env|file):([^{}\n]+)\}/g;
+/** A file's path, which may hold variables, or a variable's name. */
+const OUTER_REFERENCE = /\{file:((?:[^{}\n]|\{env:[^{}\n]+\})+)\}|\{env:([^{}\n]+)\}/g;
+/** A string, a comment or a reference. The first two are matched so that what they hold is passed over. */
 const TOKEN = /"(?:[^"\\\n]+|\\.)*"?|\/\/.*|\/\*[^]*?(?:\*\/|$)|\{(?:env|file):[^{}\n]+\}/g;
 /** Starts a string that stood without quotes, as in `"timeout": {env:WAIT}`. */
 const BARE = "\0";
@@ -45,7 +48,7 @@ export function parseJsonc(text: string, source: string, resolve: Resolve): Tree
   };
 
   visit(
-    quoteBareReferences(text),
+    quoteBareReferences(text.replace(/^\ufeff/, ""), BARE),
     {
       onObjectBegin: (_offset, _length, line) => begin({}, line),
       onArrayBegin: (_offset, _length, line) => begin([], line),
@@ -76,10 +79,10 @@ export function parseJsonc(text: string, source: string, resolve: Resolve): Tree
   return top.value;
 }
 
-function quoteBareReferences(text: string): string {
-  const marked = text.replace(/^\ufeff/, "");
-  if (!/\{(env|file):/.test(marked)) return marked;
-  return marked.replace(TOKEN, (token) => (token.startsWith("{") ? JSON.stringify(BARE + token) : token));
+/** A reference without quotes is no JSON, so it becomes a string that starts with `mark`. */
+export function quoteBareReferences(text: string, mark: string): string {
+  if (!/\{(env|file):/.test(text)) return text;
+  return text.replace(TOKEN, (token) => (token.startsWith("{") ? JSON.stringify(mark + token) : token));
 }
 
 /** Undefined leaves the key out, so that a withheld value does not replace a weaker source's. */
@@ -90,15 +93,12 @@ function fill(text: string, path: Path, resolve: Resolve): unknown {
     withheld ||= value === undefined;
     return value ?? "";
   };
-  // A file's path may hold a variable. What a reference yields is never searched for more of them.
-  const value = text.replace(
-    /\{file:((?:[^{}\n]|\{env:[^{}\n]+\})+)\}|\{env:([^{}\n]+)\}/g,
-    (match, file: string, name?: string) => {
-      if (name) return replace(match, "env", name);
-      const target = file.replace(REFERENCE, replace);
-      return withheld && target !== file ? "" : replace(match, "file", target);
-    },
-  );
+  // What a reference yields is never searched for more of them.
+  const value = text.replace(OUTER_REFERENCE, (match, file: string, name?: string) => {
+    if (name) return replace(match, "env", name);
+    const target = file.replace(REFERENCE, replace);
+    return withheld && target !== file ? "" : replace(match, "file", target);
+  });
   if (text.startsWith(BARE)) return bareValue(value.slice(1));
   return withheld && !value && !REQUIRED.includes(path.at(-1)) ? undefined : value;
 }

@@ -141,7 +141,8 @@ function misplacedList(input: unknown, output: unknown, path: Path): Fault | und
 
 function located({ path, message }: Fault, written: Tree, source: string, skip: number): Problem {
   const names: Path = [];
-  let [node, line]: [unknown, number | undefined] = [written, undefined];
+  let node: unknown = written;
+  let line: number | undefined;
   const has = (holder: unknown, key: string | number) =>
     typeof holder === "object" && holder !== null && Object.hasOwn(holder, key);
   const enter = (key: string | number) => {

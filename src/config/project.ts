@@ -2,9 +2,9 @@
 import { join, relative } from "node:path";
 import { isWithin, type Place } from "../base/paths.ts";
 import { clip, printable } from "../base/text.ts";
-import { fingerprint, scriptsIn } from "./code.ts";
+import { fingerprint, scriptsIn } from "./fingerprint.ts";
 import { realPath } from "./disk.ts";
-import { type UserKeys, userKeys } from "./keys.ts";
+import { type UserKeys, userKeys } from "./user-keys.ts";
 import type { Layer } from "./layer.ts";
 import type { Reading } from "./load.ts";
 import { mergeLayers } from "./merge.ts";

@@ -49,7 +49,8 @@ export class Reach {
   }
 
   resolver({ source, folder, boundary }: Origin): Resolve {
-    let [filled, references] = [0, 0];
+    let filled = 0;
+    let references = 0;
     const digests = new Map<string, string>();
     return ({ kind, name, path, text }) => {
       if (++references > MAX_REFERENCES)

@@ -1,6 +1,6 @@
 // Everything in a project's settings that needs trust, each with the way to leave it out.
 import { isAbsolute } from "node:path";
-import { fingerprint } from "./code.ts";
+import { fingerprint } from "./fingerprint.ts";
 import { BUILT_IN_COMMANDS } from "./commands.ts";
 import type { Watch } from "./disk.ts";
 import type { Layer } from "./layer.ts";
@@ -204,7 +204,9 @@ export const rulesContent = ({ rules }: Layer): unknown =>
 function looserRules(layer: Layer, { layers }: Baseline): Risk[] {
   const at = layers.indexOf(layer);
   const own = (some: Layer[]) => some.filter(({ boundary }) => !boundary);
-  const [earlier, following, all] = [own(layers.slice(0, at)), own(layers.slice(at)), own(layers)];
+  const earlier = own(layers.slice(0, at));
+  const following = own(layers.slice(at));
+  const all = own(layers);
   const content = rulesContent(layer);
   // An agent's rules come after every top-level rule, whichever source they are from.
   const around = (agent?: string): [Rule[], Rule[]] =>

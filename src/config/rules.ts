@@ -51,7 +51,9 @@ function mayBeSameFile(first: Rule, second: Rule): boolean {
   const aboutFiles = ["read", "edit"].some(
     (name) => matches(first.permission, name) && matches(second.permission, name),
   );
-  const [a, b] = [first, second].map(({ pattern }) => expandHome(pattern).replace(/^\.\//, "")) as [string, string];
+  const pathOf = ({ pattern }: Rule) => expandHome(pattern).replace(/^\.\//, "");
+  const a = pathOf(first);
+  const b = pathOf(second);
   const anywhere = (pattern: string) => (pattern.startsWith("/") ? pattern : `*/${pattern}`);
   return aboutFiles && (a.startsWith("/") === b.startsWith("/") ? overlap(a, b) : overlap(anywhere(a), anywhere(b)));
 }
@@ -73,7 +75,8 @@ function meet(a: string, b: string): boolean {
   for (let i = 0; i <= a.length; i++) {
     const row: boolean[] = [];
     for (let j = 0; j <= b.length; j++) {
-      const [x, y] = [a[i - 1], b[j - 1]];
+      const x = a[i - 1];
+      const y = b[j - 1];
       row[j] =
         (i === 0 && j === 0) ||
         (!!above[j] && (x === "*" || b[j] === "*")) ||

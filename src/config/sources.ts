@@ -11,7 +11,7 @@ import { ancestors } from "./place.ts";
 import type { Reach } from "./reach.ts";
 import type { Tree } from "./tree.ts";
 
-const FILES = ["opencode.json", "opencode.jsonc", "skiff.json", "skiff.jsonc"];
+export const CONFIG_FILES = ["opencode.json", "opencode.jsonc", "skiff.json", "skiff.jsonc"];
 const MANAGED = process.platform === "darwin" ? "/Library/Application Support/opencode" : "/etc/opencode";
 
 /** A folder on the way from the working directory to the project's root. Without a boundary it is the user's own. */
@@ -37,7 +37,8 @@ export const pathIn = (variable: string): string | undefined => {
 
 /** Nearest first. Outside git, config is looked for all the way up, as OpenCode does. */
 export function levelsOf({ directory, root, git }: Place): Level[] {
-  const [realHome, realConfig] = [realPath(home), realPath(paths.config)];
+  const realHome = realPath(home);
+  const realConfig = realPath(paths.config);
   // A repository of dotfiles does not make the whole home folder part of whatever is unpacked in it.
   const bounded = git && !isWithin(root, realHome);
   return ancestors(directory, git ? root : undefined).map((folder) =>
@@ -46,7 +47,8 @@ export function levelsOf({ directory, root, git }: Place): Level[] {
 }
 
 export function sourcesOf(place: Place, levels: Level[]): Source[] {
-  const [file, extra] = [pathIn("OPENCODE_CONFIG"), pathIn("OPENCODE_CONFIG_DIR")];
+  const file = pathIn("OPENCODE_CONFIG");
+  const extra = pathIn("OPENCODE_CONFIG_DIR");
   if (file && !statOf(file)) {
     throw new Problem(
       `OPENCODE_CONFIG names ${file}, which does not exist. Correct the variable, or unset it.`,
@@ -58,10 +60,15 @@ export function sourcesOf(place: Place, levels: Level[]): Source[] {
     (folder) => folder !== paths.config,
   );
   const taken = [paths.config, ...own].filter(statOf).map(realPath);
-  const level = ({ folder, boundary }: Level): Source => ({ folder, boundary, files: FILES, personal: !boundary });
+  const level = ({ folder, boundary }: Level): Source => ({
+    folder,
+    boundary,
+    files: CONFIG_FILES,
+    personal: !boundary,
+  });
   const nested = project.map((one) => level({ ...one, folder: join(one.folder, ".opencode") }));
   return [
-    { folder: paths.config, files: ["config.json", ...FILES], personal: true },
+    { folder: paths.config, files: ["config.json", ...CONFIG_FILES], personal: true },
     ...(file ? [{ folder: dirname(file), files: [relative(dirname(file), file)], personal: true }] : []),
     ...project
       .filter(({ folder }) => !taken.includes(folder))
@@ -69,9 +76,9 @@ export function sourcesOf(place: Place, levels: Level[]): Source[] {
       .reverse(),
     { folder: paths.config, full: true, personal: true },
     ...nested.filter(({ folder }) => !taken.includes(folder)).map((one): Source => ({ ...one, full: true })),
-    ...own.map((folder): Source => ({ folder, files: FILES, full: true, personal: true })),
+    ...own.map((folder): Source => ({ folder, files: CONFIG_FILES, full: true, personal: true })),
     { folder: place.directory, variable: "OPENCODE_CONFIG_CONTENT" },
-    { folder: MANAGED, files: FILES },
+    { folder: MANAGED, files: CONFIG_FILES },
     { folder: place.directory, variable: "OPENCODE_PERMISSION" },
   ];
 }
@@ -79,7 +86,8 @@ export function sourcesOf(place: Place, levels: Level[]): Source[] {
 export function readSource({ folder, boundary, files = [], full, variable }: Source, reach: Reach): Layer[] {
   const json = (text: string, origin: Origin) => parseJsonc(text, origin.source, reach.resolver(origin));
   if (variable) {
-    const [text, origin] = [process.env[variable]?.trim(), { source: variable, folder }];
+    const text = process.env[variable]?.trim();
+    const origin = { source: variable, folder };
     if (!text) return [];
     return [toLayer(json(variable === "OPENCODE_PERMISSION" ? `{"permission":${text}\n}` : text, origin), origin)];
   }

@@ -44,10 +44,17 @@ export function splitWords(args: string): string[] {
 
 const CLOSERS: Record<string, string> = { "'": "'", "$'": "'", '"': '"', "(": ")", "$(": ")", "#": "\n" };
 
+/** The next token inside each opener: a placeholder, what opens something there, an escape, or one character. */
 const PLAIN_TOKEN = /\$(?:ARGUMENTS|[1-9]\d*|[$('])|\\?[^]/y;
-const QUOTED_TOKEN = /\$(?:ARGUMENTS|[1-9]\d*|[$(])|\\?[^]/y;
-const ESCAPED_TOKEN = /\$(?:ARGUMENTS|[1-9]\d*)|\\?[^]/y;
 const LITERAL_TOKEN = /\$(?:ARGUMENTS|[1-9]\d*)|[^]/y;
+const TOKEN_INSIDE: Record<string, RegExp> = {
+  "(": PLAIN_TOKEN,
+  "$(": PLAIN_TOKEN,
+  '"': /\$(?:ARGUMENTS|[1-9]\d*|[$(])|\\?[^]/y,
+  "$'": /\$(?:ARGUMENTS|[1-9]\d*)|\\?[^]/y,
+  "'": LITERAL_TOKEN,
+  "#": LITERAL_TOKEN,
+};
 
 /** Follows the line's own quoting, since `$1`, `"$1"` and `'$1'` each need a different escape. */
 function fillShell(line: string, wordsFor: (hint: string) => string[], textFor: (hint: string) => string): string {
@@ -56,7 +63,7 @@ function fillShell(line: string, wordsFor: (hint: string) => string[], textFor: 
   for (let at = 0; at < line.length;) {
     const inside = open.at(-1) ?? "(";
     const plain = inside.endsWith("(");
-    const shape = plain ? PLAIN_TOKEN : inside === '"' ? QUOTED_TOKEN : inside === "$'" ? ESCAPED_TOKEN : LITERAL_TOKEN;
+    const shape = TOKEN_INSIDE[inside]!;
     shape.lastIndex = at;
     const token = shape.exec(line)![0];
     const opens = token === "#" ? plain && /^[\s;&|(]?$/.test(line[at - 1] ?? "") : plain || token === "$(";

@@ -3,6 +3,7 @@ import { maskDeep } from "../base/secrets.ts";
 import { clip } from "../base/text.ts";
 import { ModelError, type ModelErrorKind } from "./error.ts";
 import { isObject, parseJSON } from "../base/json.ts";
+import { retryAfter, waitOf } from "./retry-after.ts";
 
 const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
 
@@ -47,15 +48,12 @@ const NO_MODEL = anyOf(
 /** Fields in which a server quotes the conversation, whose words say nothing of the failure. */
 const QUOTED = ["input", "failed_generation"];
 
-function kindOf(status: number | undefined, text: string, retryAfter: string | undefined): ModelErrorKind {
+function kindOf(status: number | undefined, text: string, askedWait: string | undefined): ModelErrorKind {
   if (status === 402) return "billing";
   // A request that is larger than a whole minute's allowance will never pass, however long the wait.
   if (status === 429 && /request too large/i.test(text)) return "overflow";
-  if (
-    status === 429 &&
-    (BRIEF.test(text) || ((waitOf(retryAfter, Date.now()) ?? Infinity) <= 60_000 && !/insufficient/i.test(text)))
-  )
-    return "rate-limit";
+  const shortWait = (waitOf(askedWait, Date.now()) ?? Infinity) <= 60_000 && !/insufficient/i.test(text);
+  if (status === 429 && (BRIEF.test(text) || shortWait)) return "rate-limit";
   const serverFault = status !== undefined && status >= 500;
   if (!serverFault && BILLING.test(text)) return "billing";
   if (!serverFault && QUOTA.test(text)) return "quota";
@@ -83,39 +81,6 @@ function wordsOf(body: unknown): string | undefined {
   const raw = isObject(body.metadata) ? body.metadata.raw : undefined;
   const inner = typeof raw === "string" && wordsOf(parseJSON(raw) ?? raw);
   return words && inner ? `${words}: ${inner}` : words;
-}
-
-const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-
-/** Reads `1m30.5s`, `250ms` or `2 seconds`. */
-function duration(text = ""): number | undefined {
-  const pieces = [...text.matchAll(/(\d+(?:\.\d+)?) ?(ms|millis|s|m|h)/g)];
-  if (!pieces.length) return undefined;
-  return pieces.reduce((sum, [, amount, unit]) => sum + Number(amount) * (UNITS[unit!] ?? 1), 0);
-}
-
-/** Reads a wait or a moment: seconds, an epoch in seconds or milliseconds, a duration or a date. */
-function waitOf(text: string | undefined, now: number): number | undefined {
-  if (!text) return undefined;
-  const number = Number(text);
-  if (number >= 1e12) return number - now;
-  if (Number.isFinite(number)) return number * 1000 - (number >= 1e9 ? now : 0);
-  if (/^[\d.]+ ?[a-z]/.test(text)) return duration(text);
-  const date = Date.parse(text);
-  return Number.isNaN(date) ? undefined : date - now;
-}
-
-function retryAfter(kind: ModelErrorKind, headers: Record<string, string>, body: string): number | undefined {
-  // A date is measured against the server's clock only when ours is plainly off, since `date` drops the milliseconds.
-  const theirs = Date.parse(headers.date ?? "");
-  const now = Math.abs(theirs - Date.now()) > 5000 ? theirs : Date.now();
-  const exact = Number.parseFloat(headers["retry-after-ms"] ?? headers["x-ms-retry-after-ms"] ?? "");
-  let wait = Number.isFinite(exact) ? exact : waitOf(headers["retry-after"], now);
-  if (kind === "rate-limit") {
-    wait ??= duration(/(?:"retryDelay": ?"|(?:try again|retry) (?:in|after) )((?:[\d.]+ ?[a-z]+)+)/i.exec(body)?.[1]);
-    wait ??= waitOf(headers["x-ratelimit-reset"] ?? headers["x-rate-limit-reset"], now);
-  }
-  return wait === undefined ? undefined : Math.max(0, Math.ceil(wait));
 }
 
 /** An error response, or with no `status` an error inside a stream. */

@@ -8,7 +8,7 @@ import { CHAT_PACKAGES } from "./known.ts";
 import { readLogins } from "./logins.ts";
 import type { Provider } from "./provider.ts";
 import { ReplyBuilder } from "./reply.ts";
-import { portableTool } from "./schema.ts";
+import { portableTool } from "./portable-tool.ts";
 import { shedding } from "./shedding.ts";
 import type { Model, ModelInfo, ModelRequest } from "./types.ts";
 import type { Attempt, Endpoint } from "./wire.ts";
@@ -39,11 +39,8 @@ export async function connect(
   entry: Entry,
   options: ConnectOptions,
 ): Promise<(variant?: string) => Model> {
-  const { interleaved } = entry;
   const chat = own(CHAT_PACKAGES, info.npm);
-  const field =
-    typeof interleaved === "object" ? interleaved.field : typeof interleaved === "string" ? interleaved : undefined;
-  const reasoningField = field === "reasoning_details" ? undefined : field;
+  const reasoningField = reasoningFieldOf(entry);
   const endpoint: Endpoint = {
     info,
     baseURL: provider.baseURL(info.id, entry),
@@ -100,6 +97,12 @@ export async function connect(
       },
     };
   };
+}
+
+/** `reasoning_details` always goes back as it came, so it needs no naming. */
+function reasoningFieldOf({ interleaved }: Entry): string | undefined {
+  const field = typeof interleaved === "object" ? interleaved.field : interleaved;
+  return typeof field === "string" && field !== "reasoning_details" ? field : undefined;
 }
 
 function sendable(provider: Provider): string | undefined {

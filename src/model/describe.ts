@@ -63,12 +63,15 @@ const pricesOf = (cost: Omit<NonNullable<Entry["cost"]>, "context_over_200k">): 
   cacheWrite: cost.cache_write ?? 0,
 });
 
+/** When nothing says whether it sees images, they are tried; the wire turns a refusal into a note. */
+function assumedInput({ attachment }: Entry): string[] {
+  if (attachment === undefined) return ["text", "image"];
+  return attachment ? ["text", "image", "pdf"] : ["text"];
+}
+
 export function describe(providerID: string, id: string, entry: Entry, npm: string): ModelInfo {
   const { cost, limit, longAbove } = entry;
   const long = cost?.context_over_200k;
-  // When nothing says whether it sees images, they are tried; the wire turns a refusal into a note.
-  const assumed =
-    entry.attachment === false ? ["text"] : entry.attachment ? ["text", "image", "pdf"] : ["text", "image"];
   return {
     providerID,
     id,
@@ -82,7 +85,7 @@ export function describe(providerID: string, id: string, entry: Entry, npm: stri
       output: limit?.output || undefined,
     },
     prices: cost && { ...pricesOf(cost), ...(long && { over200k: pricesOf(long), longAbove }) },
-    input: entry.modalities?.input ?? assumed,
+    input: entry.modalities?.input ?? assumedInput(entry),
     reasoning: entry.reasoning ?? false,
     temperature: entry.temperature ?? false,
     tools: entry.tool_call ?? true,

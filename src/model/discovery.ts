@@ -15,7 +15,8 @@ const LOADING_MS = 10 * 60_000;
 const OWNERS: Record<string, ServerKind> = { library: "ollama", organization_owner: "lmstudio", llamacpp: "llamacpp" };
 
 const lenient = <T extends v.GenericSchema>(schema: T) => v.fallback(v.optional(schema), undefined);
-const [size, word] = [lenient(v.number()), lenient(v.string())];
+const size = lenient(v.number());
+const word = lenient(v.string());
 const Listed = v.array(
   v.object({
     id: v.string(),

@@ -21,7 +21,7 @@ export interface Login {
 
 export interface Logins {
   byProvider: Map<string, Login>;
-  /** Sources that could not be read, a sentence each. */
+  /** Sources and entries that could not be read, a sentence each. */
   faults: string[];
 }
 
@@ -30,6 +30,7 @@ export const AUTH_VARIABLE = "OPENCODE_AUTH_CONTENT";
 const THEIR_FILE = join(paths.opencodeData, "auth.json");
 const STALE_LOCK_MS = 5000;
 
+const TYPES: unknown[] = ["api", "oauth", "wellknown"] satisfies Login["type"][];
 const UNUSABLE = {
   oauth: "it is an OAuth login issued to OpenCode, and skiff does not pose as another client",
   wellknown: "it fetches config from a server at each start, which skiff does not do",
@@ -47,14 +48,17 @@ export function readLogins(): Logins {
   const faults: string[] = [];
   const load = (source: string, text?: string) => {
     try {
-      return text ? parse(text, source) : readEntries(source);
+      const entries = text ? parse(text, source) : readEntries(source);
+      faults.push(...mistyped(entries).map((id) => `The key for ${id} in ${source} needs "type": "api". Correct it.`));
+      return entries;
     } catch (error) {
       faults.push(messageOf(error));
       return {};
     }
   };
   // The files are read even when the variable replaces them, so that their keys are masked.
-  const [ours, theirs] = [load(AUTH_FILE), load(THEIR_FILE)];
+  const ours = load(AUTH_FILE);
+  const theirs = load(THEIR_FILE);
   const inherited = loginsOf(theirs, THEIR_FILE).filter(([id, login]) => !isLoggedOut(ours[id], login));
   const stored = [...inherited, ...loginsOf(ours, AUTH_FILE)];
   const byProvider = new Map(content ? loginsOf(load(AUTH_VARIABLE, content), AUTH_VARIABLE) : stored);
@@ -98,6 +102,12 @@ const fingerprint = ({ key, type }: Login): string => Bun.SHA256.hash(key ?? typ
 /** A logout holds for that key alone, so a new login made in OpenCode is used again. */
 const isLoggedOut = (entry: unknown, login: Login): boolean =>
   isObject(entry) && entry.type === "logged-out" && entry.of === fingerprint(login);
+
+/** The providers whose entry has a key, and no type that skiff knows. */
+const mistyped = (entries: Entries): string[] =>
+  Object.entries(entries)
+    .filter(([, entry]) => isObject(entry) && entry.key && !TYPES.includes(entry.type))
+    .map(([id]) => id);
 
 function loginsOf(entries: Entries, source: string): [string, Login][] {
   return Object.entries(entries).flatMap(([id, entry]): [string, Login][] => {

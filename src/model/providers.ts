@@ -9,7 +9,7 @@ import { describe, type Entry } from "./describe.ts";
 import { own } from "../base/json.ts";
 import { KNOWN } from "./known.ts";
 import { readLogins } from "./logins.ts";
-import { didYouMean } from "./near.ts";
+import { didYouMean } from "./did-you-mean.ts";
 import { Provider } from "./provider.ts";
 import { formatModelRef, parseModelRef } from "./ref.ts";
 import type { Model, ModelRef, Providers } from "./types.ts";

@@ -1,6 +1,6 @@
 // Each refusal here comes under a cap on memory, and before a time limit that only a hang would reach.
 import { expect, test } from "bun:test";
-import { serve } from "../model/support.js";
+import { PNG, serve } from "../model/support.js";
 import { SKIFF, world } from "../support/world.js";
 
 /** Runs a shell line in which `skiff` is the program. */
@@ -80,4 +80,29 @@ test.each([
   using w = world({ provider: { baseURL: server.url } });
   expectRefusal(await capped(w, "skiff run x >/dev/null"), cause);
   expect(requests).toBe(1);
+});
+
+test("a stored key with a misspelt type is reported, and not shown", async () => {
+  using w = world({
+    files: { "~/.local/share/skiff/auth.json": { groq: { type: "API", key: "gsk_0123456789abcdef" } } },
+  });
+  const { stdout, stderr } = await w.skiff(["auth", "list"]);
+  expect(stderr).toMatch(/groq .* needs "type": "api"/);
+  expect(stdout + stderr).not.toContain("gsk_");
+});
+
+test("a folder that is gone, data that cannot be written and a closed stdout give no stack trace", async () => {
+  using w = world({ files: { plain: "" } });
+  for (const setup of ["mkdir gone; cd gone; rmdir ../gone", "export XDG_DATA_HOME=$PWD/plain", "exec >&-"]) {
+    for (const command of ["run x", "trust --remove", "session list", "doctor", "auth login -p a <<<key"]) {
+      const { code, stderr } = await capped(w, `${setup}; skiff ${command}`);
+      expect([setup, command, code <= 1, /\n +at /.test(stderr)]).toEqual([setup, command, true, false]);
+    }
+  }
+});
+
+test("an attached image over the limit is refused", async () => {
+  using w = world({ files: { "a.png": Buffer.from(PNG.data, "base64") } });
+  expectRefusal(await capped(w, "truncate -s 33M a.png; skiff run x --file a.png"), " MB");
+  expect(w.llm.requests).toEqual([]);
 });

@@ -1,7 +1,7 @@
-import { clip, printable } from "../../base/text.ts";
+import { clip, oneLine } from "../../base/text.ts";
 import { defineCommand } from "../command.ts";
 import { columns, stdout } from "../output.ts";
-import { CONFIG_FLAGS } from "./debug-load.ts";
+import { CONFIG_FLAGS } from "./debug-shared.ts";
 import { withProject } from "./with-project.ts";
 
 export default defineCommand({
@@ -13,6 +13,6 @@ export default defineCommand({
     const rows = [...agents.values()]
       .sort((a, b) => Number(b.builtIn) - Number(a.builtIn) || a.name.localeCompare(b.name))
       .map(({ name, mode, model, description = "" }) => [`${name} (${mode})`, clip(description, 100), model ?? ""]);
-    stdout.line(columns(rows.map((row) => row.map((cell) => printable(cell).replace(/\s+/g, " ")))));
+    stdout.line(columns(rows.map((row) => row.map(oneLine))));
   },
 });

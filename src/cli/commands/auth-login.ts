@@ -2,7 +2,7 @@ import { Problem } from "../../base/errors.ts";
 import { readAtMost } from "../../base/io.ts";
 import { loadConfig } from "../../config/load.ts";
 import { AUTH_FILE, AUTH_VARIABLE, saveKey } from "../../model/logins.ts";
-import { didYouMean } from "../../model/near.ts";
+import { didYouMean } from "../../model/did-you-mean.ts";
 import { createProviders } from "../../model/providers.ts";
 import type { ProviderInfo } from "../../model/types.ts";
 import { defineCommand } from "../command.ts";

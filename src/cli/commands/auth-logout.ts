@@ -2,7 +2,7 @@ import { Problem } from "../../base/errors.ts";
 import { printable } from "../../base/text.ts";
 import { KNOWN } from "../../model/known.ts";
 import { AUTH_VARIABLE, readLogins, removeLogin } from "../../model/logins.ts";
-import { didYouMean } from "../../model/near.ts";
+import { didYouMean } from "../../model/did-you-mean.ts";
 import { defineCommand } from "../command.ts";
 import { stderr, stdout } from "../output.ts";
 import { askChoice, canAsk } from "../prompt.ts";

@@ -65,7 +65,7 @@ async function candidates(before: string[], current: string): Promise<Candidate[
     .filter((word, at) => !word.startsWith("-") && before[at - 1] !== "--log-level")
     .map((word) => (Object.hasOwn(ALIASES, word) ? ALIASES[word]! : word));
   const name = [2, 1].map((count) => words.slice(0, count).join(" ")).find((one) => Object.hasOwn(COMMANDS, one));
-  const command = await COMMANDS[name ?? ""]?.load();
+  const command = (await COMMANDS[name ?? ""]?.load())?.default;
   const flags: Flags = { ...command?.flags, ...GLOBAL_FLAGS };
 
   const last = before.at(-1);

@@ -1,7 +1,7 @@
 import { Problem } from "../../base/errors.ts";
 import { redact } from "../../config/redact.ts";
 import { defineCommand } from "../command.ts";
-import { CONFIG_FLAGS, show } from "./debug-load.ts";
+import { CONFIG_FLAGS, show } from "./debug-shared.ts";
 
 export default defineCommand({
   words: "NAME",

@@ -1,6 +1,6 @@
 import { maskDeep } from "../../base/secrets.ts";
 import { defineCommand } from "../command.ts";
-import { CONFIG_FLAGS, show } from "./debug-load.ts";
+import { CONFIG_FLAGS, show } from "./debug-shared.ts";
 
 export default defineCommand({
   flags: CONFIG_FLAGS,

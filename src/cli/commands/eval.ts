@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readdirSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { messageOf, Problem } from "../../base/errors.ts";
-import { clip, printable } from "../../base/text.ts";
+import { clip, oneLine, printable } from "../../base/text.ts";
 import { endAll } from "../../workspace/processes.ts";
 import { defineCommand } from "../command.ts";
 import { findScenarios, shardOf } from "../eval/scenarios.ts";
@@ -16,7 +16,9 @@ import { onStopSignal } from "../signals.ts";
 
 const RUN_FLAGS = { ...AGENT_FLAGS, ...BOUND_FLAGS };
 const DEFAULT_TIMEOUT = "1800";
-const [LEAST_SCRIPT_SECONDS, MOST_SCRIPT_SECONDS] = [5, 300];
+const LEAST_SCRIPT_SECONDS = 5;
+const MOST_SCRIPT_SECONDS = 300;
+const COLOURS = { passed: "green", failed: "red", outage: "yellow", broken: "yellow" } as const;
 
 export default defineCommand({
   words: "DIR",
@@ -31,7 +33,8 @@ export default defineCommand({
   },
   details: `A scenario is a folder with prompt.txt, setup.sh and check.sh. Limits hold for each attempt, and --timeout is ${DEFAULT_TIMEOUT} unless given. Exit 0 means that every attempt passed.`,
   async run([folder], flags) {
-    const [attempts = 1, jobs = 1] = [positive("attempts", flags.attempts), positive("jobs", flags.jobs)];
+    const attempts = positive("attempts", flags.attempts) ?? 1;
+    const jobs = positive("jobs", flags.jobs) ?? 1;
     const runSeconds = positive("timeout", flags.timeout, "any") ?? Infinity;
     const scriptSeconds =
       positive("script-timeout", flags["script-timeout"]) ??
@@ -43,11 +46,15 @@ export default defineCommand({
     const out = outFolder(flags.out);
     const total = scenarios.length * attempts;
     const trials: (Trial | undefined)[] = [];
-    let [next, finished] = [0, 0];
+    let next = 0;
+    let finished = 0;
     const controller = new AbortController();
     const { signal } = controller;
     /** The reason is a signal's exit code, or what was thrown. */
-    const stop = (reason: unknown) => (controller.abort(reason), endAll());
+    const stop = (reason: unknown) => {
+      controller.abort(reason);
+      return endAll();
+    };
     onStopSignal((code) => void stop(code));
 
     async function work(): Promise<void> {
@@ -93,7 +100,7 @@ function outFolder(given: string | undefined): string {
 }
 
 function progress({ scenario, attempt, status, seconds, error }: Trial, attempts: number): string {
-  const style = status === "passed" ? "green" : status === "failed" ? "red" : "yellow";
-  const why = error ? `: ${clip(error.replace(/\s+/g, " "), 200)}` : "";
-  return `${stderr.paint(style, status)} ${printable(`${scenario}${attempts > 1 ? ` #${attempt}` : ""} (${duration(seconds * 1000)})${why}`)}`;
+  const name = attempts > 1 ? `${scenario} #${attempt}` : scenario;
+  const why = error ? `: ${clip(oneLine(error), 200)}` : "";
+  return `${stderr.paint(COLOURS[status], status)} ${printable(name)} (${duration(seconds * 1000)})${why}`;
 }

@@ -1,6 +1,6 @@
 import { messageOf, Problem } from "../../base/errors.ts";
 import { MEGABYTE } from "../../base/io.ts";
-import { readText } from "../../config/disk.ts";
+import { readText, statOf } from "../../config/disk.ts";
 import { readExport } from "../../opencode/import.ts";
 import { Runtime } from "../../session/runtime.ts";
 import { defineCommand } from "../command.ts";
@@ -15,6 +15,7 @@ export default defineCommand({
   async run([file]) {
     if (/^https?:\/\//.test(file!))
       throw new Problem("Share links belong to a hosted service of OpenCode. Import an exported file instead.");
+    if (!statOf(file!)) throw new Problem(`Cannot import ${file}: there is no such file. Check the path.`);
     const runtime = new Runtime();
     // Loading the project makes its keys known, so that any in the file are masked.
     await runtime.projects.get(process.cwd());

@@ -28,8 +28,7 @@ export default defineCommand({
     if (asks && !canAsk()) throw new Problem(`Give a name, and an address or a command: ${USAGE}`);
     const name = (given ?? (await askText("Name"))).trim();
     if (!name || name === "__proto__") throw new Problem(`"${name}" cannot be a server's name. Choose another.`);
-    const server =
-      flags.url !== undefined ? remote(words, flags) : words.length ? local(words, flags) : await asked(flags);
+    const server = await serverFrom(words, flags);
 
     const file = configFile(flags.project ? findPlace(".") : undefined);
     const listed = writtenValue(file, ["mcp", "servers"]);
@@ -41,7 +40,9 @@ export default defineCommand({
   },
 });
 
-async function asked(flags: Values<typeof FLAGS>): Promise<McpServer> {
+async function serverFrom(words: string[], flags: Values<typeof FLAGS>): Promise<McpServer> {
+  if (flags.url !== undefined) return remote(words, flags);
+  if (words.length) return local(words, flags);
   const line = (await askText("Address or command")).trim();
   return isUrl(line) ? remote([], { ...flags, url: line }) : local(splitWords(line), flags);
 }

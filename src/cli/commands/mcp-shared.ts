@@ -1,11 +1,11 @@
 // What the `mcp` commands have in common.
 import { Problem } from "../../base/errors.ts";
 import { mask } from "../../base/secrets.ts";
-import { printable } from "../../base/text.ts";
+import { oneLine } from "../../base/text.ts";
 import { redact } from "../../config/redact.ts";
 import type { McpServer } from "../../config/schema.ts";
 import type { McpStatus } from "../../extensions/controls.ts";
-import { didYouMean } from "../../model/near.ts";
+import { didYouMean } from "../../model/did-you-mean.ts";
 import type { Project } from "../../session/projects.ts";
 import { askChoice, canAsk } from "../prompt.ts";
 import { withProject } from "./with-project.ts";
@@ -32,7 +32,7 @@ export async function chooseServer(title: string, names: string[]): Promise<stri
 }
 
 /** One line that holds no key and cannot steer a terminal. */
-export const shown = (text: string): string => printable(mask(text)).replace(/\s+/g, " ");
+export const shown = (text: string): string => oneLine(mask(text));
 
 export const targetOf = (settings: McpServer): string =>
   shown(settings.type === "local" ? redact(settings.command).join(" ") : redact(settings.url));

@@ -1,13 +1,11 @@
-import { clip, printable } from "../../base/text.ts";
+import { clip, oneLine } from "../../base/text.ts";
 import { findPlace } from "../../config/place.ts";
 import { projectID, shownTitle } from "../../opencode/messages.ts";
 import { Runtime } from "../../session/runtime.ts";
 import { defineCommand } from "../command.ts";
+import { localTime } from "../figures.ts";
 import { columns, stderr, stdout } from "../output.ts";
 import { positive } from "../parse.ts";
-
-const localTime = (time: number) =>
-  new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
 
 export default defineCommand({
   flags: {
@@ -44,7 +42,6 @@ export default defineCommand({
       clip(shownTitle(info), 60),
       flags.all ? info.place.directory : "",
     ]);
-    const oneLine = (cell: string) => printable(cell).replace(/\s/g, " ");
     stdout.line(
       columns([["Session", "Updated", "Title", flags.all ? "Directory" : ""], ...rows.map((row) => row.map(oneLine))]),
     );

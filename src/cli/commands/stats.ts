@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { home, isWithin } from "../../base/paths.ts";
-import { clip, plural, printable } from "../../base/text.ts";
+import { clip, oneLine, plural } from "../../base/text.ts";
 import { findPlace } from "../../config/place.ts";
 import { Runtime } from "../../session/runtime.ts";
 import { defineCommand } from "../command.ts";
@@ -9,7 +9,8 @@ import { columns, stderr, stdout } from "../output.ts";
 import { positive } from "../parse.ts";
 import { collect, type Group } from "../stats/collect.ts";
 
-const [ROWS, BAR_WIDTH] = [14, 20];
+const ROWS = 14;
+const BAR_WIDTH = 20;
 
 export default defineCommand({
   words: "[ROWS]",
@@ -22,7 +23,8 @@ export default defineCommand({
   },
   details: `Each table shows at most ROWS rows, ${ROWS} unless given. Bars show tokens.`,
   run([given], flags) {
-    const [days, rows = ROWS] = [flags.days === "0" ? 1 : positive("days", flags.days), positive("rows", given)];
+    const days = flags.days === "0" ? 1 : positive("days", flags.days);
+    const rows = positive("rows", given) ?? ROWS;
     const toolRows = positive("tools", flags.tools) ?? rows;
     const since = days && (new Date().setHours(-24 * (days - 1), 0, 0, 0) || 0);
     const root = flags.project === undefined ? undefined : findPlace(resolve(flags.project)).root;
@@ -47,10 +49,7 @@ function section(title: string, groups: Group[], most: number): void {
   const shown = groups.slice(0, most);
   const longest = shown.reduce((max, group) => Math.max(max, group.tokens), 1);
   const rows = shown.map((group) => [
-    clip(
-      printable(isWithin(home, group.name) ? `~${group.name.slice(home.length)}` : group.name).replace(/\s/g, " "),
-      60,
-    ),
+    clip(oneLine(isWithin(home, group.name) ? `~${group.name.slice(home.length)}` : group.name), 60),
     String(group.requests),
     count(group.tokens),
     percent(group.cacheShare),

@@ -5,12 +5,13 @@ import { join } from "node:path";
 import { cacheShare, NO_USAGE, totalTokens } from "../../agent/transcript.ts";
 import { Problem } from "../../base/errors.ts";
 import { isObject, parseJSON } from "../../base/json.ts";
+import { CONFIG_FILES } from "../../config/sources.ts";
 import type { Usage } from "../../model/types.ts";
 import { endOwned, start } from "../../workspace/processes.ts";
 import type { Summary } from "../run/summary.ts";
 import type { Scenario } from "./scenarios.ts";
 
-const CONFIG_NAMES = ["opencode.json", "opencode.jsonc", "skiff.json", "skiff.jsonc", ".opencode"];
+const CONFIG_NAMES = [...CONFIG_FILES, ".opencode"];
 const OUTAGES = ["auth", "billing", "quota", "rate-limit", "unavailable", "timeout", "transient"];
 
 export interface Trial {
@@ -77,14 +78,8 @@ export async function runTrial(scenario: Scenario, attempt: number, setting: Set
     const code = await child.exited;
     if (code === 0) return undefined;
     if (child.signalCode === "SIGKILL") return `${name}.sh was killed; it has ${scriptSeconds} s (--script-timeout)`;
-    const said = (
-      await Bun.file(logFile)
-        .slice(Math.max(0, Bun.file(logFile).size - 1000))
-        .text()
-    )
-      .trim()
-      .split("\n")
-      .at(-1);
+    const logged = Bun.file(logFile);
+    const said = lastLine(await logged.slice(Math.max(0, logged.size - 1000)).text());
     return `${name}.sh exited ${code}${said ? `: ${said}` : ""}`;
   }
 
@@ -121,6 +116,8 @@ export async function runTrial(scenario: Scenario, attempt: number, setting: Set
   }
 }
 
+const lastLine = (text: string) => text.trim().split("\n").at(-1)!;
+
 /** bash reads a BOM or a CR as part of a word, so a script that was saved with them is given to it without. */
 function bashFor(file: string): string[] {
   const text = readFileSync(file, "utf8");
@@ -128,7 +125,8 @@ function bashFor(file: string): string[] {
 }
 
 async function runAgent(prompt: string, flags: string[], folder: string): Promise<Run> {
-  const [events, log] = [join(folder, "events.jsonl"), join(folder, "stderr.log")];
+  const events = join(folder, "events.jsonl");
+  const log = join(folder, "stderr.log");
   const began = performance.now();
   const child = start(
     [process.execPath, "run", "--format=json", "--summary", "--trace", join(folder, "trace"), ...flags],
@@ -141,7 +139,7 @@ async function runAgent(prompt: string, flags: string[], folder: string): Promis
   );
   await child.exited;
   const seconds = Math.round(performance.now() - began) / 1000;
-  const last = parseJSON(readFileSync(events, "utf8").trimEnd().split("\n").at(-1)!);
+  const last = parseJSON(lastLine(readFileSync(events, "utf8")));
   const summary = isObject(last) && last.type === "summary" ? (last as unknown as Summary) : undefined;
   if (!summary && child.exitCode === 1)
     return {

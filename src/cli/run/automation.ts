@@ -49,7 +49,8 @@ export class Automation {
   private constructor(private readonly flags: AutomationFlags) {
     const { seconds, ...limits } = limitsOf(flags);
     if (flags.summary && flags.format !== "json") throw new Problem("--summary needs --format json.");
-    const [host, stop] = [positive("host-pid", flags["host-pid"]), this.stopped.resolve];
+    const host = positive("host-pid", flags["host-pid"]);
+    const stop = this.stopped.resolve;
     const late = new Stop("limit", `Stopped at the time limit of ${seconds} s (--timeout).`);
     if (seconds) setTimeout(stop, Math.min(seconds * 1000, LONGEST_TIMER), late);
     if (host) whenGone(host, () => stop(new Stop("aborted", "Stopped because its host has ended.")));
@@ -106,7 +107,8 @@ export class Automation {
   finish(sessionID: string, failure?: Failure): void {
     const { last, totals, retrying } = this.tally;
     if (last?.value !== undefined && !failure) {
-      const [start, { id: messageID, text }] = [Date.now(), last];
+      const start = Date.now();
+      const { id: messageID, text } = last;
       const part = { id: blockPartID(messageID, ANSWER_INDEX), sessionID, messageID, type: "text", text };
       if (this.flags.format === "json")
         printJson(sessionID, "text", { part: { ...part, time: { start, end: start } } });
@@ -138,9 +140,8 @@ export class Automation {
         return model;
       } catch (error) {
         const provider = providers.list().find(({ id }) => id === ref.providerID);
-        if (error instanceof Problem)
-          this.unresolved =
-            error.kind === "not-found" ? "unavailable" : provider?.connected === false ? "auth" : undefined;
+        const unconnected = provider?.connected === false ? "auth" : undefined;
+        if (error instanceof Problem) this.unresolved = error.kind === "not-found" ? "unavailable" : unconnected;
         throw error;
       }
     };

@@ -32,7 +32,9 @@ export async function readStdin(optional: boolean): Promise<string> {
 
 /** A command's arguments are split again by its template, so a word with a space is quoted there and only there. */
 export function message(words: string[], piped: string, forCommand: boolean): string {
-  const quoted = (word: string) =>
-    forCommand && words.length > 1 && /\s/.test(word) ? (word.includes('"') ? `'${word}'` : `"${word}"`) : word;
+  const quoted = (word: string) => {
+    if (!forCommand || words.length === 1 || !/\s/.test(word)) return word;
+    return word.includes('"') ? `'${word}'` : `"${word}"`;
+  };
   return [words.map(quoted).join(" "), piped].filter(Boolean).join("\n");
 }

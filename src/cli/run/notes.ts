@@ -24,11 +24,8 @@ export const printNotes: Listener = (event) => {
   if (event.type === "compaction.started") note("Summarizing the conversation to make room.");
   if (event.type === "ask.refused") {
     const { permission, patterns, personal } = event.access;
-    const way = personal
-      ? "Only a person can approve it."
-      : permission === "doom_loop"
-        ? ""
-        : "Allow it in config, or pass --auto.";
+    const allowable = permission === "doom_loop" ? "" : "Allow it in config, or pass --auto.";
+    const way = personal ? "Only a person can approve it." : allowable;
     note(`Refused, with nobody to ask: permission ${permission} (${clip(patterns.join(", "), 400)}). ${way}`.trim());
   }
   if (event.type === "retry") {

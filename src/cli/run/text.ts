@@ -11,13 +11,17 @@ import { subjectOf } from "../describe.ts";
 import { dollars, duration, tokens } from "../figures.ts";
 import { stderr, stdout } from "../output.ts";
 
-const [OUTPUT_LINES, DIFF_LINES, LINE_LENGTH] = [10, 60, 400];
+const OUTPUT_LINES = 10;
+const DIFF_LINES = 60;
+const LINE_LENGTH = 400;
 
 /** With `aside`, the text goes to stderr too, which keeps stdout for a structured answer. */
 export function textPrinter(sessionID: string, thinking: boolean, aside = false): Listener {
   const out = aside ? stderr : stdout;
   const began = Date.now();
-  let [usage, cost, heading] = [NO_USAGE, 0, ""];
+  let usage = NO_USAGE;
+  let cost = 0;
+  let heading = "";
   /** The block that is streaming to a terminal, and the white space held back from its end. */
   let open: { index: number; held: string } | undefined;
 
@@ -46,8 +50,10 @@ export function textPrinter(sessionID: string, thinking: boolean, aside = false)
     const own = event.sessionID === sessionID;
     if (event.type === "step.delta") return own && out.terminal ? stream(event.delta) : undefined;
     if (own) endText();
-    if (event.type === "step.replied" || event.type === "compaction.ended")
-      [usage, cost] = [addUsage(usage, event.usage), cost + event.cost];
+    if (event.type === "step.replied" || event.type === "compaction.ended") {
+      usage = addUsage(usage, event.usage);
+      cost += event.cost;
+    }
     if (event.type === "call.started" || event.type === "call.ended") {
       const step = entryOf(state, "step", event.id)!;
       const call = callsOf(step.blocks).find(({ id }) => id === event.callID)!;
@@ -62,7 +68,8 @@ export function textPrinter(sessionID: string, thinking: boolean, aside = false)
     if (!own) return;
     if (event.type === "step.started") {
       const now = printable(`> ${event.agent} · ${formatModelRef(event.model)}`);
-      if (now !== heading) stderr.line(stderr.paint("dim", (heading = now)));
+      if (now !== heading) stderr.line(stderr.paint("dim", now));
+      heading = now;
     }
     if (event.type === "step.replied" && !out.terminal) printWhole(event);
     if (event.type === "run.ended" && stderr.terminal) {

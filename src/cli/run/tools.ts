@@ -5,7 +5,7 @@ import { newID } from "../../base/ids.ts";
 import { expandHome, paths } from "../../base/paths.ts";
 import { matches } from "../../base/wildcard.ts";
 import type { Agent, Config, Rule } from "../../config/types.ts";
-import { didYouMean } from "../../model/near.ts";
+import { didYouMean } from "../../model/did-you-mean.ts";
 import { DEFAULTS } from "../../policy/builtin.ts";
 import type { Project } from "../../session/projects.ts";
 

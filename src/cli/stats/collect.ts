@@ -4,6 +4,7 @@ import { formatModelRef } from "../../model/ref.ts";
 import type { Usage } from "../../model/types.ts";
 import type { Fact } from "../../session/events.ts";
 import type { Store } from "../../session/store.ts";
+import { localTime } from "../figures.ts";
 
 export interface Figures {
   /** For a tool, its calls. */
@@ -24,6 +25,8 @@ export interface Stats {
   projects: Group[];
   tools: Group[];
 }
+
+type RequestFact = Extract<Fact, { type: "step.replied" | "compaction.started" | "compaction.ended" }>;
 
 const REQUESTS = `SELECT session, time, data FROM facts
   WHERE type IN ('step.replied', 'compaction.started', 'compaction.ended') AND time >= ?`;
@@ -71,8 +74,7 @@ function dayNamer(): (time: number) => string {
   const names = new Map<number, string>();
   return (time) => {
     const quarter = Math.floor(time / 900_000);
-    if (!names.has(quarter))
-      names.set(quarter, new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 10));
+    if (!names.has(quarter)) names.set(quarter, localTime(time).slice(0, 10));
     return names.get(quarter)!;
   };
 }
@@ -84,18 +86,20 @@ export function collect({ db }: Store, { since = 0, root }: { since?: number; ro
     const row = known.get(id);
     return (row?.parent && topOf(row.parent)) || row;
   };
-  const [total, days, models, projects, tools] = [new Sum(), new Sums(), new Sums(), new Sums(), new Sums()];
-  const [sessions, compacting, dayOf] = [new Set<string>(), new Map<string, string>(), dayNamer()];
+  const total = new Sum();
+  const days = new Sums();
+  const models = new Sums();
+  const projects = new Sums();
+  const tools = new Sums();
+  const sessions = new Set<string>();
+  const compacting = new Map<string, string>();
+  const dayOf = dayNamer();
 
-  for (const { session, time, data } of db
-    .query<{ session: string; time: number; data: string }, [number]>(REQUESTS)
-    .iterate(since)) {
+  const stored = db.query<{ session: string; time: number; data: string }, [number]>(REQUESTS);
+  for (const { session, time, data } of stored.iterate(since)) {
     const top = topOf(session);
     if (!top || top.replay || (root !== undefined && top.root !== root)) continue;
-    const fact = JSON.parse(data) as Extract<
-      Fact,
-      { type: "step.replied" | "compaction.started" | "compaction.ended" }
-    >;
+    const fact = JSON.parse(data) as RequestFact;
     if (fact.type === "compaction.started") {
       compacting.set(session, formatModelRef(fact.model));
       continue;

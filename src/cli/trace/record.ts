@@ -104,7 +104,8 @@ export class Recorder {
   }
 
   private write({ ref, info }: Model, sessionID: string, passages: Passage[], outcome: Partial<Line>): void {
-    const [model, lane] = [formatModelRef(ref), this.lanes.of(sessionID)];
+    const model = formatModelRef(ref);
+    const lane = this.lanes.of(sessionID);
     const now = performance.now();
     try {
       if (!this.models[model]) {
@@ -167,5 +168,6 @@ const failureIn = (thrown: unknown): NonNullable<Line["error"]> =>
 
 function extensionOf({ headers }: Response): string {
   const type = headers.get("content-type") ?? "";
-  return type.includes("event-stream") ? "sse" : type.includes("json") ? "json" : "raw";
+  if (type.includes("event-stream")) return "sse";
+  return type.includes("json") ? "json" : "raw";
 }

@@ -26,7 +26,10 @@ export class Redactor {
   private readonly sent: string[] = [];
 
   constructor(address: string, headers: Headers) {
-    const hide = (value: string) => (this.sent.push(withoutScheme(value)), MASK);
+    const hide = (value: string) => {
+      this.sent.push(withoutScheme(value));
+      return MASK;
+    };
     const { origin, pathname, searchParams } = new URL(address);
     const query = [...searchParams].map(
       ([name, value]) => `${name}=${PLAIN_QUERY.includes(name) ? value : hide(value)}`,
@@ -67,9 +70,12 @@ function maskAcrossPieces(stream: string): string {
   for (let last = 0, recent = ""; last < pieces.length; last++) {
     recent = recent.slice(-LONGEST_KEY) + pieces[last]!;
     if (!hasKey(recent)) continue;
-    let [first, joined] = [last, pieces[last]!];
+    let first = last;
+    let joined = pieces[last]!;
     while (!hasKey(joined)) joined = pieces[--first]! + joined;
-    pieces.fill("", first, last + 1)[first] = recent = mask(joined);
+    recent = mask(joined);
+    pieces.fill("", first, last + 1);
+    pieces[first] = recent;
   }
   return parts.map((part, at) => (at % 2 ? pieces[at >> 1] : part)).join("");
 }

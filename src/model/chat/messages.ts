@@ -78,7 +78,8 @@ export class MessageWriter {
     const echoes = wroteIt(this.info, message) && !quirks.refusesReasoning;
     const calls: object[] = [];
     const echo: ChatEcho = {};
-    let [text, reasoning] = ["", ""];
+    let text = "";
+    let reasoning = "";
     for (const block of message.blocks) {
       if (block.type === "text") text += block.text;
       else if (block.type === "call") calls.push(this.call(block, message, echoes));

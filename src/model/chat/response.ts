@@ -4,7 +4,7 @@ import { isObject, parseJSON } from "../../base/json.ts";
 import { clip } from "../../base/text.ts";
 import { ModelError } from "../error.ts";
 import type { Attempt } from "../wire.ts";
-import { ChunkReader, failureIn } from "./stream.ts";
+import { ChunkReader, failureIn } from "./chunks.ts";
 
 /** How long a server may keep the stream open after its finish, to send the usage. */
 const LINGER_MS = 2000;

@@ -155,12 +155,8 @@ function installed({ info }: Endpoint): Dialect {
     async load(settings) {
       let file: string;
       try {
-        const target = npm.startsWith("file:")
-          ? npm.startsWith("file://")
-            ? Bun.fileURLToPath(npm)
-            : npm.slice(5)
-          : name;
-        file = Bun.resolveSync(target, paths.config);
+        const path = npm.startsWith("file://") ? Bun.fileURLToPath(npm) : npm.slice("file:".length);
+        file = Bun.resolveSync(npm.startsWith("file:") ? path : name, paths.config);
       } catch {
         const advice = npm.startsWith("file:")
           ? "Check the path."

@@ -1,13 +1,13 @@
 // Every API but chat completions, through its AI SDK provider package.
-import type { JSONObject, LanguageModelV4, LanguageModelV4CallOptions, LanguageModelV4Message } from "@ai-sdk/provider";
+import type { LanguageModelV4 } from "@ai-sdk/provider";
 import { messageOf, Problem } from "../../base/errors.ts";
 import { USER_AGENT } from "../../base/version.ts";
 import { ModelError } from "../error.ts";
 import type { Exchange } from "../exchange.ts";
-import { isObject, merge } from "../../base/json.ts";
-import { type Attempt, type Endpoint, type Wire, wroteIt } from "../wire.ts";
-import { type Dialect, dialectOf, NO_KEY } from "./dialects.ts";
-import { promptOf } from "./prompt.ts";
+import { isObject } from "../../base/json.ts";
+import type { Attempt, Endpoint, Wire } from "../wire.ts";
+import { callOf } from "./call.ts";
+import { dialectOf, NO_KEY } from "./dialects.ts";
 import { readStream } from "./stream.ts";
 
 const WANTS_THINKING_FIRST = /must start with a thinking block|Expected `?thinking`? or/i;
@@ -37,10 +37,13 @@ export function sdkWire(endpoint: Endpoint): Wire {
 
   return async (attempt) => {
     const { exchange } = attempt;
-    exchanges.set(exchange.signal, (latest = exchange));
+    exchanges.set(exchange.signal, exchange);
+    latest = exchange;
     // A package may wait on things that take no signal, such as a cloud's sign-in.
     const stopped = new Promise<void>((resolve) => exchange.signal.addEventListener("abort", () => resolve()));
-    for (let [trial, thinks] = [attempt, true]; ;) {
+    let trial = attempt;
+    let thinks = true;
+    for (;;) {
       try {
         await Promise.race([send(trial, thinks), stopped]);
         return exchange.signal.throwIfAborted();
@@ -77,89 +80,6 @@ async function relay(
     cancel: () => reader?.cancel(),
   });
   return new Response(body, { status: response.status, headers: response.headers });
-}
-
-function callOf(
-  model: LanguageModelV4,
-  endpoint: Endpoint,
-  dialect: Dialect,
-  { request, exchange }: Attempt,
-  thinks: boolean,
-): LanguageModelV4CallOptions {
-  const { info, quirks, settings } = endpoint;
-  const flatten = !request.tools.length || (request.toolChoice === "none" && Boolean(dialect.noneDropsTools));
-  const prompt = promptOf(request.system, request.messages, {
-    info,
-    takes: dialect.takes.filter((kind) => info.input.includes(kind)),
-    mediaInResults: dialect.mediaInResults && !settings.useCompletionUrls,
-    flatten,
-    echoes: !quirks.refusesReasoning,
-    bareData: String(model.specificationVersion) < "v4",
-  });
-  const options = merge(dialect.defaults?.(endpoint, request.sessionID), request.options);
-  if (dialect.itemIDs && !options.store) dropItemIDs(prompt);
-
-  const mark = dialect.cacheMark?.(endpoint);
-  if (mark) {
-    // The end of the previous request is marked as well, since a cache is looked for only a few blocks back.
-    const ends = prompt.filter(
-      (message, at) => message.role !== "assistant" && (prompt[at + 1]?.role ?? "assistant") === "assistant",
-    );
-    for (const message of [prompt[0]!, ...ends.slice(-2)]) message.providerOptions = mark;
-  }
-
-  let { maxOutputTokens } = request;
-  const thinking = dialect.thinkingOption && options[dialect.thinkingOption];
-  if (isObject(thinking) && thinking.type === "enabled") {
-    // With a budget, Claude cannot be forced to call, nor take over a turn that began without its thinking.
-    const opener = request.messages
-      .slice(request.messages.findLastIndex(({ role }) => role === "user"))
-      .find(({ role }) => role === "assistant");
-    const foreign = opener?.role === "assistant" && !wroteIt(info, opener);
-    if (foreign || !thinks || request.toolChoice === "required") delete options[dialect.thinkingOption!];
-    // The package adds the budget to the limit.
-    else if (info.limit.output)
-      maxOutputTokens = Math.max(
-        1024,
-        Math.min(maxOutputTokens ?? Infinity, info.limit.output - Number(thinking.budgetTokens ?? 0)),
-      );
-  }
-
-  return {
-    prompt,
-    maxOutputTokens,
-    temperature: request.temperature,
-    topP: request.topP,
-    topK: request.topK,
-    ...(!flatten && {
-      tools: request.tools.map(({ name, description, parameters }) => ({
-        type: "function",
-        name,
-        description,
-        inputSchema: parameters,
-      })),
-      toolChoice: { type: request.toolChoice ?? "auto" },
-    }),
-    providerOptions: Object.fromEntries(dialect.namespaces.map((name) => [name, options as JSONObject])),
-    headers: request.headers,
-    abortSignal: exchange.signal,
-  };
-}
-
-/** An item's id ties it to the reasoning before it, and is refused where that reasoning cannot be sent back. */
-function dropItemIDs(prompt: LanguageModelV4Message[]): void {
-  const whole = (parts: { providerOptions?: Record<string, JSONObject> }[]) =>
-    parts.some(({ providerOptions = {} }) =>
-      Object.values(providerOptions).some((echo) => echo.reasoningEncryptedContent),
-    );
-  for (const part of prompt.flatMap((message) =>
-    message.role === "assistant" && !whole(message.content) ? message.content : [],
-  )) {
-    if (part.type === "reasoning" || !part.providerOptions) continue;
-    part.providerOptions = Object.fromEntries(
-      Object.entries(part.providerOptions).map(([name, { itemId: _, ...rest }]) => [name, rest]),
-    );
-  }
 }
 
 /** A package wraps what fetch threw, and throws errors of its own for bad settings and for a stream's first event. */

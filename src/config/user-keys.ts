@@ -22,7 +22,8 @@ export interface UserKeys {
 }
 
 export function userKeys(layers: Layer[], user: Settings): UserKeys {
-  const [logins, builtIn] = [storedLogins(), allKeyVariables()];
+  const logins = storedLogins();
+  const builtIn = allKeyVariables();
   const providers = new Map(Object.entries(user.provider ?? {}));
   const isSet = (name: string) => Boolean(process.env[name]);
   const variables = [...[...builtIn.values()].flat(), ...[...providers.values()].flatMap(({ env = [] }) => env)];

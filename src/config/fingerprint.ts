@@ -12,11 +12,10 @@ const LARGEST = 64 * 1024 * 1024;
 
 /** The scripts under a config folder that could be loaded. */
 export function scriptsIn(folder: string, watch: Watch): string[] {
-  const inFolder = (top: string) => [
-    ...["*", "*/index.*"].flatMap((pattern) => [
+  const inFolder = (top: string) =>
+    ["*", "*/index.*"].flatMap((pattern) => [
       ...new Bun.Glob(pattern).scanSync({ cwd: top, absolute: true, dot: true, onlyFiles: false }),
-    ]),
-  ];
+    ]);
   return watch
     .find(folder, CODE_FOLDERS)
     .filter((top) => statOf(top)?.isDirectory())
