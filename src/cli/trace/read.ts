@@ -65,6 +65,7 @@ export async function readTrace(given: string): Promise<Trace> {
     if (!lines.length) throw new Error("it has no request");
     return { ...manifest, lines };
   } catch (error) {
-    throw new Problem(`The trace in ${given} cannot be replayed (${at}): ${messageOf(error)}. Record it again.`);
+    const cause = messageOf(error).replace(/\.$/, "");
+    throw new Problem(`The trace in ${given} cannot be replayed (${at}): ${cause}. Record it again.`);
   }
 }
