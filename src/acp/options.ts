@@ -3,7 +3,7 @@ import type { SessionConfigOption, SessionConfigSelectOption, SessionModeState }
 import { Problem } from "../base/errors.ts";
 import { formatModelRef, parseModelRef } from "../model/ref.ts";
 import type { ModelRef } from "../model/types.ts";
-import { MODES, modeRules } from "../policy/rules.ts";
+import { MODES, modeRules } from "../policy/builtin.ts";
 import type { Mode } from "../policy/types.ts";
 import { agentNamed, chooseModel, primaryAgents } from "../session/choice.ts";
 import type { Project } from "../session/projects.ts";

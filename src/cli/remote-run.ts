@@ -5,7 +5,7 @@ import { type Failure, failureOf } from "../agent/failure.ts";
 import { messageOf, Problem } from "../base/errors.ts";
 import { newID } from "../base/ids.ts";
 import { parseModelRef } from "../model/ref.ts";
-import { modeRules } from "../policy/rules.ts";
+import { modeRules } from "../policy/builtin.ts";
 import type { Attachment } from "../session/attachments.ts";
 import type { Backend, PromptRequest } from "../session/backend.ts";
 import type { Answer, Ask, SessionEvent } from "../session/events.ts";

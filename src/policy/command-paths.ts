@@ -1,11 +1,10 @@
 // Judges the files that a shell line names.
-import { readdirSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative } from "node:path";
-import { home, isWithin } from "../base/paths.ts";
+import { dirname, isAbsolute, join, relative } from "node:path";
+import { statOf } from "../config/disk.ts";
 import type { Rule } from "../config/types.ts";
-import { linkTarget, realPath } from "../workspace/files.ts";
-import { CACHES } from "./caches.ts";
-import { folderOf, formsOf, isIncidental, isOwn, judgeOutside, reach, statOf } from "./files.ts";
+import { isFolder, linkTarget, ownPath } from "../workspace/files.ts";
+import { folderOf, formsOf, isIncidental, isOwn, judgeOutside, reach } from "./files.ts";
+import { isInstalled } from "./installed.ts";
 import { steersGit, type Zone, zoneOf } from "./places.ts";
 import {
   denial,
@@ -20,12 +19,13 @@ import {
   type Subject,
 } from "./rules.ts";
 import type { Touch } from "./shell/analyze.ts";
-import { locate } from "./shell/directory.ts";
+import { locate, LONGEST_PATH } from "./shell/directory.ts";
+import { matching } from "./shell/globs.ts";
 import type { Use } from "./shell/operands.ts";
 import type { Policy } from "./types.ts";
 
 /** What the paths of one line need before it may run. */
-export interface Needs {
+interface Needs {
   /** Folders outside the project to ask about. */
   outside: Set<string>;
   /** Folders outside the project that it may write to, if all is approved. */
@@ -49,49 +49,12 @@ interface Confined {
 }
 
 const DEVICE = /^\/dev\/(null|zero|full|u?random|tty|std(in|out|err)|fd\/\d+)$|^\/proc\/self\/fd\/\d+$/;
-const SYSTEM =
-  /^\/($|(usr|bin|sbin|lib\w*|etc|opt|proc|sys|nix|snap|System|Library|Applications|private\/etc|var\/(lib|log))(\/|$))/;
-const SENSITIVE = /^\/proc\/.*\/(environ|mem)$|\/etc\/(g?shadow|ssh\/|ssl\/private)/;
-const TOOLCHAINS =
-  ".nvm .pyenv .rbenv .rustup .asdf .volta .sdkman .cargo/bin .cargo/env .bun/bin .local/bin .local/lib";
-const INSTALLED = [...TOOLCHAINS.split(" "), ...CACHES.map(([folder]) => folder)].map((folder) => join(home, folder));
-
-/** Installed software, which ordinary work reads all the time. */
-export const isInstalled = (path: string) =>
-  INSTALLED.some((folder) => isWithin(folder, path)) ||
-  (SYSTEM.test(path) && !SENSITIVE.test(path) && !(home !== "/" && isWithin(home, path)));
-
-const LONGEST_PATH = 4096;
-const MOST_MATCHES = 2000;
-
-/** The files that a pattern matches now, and the pattern itself, which stands for its folder. */
-function matching(pattern: string): string[] {
-  let found = ["/"];
-  for (const name of pattern.split("/")) {
-    const glob = /[*?[]/.test(name) && new Bun.Glob(name.replace(/[{}\\]|^!/g, "\\$&"));
-    const within = (folder: string) => {
-      if (!glob) return [name];
-      if (!statOf(folder)?.isDirectory()) return [];
-      return entriesOf(folder).filter((entry) => (name.startsWith(".") || !entry.startsWith(".")) && glob.match(entry));
-    };
-    found = found.flatMap((folder) => within(folder).map((entry) => join(folder, entry))).slice(0, MOST_MATCHES);
-  }
-  return [pattern, ...found];
-}
-
-function entriesOf(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
-}
 
 const isWrite = (use: Use) => ["edit", "change", "remove", "replace", "land"].includes(use);
 
 /** Most arguments are not files. One counts if it is there, or if it is plainly a path to something new. */
 function isFileArgument(written: string, path: string, use: Use): boolean {
-  if (use === "land") return !!statOf(dirname(path))?.isDirectory();
+  if (use === "land") return isFolder(dirname(path));
   if (isWrite(use) || statOf(path)) return true;
   const isPath = written.startsWith("../") || (isAbsolute(written) && dirname(path) !== "/");
   return isPath && !!statOf(dirname(path));
@@ -145,7 +108,7 @@ function judgeUnknownEdit(policy: Policy, { arg, source }: Touch, confined: Conf
 
 function judgePath(policy: Policy, touch: Touch, path: string, confined: Confined, needs: Needs): void {
   const onlyLink = touch.use === "remove" && !/\/\.?$/.test(touch.arg.value) && linkTarget(path) !== undefined;
-  const forms = onlyLink ? [path, join(realPath(dirname(path)), basename(path))] : formsOf(path);
+  const forms = onlyLink ? [path, ownPath(path)] : formsOf(path);
   const leadsInside = zoneOf(policy.config, forms.at(-1)!) === "project";
   // Temp folders are open to a command that names them, and not to a link in the project.
   if (!leadsInside && zoneOf(policy.config, path) === "project" && !DEVICE.test(forms.at(-1)!))

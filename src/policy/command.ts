@@ -6,6 +6,7 @@ import { matches } from "../base/wildcard.ts";
 import type { Rule } from "../config/types.ts";
 import { PLAN_EDITS } from "./builtin.ts";
 import { judgePaths } from "./command-paths.ts";
+import { watchForRedirects } from "./git-places.ts";
 import { zoneOf } from "./places.ts";
 import {
   denial,
@@ -19,13 +20,13 @@ import {
   type Subject,
   textSubject,
 } from "./rules.ts";
-import { folderNamed, layoutFor, watchForRedirects } from "./sandbox-layout.ts";
+import { folderNamed, layoutFor } from "./sandbox-layout.ts";
 import { findSandbox } from "./sandbox.ts";
 import { analyze, type Line } from "./shell/analyze.ts";
 import { exactly, type Step } from "./shell/spelling.ts";
 import { type Access, type Launch, type Policy, Refusal } from "./types.ts";
 
-export interface Request {
+interface Request {
   command: string;
   cwd: string;
   unsandboxed: boolean;
@@ -77,8 +78,10 @@ export function confinement(policy: Policy) {
   };
 }
 
+type Confinement = ReturnType<typeof confinement>;
+
 /** The ask for leaving the sandbox, if one is needed. */
-function leaving(policy: Policy, command: string, { planning, everywhere, insisted }: ReturnType<typeof confinement>) {
+function leaving(policy: Policy, command: string, { planning, everywhere, insisted }: Confinement) {
   if (planning) throw denial(PLAN_EDITS, "Leaving the sandbox");
   if (everywhere.action === "deny") throw denial(everywhere, "Leaving the sandbox");
   const pattern = `unsandboxed: ${exactly(command)}`;
@@ -90,13 +93,23 @@ function leaving(policy: Policy, command: string, { planning, everywhere, insist
 const BLOCKED = /Read-only file system|EROFS|could not (write|lock|commit) config file|Device or resource busy|EBUSY/i;
 const OFFLINE = /Network is unreachable|ENETUNREACH|EAI_AGAIN|not resolve|name resolution|ECONNREFUSED|n't connect/i;
 
+function complainsOfWrite(line: string): boolean {
+  const complaint = line.search(/error|cannot|warning|sh: /i);
+  return complaint >= 0 && /Read-only file system|config file/i.test(line.slice(complaint));
+}
+
 function explain(output: string, exit: number | null, network: boolean, way: string): string | undefined {
   // git reports success when it could not record a branch's upstream.
-  if (exit === 0 && !/^.*(error|cannot|warning|sh: ).*(Read-only file system|config file)/im.test(output))
-    return undefined;
+  if (exit === 0 && !output.split(/[\r\n]/).some(complainsOfWrite)) return undefined;
   const blocked = BLOCKED.test(output) || (process.platform === "darwin" && output.includes("Operation not permitted"));
   if (blocked) return `The sandbox seems to have blocked a write. ${way}`;
   return !network && OFFLINE.test(output) ? `The sandbox has no network. ${way}` : undefined;
+}
+
+function wayOut({ planning, everywhere }: Confinement): string {
+  if (planning) return "Plan mode changes nothing in the project: put the step in the plan.";
+  if (everywhere.action === "deny") return "The user's rules deny that. Do not work around this.";
+  return "If the task needs it, call bash again with unsandboxed: true, which asks the user.";
 }
 
 export async function permitCommand(
@@ -107,7 +120,7 @@ export async function permitCommand(
   const line = analyze(command, cwd);
   const { asked, unclear } = judgeSteps(policy, line, command);
   const held = confinement(policy);
-  const { planning, everywhere } = held;
+  const { planning } = held;
   const available = held.lifted ? undefined : (await findSandbox(policy.config)).wrap;
   const leave = available && unsandboxed ? leaving(policy, command, held) : [];
   const wrap = unsandboxed ? undefined : available;
@@ -135,11 +148,7 @@ export async function permitCommand(
   if (!wrap) return { wrap: (argv) => argv, explain: () => undefined, readOnly };
   const approved = planning ? [] : [...needs.writable].filter((folder) => zoneOf(policy.config, folder) !== "own");
   const layout = layoutFor(policy, { command, wide: held.wide, writable: approved });
-  const way = planning
-    ? "Plan mode changes nothing in the project: put the step in the plan."
-    : everywhere.action === "deny"
-      ? "The user's rules deny that. Do not work around this."
-      : "If the task needs it, call bash again with unsandboxed: true, which asks the user.";
+  const way = wayOut(held);
   const removeRedirects = watchForRedirects(policy.config.place.root);
   return {
     wrap: (argv) => wrap(layout, argv),

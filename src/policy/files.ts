@@ -1,9 +1,8 @@
 // Judges the paths that the file tools touch.
-import { statSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { isWithin } from "../base/paths.ts";
 import type { Rule } from "../config/types.ts";
-import { realPath } from "../workspace/files.ts";
+import { isFolder, realPath } from "../workspace/files.ts";
 import { placesOf, steersGit, zoneOf } from "./places.ts";
 import { denial, ignoring, isCatchAll, isDefault, judge, pathSubject, ruling, textSubject } from "./rules.ts";
 import type { Access, Policy } from "./types.ts";
@@ -11,16 +10,8 @@ import type { Access, Policy } from "./types.ts";
 /** A path as written and as resolved. */
 export const formsOf = (path: string): string[] => [...new Set([resolve(path), realPath(path)])];
 
-export function statOf(path: string) {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
 /** The folder that `external_directory` asks about for a path. */
-export const folderOf = (path: string): string => (statOf(path)?.isDirectory() ? path : dirname(path));
+export const folderOf = (path: string): string => (isFolder(path) ? path : dirname(path));
 
 /** Patterns name a folder's contents, as `DIR/*`, but one that names the folder or the file is plainly meant too. */
 export function judgeOutside(policy: Policy, path: string): Rule {

@@ -24,9 +24,8 @@ export const SECRET_FOLDERS = [paths.data, paths.opencodeData];
 const known = new WeakMap<Config, Places>();
 
 export function placesOf(config: Config): Places {
-  let places = known.get(config);
-  if (!places) known.set(config, (places = survey(config)));
-  return places;
+  if (!known.has(config)) known.set(config, survey(config));
+  return known.get(config)!;
 }
 
 function survey({ place, skills, settings }: Config): Places {
@@ -60,16 +59,17 @@ function survey({ place, skills, settings }: Config): Places {
   ];
 }
 
-export function placeOf(places: Places, path: string): Places[number] {
-  let best: Places[number] = ["/", "outside"];
-  for (const place of places) if (place[0].length >= best[0].length && isWithin(place[0], path)) best = place;
-  return best;
+export function zoneOf(config: Config, path: string): Zone {
+  let best = { folder: "/", zone: "outside" as Zone };
+  for (const [folder, zone] of placesOf(config))
+    if (folder.length >= best.folder.length && isWithin(folder, path)) best = { folder, zone };
+  return best.zone;
 }
 
-export const zoneOf = (config: Config, path: string): Zone => placeOf(placesOf(config), path)[1];
+/** `.git`, or the folder in it of a submodule or a work tree. */
+const GIT_FOLDER = /\/\.git(\/(modules\/.+|worktrees\/[^/]+))?/;
+const STEERING = /hooks(\/.*)?|config(\.worktree)?|commondir|gitdir/;
+const STEERS_GIT = new RegExp(`(${GIT_FOLDER.source}/(${STEERING.source})|/\\.git)$`, "i");
 
 /** Whether changing this file could make git run a program later, outside any sandbox. */
-export const steersGit = (path: string): boolean =>
-  /\/\.git(\/(modules\/.+|worktrees\/[^/]+))?(\/(hooks(\/.*)?|config(\.worktree)?|commondir|gitdir))$|\/\.git$/i.test(
-    path,
-  );
+export const steersGit = (path: string): boolean => STEERS_GIT.test(path);

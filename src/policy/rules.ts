@@ -8,8 +8,6 @@ import type { Agent, Config, Rule } from "../config/types.ts";
 import { DEFAULTS, limitsOf, PLAN_EDITS, SUBAGENT_LIMITS } from "./builtin.ts";
 import { type Access, type Policy, Refusal } from "./types.ts";
 
-export { MODES, modeRules } from "./builtin.ts";
-
 /** What is being judged. */
 export interface Subject {
   /** Whether a rule for the right permission speaks of it. */

@@ -1,17 +1,18 @@
 // What a sandboxed command may write and read.
-import { existsSync, mkdirSync, readdirSync, readFileSync, unlinkSync } from "node:fs";
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { existsSync, mkdirSync } from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
 import { expandHome, home, isWithin, paths } from "../base/paths.ts";
-import { linkTarget, realPath } from "../workspace/files.ts";
-import { CACHES } from "./caches.ts";
-import { judgeOutside, statOf } from "./files.ts";
+import { isFolder, realPath } from "../workspace/files.ts";
+import { judgeOutside } from "./files.ts";
+import { gitPlaces } from "./git-places.ts";
+import { CACHES } from "./installed.ts";
 import { outwardTargets } from "./outward.ts";
 import { placesOf, SECRET_FOLDERS } from "./places.ts";
 import { isPlanning, rulesFor } from "./rules.ts";
 import type { Layout, Mount } from "./sandbox.ts";
 import type { Policy } from "./types.ts";
 
-export interface Opening {
+interface Opening {
   command: string;
   /** Everything is writable that is not protected or denied. */
   wide: boolean;
@@ -19,65 +20,12 @@ export interface Opening {
   writable: string[];
 }
 
-/** Runs `attempt`, for a file that may be missing or out of reach. */
-function orNothing<T>(attempt: () => T): T | undefined {
+function make(folder: string): void {
   try {
-    return attempt();
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
   } catch {
-    return undefined;
+    // A folder that is missing is not mounted.
   }
-}
-
-const make = (folder: string) => orNothing(() => mkdirSync(folder, { recursive: true, mode: 0o700 }));
-
-/** The folder that a file of git's names, such as `commondir`. */
-function pointedAt(file: string): string | undefined {
-  const text = statOf(file)?.isFile() && orNothing(() => readFileSync(file, "utf8"));
-  return text ? realPath(resolve(dirname(file), text.replace(/^gitdir:/, "").trim())) : undefined;
-}
-
-const subfolders = (folder: string): string[] =>
-  (statOf(folder) ? (orNothing(() => readdirSync(folder, { withFileTypes: true })) ?? []) : [])
-    .filter((entry) => entry.isDirectory())
-    .map(({ name }) => join(folder, name));
-
-/** A submodule's name may have slashes in it, and it may have submodules of its own. */
-const modulesIn = (folder: string): string[] =>
-  subfolders(folder).flatMap((each) =>
-    existsSync(join(each, "HEAD")) ? [each, ...modulesIn(join(each, "modules"))] : modulesIn(each),
-  );
-
-/** Where a work tree's git data is, and the files there that decide what git runs. */
-function gitPlaces(root: string, writable: boolean): { data?: string; guarded: string[]; repositories: string[] } {
-  const link = join(root, ".git");
-  // A `.git` folder is guarded whatever is in it, or one command could make it look like none for the next.
-  const isFolder = statOf(link)?.isDirectory() && linkTarget(link) === undefined;
-  const own = pointedAt(link) ?? link;
-  const data = (!isFolder && pointedAt(join(own, "commondir"))) || own;
-  // A `.git` file may come from anywhere, so what it names has to be a repository, and a worktree has to name it back.
-  const genuine = isFolder || (existsSync(join(data, "objects")) && existsSync(join(data, "HEAD")));
-  if (!genuine || (data !== own && pointedAt(join(own, "gitdir")) !== link)) return { guarded: [], repositories: [] };
-  const repositories = [data, ...modulesIn(join(data, "modules"))];
-  // Only what exists can be made read-only.
-  for (const repository of repositories)
-    if (writable && !existsSync(join(repository, "hooks"))) make(join(repository, "hooks"));
-  const guarded = [
-    ...repositories.flatMap((folder) => ["hooks", "config", "config.worktree"].map((name) => join(folder, name))),
-    ...(own === data ? [] : ["commondir", "gitdir", "config.worktree"].map((name) => join(own, name))),
-    ...(own === link ? [] : [link]),
-  ];
-  return { data, guarded, repositories };
-}
-
-/**
- * A `commondir` file has git take hooks and config from another folder, and no mount can keep a file from being made.
- * Returns a function that removes those made since this call, and names them.
- */
-export function watchForRedirects(root: string): () => string[] {
-  const absent = gitPlaces(root, false)
-    .repositories.map((folder) => join(folder, "commondir"))
-    .filter((path) => !existsSync(path));
-  return () => absent.filter((path) => orNothing(() => (unlinkSync(path), true)));
 }
 
 /** The one folder that a pattern such as `~/notes/*` stands for, if it is of that form. */
@@ -92,9 +40,10 @@ function ruledFolders(policy: Policy): Mount[] {
     const path = folderNamed(pattern);
     if (!path) return [];
     const { action } = judgeOutside(policy, join(path, "*"));
+    if (action === "allow") return [{ path, access: "write" }];
     const holdsWork = [policy.config.place.root, "/usr", "/etc", "/tmp"].some((needed) => isWithin(path, needed));
-    const hides = action === "deny" && !holdsWork && statOf(path)?.isDirectory();
-    return [{ path, access: action === "allow" ? "write" : hides ? "hidden" : "read" }];
+    const hides = action === "deny" && !holdsWork && isFolder(path);
+    return [{ path, access: hides ? "hidden" : "read" }];
   });
 }
 
@@ -121,7 +70,9 @@ export function layoutFor(policy: Policy, { command, wide, writable }: Opening):
   for (const folder of writable) mount(folder, "write");
   for (const { path, access } of ruledFolders(policy)) mount(path, access);
 
-  const git = gitPlaces(root, !planning);
+  const git = gitPlaces(root);
+  // Only what exists can be made read-only.
+  if (!planning) for (const repository of git.repositories) make(join(repository, "hooks"));
   for (const folder of git.data ? [root, git.data] : [root]) {
     for (const path of mounts.keys()) if (path !== "/" && isWithin(folder, path)) mounts.delete(path);
     mount(folder, planning ? "read" : "write");

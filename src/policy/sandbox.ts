@@ -3,8 +3,8 @@ import { readdirSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { isWithin } from "../base/paths.ts";
+import { statOf } from "../config/disk.ts";
 import type { Config } from "../config/types.ts";
-import { statOf } from "./files.ts";
 
 export interface Mount {
   /** A real path that exists. */
@@ -24,7 +24,7 @@ export interface SandboxStatus {
   fix?: string;
 }
 
-export type Wrapper = (layout: Layout, argv: string[]) => string[];
+type Wrapper = (layout: Layout, argv: string[]) => string[];
 
 /** What root needs for ordinary work on files and processes. The rest, mounting above all, would undo the sandbox. */
 const ROOT_KEEPS = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "NET_BIND_SERVICE"];

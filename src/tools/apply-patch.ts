@@ -16,5 +16,5 @@ export const applyPatch = defineTool({
 +new
 *** End Patch`,
   parameters: { type: "object", properties: { patchText: { type: "string" } }, required: ["patchText"] },
-  run: async ({ patchText }, context) => (await import("./editing.ts")).patchFiles(patchText, context),
+  run: async ({ patchText }, context) => (await import("./change/patch-files.ts")).patchFiles(patchText, context),
 });

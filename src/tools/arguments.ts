@@ -1,5 +1,5 @@
 // Checks a call's arguments against its tool's JSON Schema, forgiving whatever has only one meaning.
-import { isObject } from "../base/json.ts";
+import { isObject, parseJSON } from "../base/json.ts";
 import { Problem } from "../base/errors.ts";
 
 /** The part of JSON Schema that is checked here. A tool from outside checks the rest itself. */
@@ -54,7 +54,8 @@ export const checkArguments = (schema: Schema, input: Record<string, unknown>): 
 
 function check(schema: Schema, given: unknown, at: string): unknown {
   const fits = typeof schema.type === "string" ? FITS[schema.type] : undefined;
-  const value = fits && !fits(given) && typeof given === "string" ? unquoted(given) : given;
+  // The model may have written a number, boolean, list or object inside a string.
+  const value = fits && !fits(given) && typeof given === "string" ? parseJSON(given) : given;
   if (fits && !fits(value)) throw invalid(`${at} must be of type ${String(schema.type)}`);
   if (schema.enum && !schema.enum.some((option) => Bun.deepEquals(option, value))) {
     throw invalid(`${at} must be one of: ${schema.enum.join(", ")}`);
@@ -79,15 +80,6 @@ function checkObject({ properties = {}, required = [] }: Schema, given: Record<s
     else if (required.includes(name)) throw invalid(`${at}${name} is required`);
   }
   return value;
-}
-
-/** A number, boolean, list or object that the model wrote inside a string. */
-function unquoted(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }
 
 const invalid = (cause: string) => new Problem(`Invalid arguments: ${cause}. Correct them and call again.`);

@@ -29,7 +29,8 @@ export const bash = defineTool({
     if (timeout && timeout < 0) throw new Problem("timeout must be a positive number of milliseconds.");
     const timeoutMs = timeout || TIMEOUT_MS;
     const shell = await context.shell();
-    const before = (shell.cwd = context.memory.get(CWD) ?? shell.cwd);
+    shell.cwd = context.memory.get(CWD) ?? shell.cwd;
+    const before = shell.cwd;
     const cwd = workdir ? resolve(before, expandHome(workdir)) : before;
     const launch = await context.guard.permitCommand(command, cwd, { unsandboxed });
     const env = await context.shellEnv(cwd);

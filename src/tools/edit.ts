@@ -15,5 +15,5 @@ export const edit = defineTool({
     },
     required: ["filePath", "oldString", "newString"],
   },
-  run: async (input, context) => (await import("./editing.ts")).editFile(input, context),
+  run: async (input, context) => (await import("./change/edit-file.ts")).editFile(input, context),
 });

@@ -10,5 +10,5 @@ export const glob = defineTool({
     properties: { pattern: { type: "string" }, path: { type: "string", description: "Folder" } },
     required: ["pattern"],
   },
-  run: async (input, context) => (await import("./searching.ts")).findFiles(input, context),
+  run: async (input, context) => (await import("./view/find-files.ts")).findFiles(input, context),
 });

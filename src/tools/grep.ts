@@ -14,5 +14,5 @@ export const grep = defineTool({
     },
     required: ["pattern"],
   },
-  run: async (input, context) => (await import("./searching.ts")).findLines(input, context),
+  run: async (input, context) => (await import("./view/find-lines.ts")).findLines(input, context),
 });

@@ -14,5 +14,5 @@ export const read = defineTool({
     },
     required: ["filePath"],
   },
-  run: async (input, context) => (await import("./reading.ts")).readPath(input, context),
+  run: async (input, context) => (await import("./view/read-path.ts")).readPath(input, context),
 });

@@ -68,7 +68,10 @@ export async function runCall(tools: Tool[], call: Call, context: ToolContext, h
     outcome = { ...(await bounded(result, context)), status: "completed", start, end: Date.now() };
   } catch (error) {
     outcome = failed(clip(mask(messageOf(error)), context.limits.maxBytes), start);
-    if (error instanceof Refusal) Object.assign(outcome, { refused: error.reason }, error.endsRun && { endsRun: true });
+    if (error instanceof Refusal) {
+      outcome.refused = error.reason;
+      if (error.endsRun) outcome.endsRun = true;
+    }
   }
   return context.signal.aborted ? { ...outcome, interrupted: true } : outcome;
 }

@@ -26,7 +26,8 @@ export const skillTool = (skills: OfferedSkill[]): Tool =>
         throw new Problem(`There is no skill "${name}". Skills: ${skills.map((known) => known.name).join(", ")}.`);
       await guard.permit({ permission: "skill", patterns: [skill.name], always: [skill.name], metadata: {} });
       const title = `Loaded skill: ${name}`;
-      if (!("body" in skill)) return { title, output: (await import("./manual.ts")).manual(name), metadata: { name } };
+      if (!("body" in skill))
+        return { title, output: (await import("./manual/manual.ts")).manual(name), metadata: { name } };
       const dir = dirname(skill.location);
       const { listFiles } = await import("../workspace/search.ts");
       const names = await listFiles(dir, { signal, limit: FILES_LISTED + 1 });

@@ -8,13 +8,9 @@ const FAULTS_SHOWN = 8;
 
 function draftOf({ $schema }: Record<string, unknown>): SchemaDraft {
   const url = typeof $schema === "string" ? $schema : "";
-  return url.includes("draft-04")
-    ? "4"
-    : /draft-0[67]/.test(url)
-      ? "7"
-      : url.includes("2019-09")
-        ? "2019-09"
-        : "2020-12";
+  if (url.includes("draft-04")) return "4";
+  if (/draft-0[67]/.test(url)) return "7";
+  return url.includes("2019-09") ? "2019-09" : "2020-12";
 }
 
 /** Gives a function that says how a value misfits the schema, or undefined if it fits. */

@@ -3,7 +3,7 @@ import type { Agent } from "../config/types.ts";
 import type { ModelRef } from "../model/types.ts";
 import { defineTool, type Tool, type ToolContext } from "./tool.ts";
 
-export interface Subagent {
+interface Subagent {
   sessionID: string;
   model: ModelRef;
   /** Resolves with its last text, and rejects if it did not finish. */

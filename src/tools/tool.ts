@@ -3,7 +3,7 @@ import type { Instruction } from "../config/types.ts";
 import type { Media, ToolSpec } from "../model/types.ts";
 import type { Guard } from "../policy/types.ts";
 import type { Shell } from "../workspace/shell.ts";
-import type { Tracker } from "../workspace/types.ts";
+import type { OutputLimits, Tracker } from "../workspace/types.ts";
 import type { FromSchema, Schema } from "./arguments.ts";
 
 export interface ToolResult {
@@ -13,11 +13,6 @@ export interface ToolResult {
   /** For front ends. A tool that bounds its own output sets `truncated`, and is then not cut again. */
   metadata: Record<string, unknown>;
   media?: Media[];
-}
-
-export interface OutputLimits {
-  maxLines: number;
-  maxBytes: number;
 }
 
 /** What formatters and language servers add to an edit. */

@@ -14,5 +14,5 @@ export const webfetch = defineTool({
     },
     required: ["url"],
   },
-  run: async (input, context) => (await import("./fetching.ts")).fetchUrl(input, context),
+  run: async (input, context) => (await import("./web/fetch-url.ts")).fetchUrl(input, context),
 });

@@ -9,5 +9,5 @@ export const write = defineTool({
     properties: { filePath: { type: "string" }, content: { type: "string" } },
     required: ["filePath", "content"],
   },
-  run: async (input, context) => (await import("./editing.ts")).writeFile(input, context),
+  run: async (input, context) => (await import("./change/write-file.ts")).writeFile(input, context),
 });

@@ -22,7 +22,6 @@ interface Change {
 }
 
 export function diffFile(file: string, before: string | null, after: string | null): FileDiff {
-  const status = before === null ? "added" : after === null ? "deleted" : "modified";
   const { skipped, old, fresh } = changedRegion(before ?? "", after ?? "");
   const changes = smallestChanges(old, fresh) ?? nearestChanges(old, fresh);
   const name = /[\n\r\t"]/.test(file) ? JSON.stringify(file) : file;
@@ -32,8 +31,13 @@ export function diffFile(file: string, before: string | null, after: string | nu
     patch: header + render(old, fresh, changes, skipped),
     additions: changes.reduce((sum, change) => sum + change.newTo - change.newFrom, 0),
     deletions: changes.reduce((sum, change) => sum + change.to - change.from, 0),
-    status,
+    status: statusOf(before, after),
   };
+}
+
+function statusOf(before: string | null, after: string | null): FileDiff["status"] {
+  if (before === null) return "added";
+  return after === null ? "deleted" : "modified";
 }
 
 /** The largest count up to `most` for which the texts agree, found by comparing ever smaller blocks. */
@@ -54,7 +58,8 @@ function changedRegion(a: string, b: string) {
     Math.min(a.length, b.length) - head,
     (from, to) => a.slice(a.length - to, a.length - from) === b.slice(b.length - to, b.length - from),
   );
-  let [start, end] = [head, a.length - tail];
+  let start = head;
+  let end = a.length - tail;
   for (let n = 0; n <= CONTEXT; n++) {
     start = start > 0 ? a.lastIndexOf("\n", start - 1) : -1;
     end = a.indexOf("\n", end) + 1 || a.length;
@@ -72,15 +77,18 @@ function smallestChanges(old: Lines, fresh: Lines): Change[] | undefined {
   const parts = diffArrays(old.slice(), fresh.slice(), { maxEditLength: EXACT.edits });
   if (!parts) return undefined;
   const changes: Change[] = [];
-  let [at, newAt] = [0, 0];
+  let at = 0;
+  let newAt = 0;
   for (const { added, removed, count } of parts) {
-    const [to, newTo] = [added ? at : at + count, removed ? newAt : newAt + count];
+    const to = added ? at : at + count;
+    const newTo = removed ? newAt : newAt + count;
     const last = changes.at(-1);
     if (added || removed) {
       if (last?.to === at && last.newTo === newAt) Object.assign(last, { to, newTo });
       else changes.push({ from: at, to, newFrom: newAt, newTo });
     }
-    [at, newAt] = [to, newTo];
+    at = to;
+    newAt = newTo;
   }
   return changes;
 }
@@ -88,11 +96,12 @@ function smallestChanges(old: Lines, fresh: Lines): Change[] | undefined {
 /** After each difference, goes on from the nearest line that both sides have. */
 function nearestChanges(old: Lines, fresh: Lines): Change[] {
   const changes: Change[] = [];
-  for (let [from, newFrom] = [0, 0]; from < old.length || newFrom < fresh.length; from++, newFrom++) {
+  for (let from = 0, newFrom = 0; from < old.length || newFrom < fresh.length; from++, newFrom++) {
     if (old.at(from) === fresh.at(newFrom)) continue;
     const [to, newTo] = nextShared(old, fresh, from, newFrom) ?? [old.length, fresh.length];
     changes.push({ from, to, newFrom, newTo });
-    [from, newFrom] = [to, newTo];
+    from = to;
+    newFrom = newTo;
   }
   return changes;
 }
@@ -100,9 +109,10 @@ function nearestChanges(old: Lines, fresh: Lines): Change[] {
 function nextShared(old: Lines, fresh: Lines, from: number, newFrom: number): [number, number] | undefined {
   if (from >= old.length || newFrom >= fresh.length) return undefined;
   const [inOld, inFresh] = [new Map<string, number>(), new Map<string, number>()];
-  for (let [at, newAt] = [from, newFrom]; at < old.length || newAt < fresh.length; at++, newAt++) {
+  for (let at = from, newAt = newFrom; at < old.length || newAt < fresh.length; at++, newAt++) {
     if (at - from === FARTHEST) break;
-    const [line, newLine] = [old.at(at), fresh.at(newAt)];
+    const line = old.at(at);
+    const newLine = fresh.at(newAt);
     if (line !== undefined && !inOld.has(line)) inOld.set(line, at);
     if (newLine !== undefined && !inFresh.has(newLine)) inFresh.set(newLine, newAt);
     if (line !== undefined && inFresh.has(line)) return [at, inFresh.get(line)!];
@@ -112,7 +122,8 @@ function nextShared(old: Lines, fresh: Lines, from: number, newFrom: number): [n
 }
 
 function render(old: Lines, fresh: Lines, changes: Change[], skipped: number): string {
-  let [patch, room] = ["", LONGEST_PATCH];
+  let patch = "";
+  let room = LONGEST_PATCH;
   const range = (from: number, count: number) => `${skipped + from + (count > 0 ? 1 : 0)},${count}`;
 
   for (let index = 0; index < changes.length && room > 0;) {

@@ -88,6 +88,8 @@ export const shown = (file: TextFile | null): string | null => file && file.enco
 
 export const toLF = (text: string): string => text.replaceAll("\r\n", "\n");
 
+export const withoutCR = (line: string): string => (line.endsWith("\r") ? line.slice(0, -1) : line);
+
 /** How often `part` starts before `end`. */
 export function occurrences(text: string, part: string, end = Infinity): number {
   let count = 0;
@@ -95,10 +97,15 @@ export function occurrences(text: string, part: string, end = Infinity): number 
   return count;
 }
 
+function asUnicode(encoding: Encoding): Encoding {
+  if (encoding.unicode) return encoding;
+  return encoding.cr ? withCR(UTF8) : UTF8;
+}
+
 /** `content` as it is to replace `old`: in its Unicode encoding, and with the ending that most of its lines had. */
 export function inStyleOf(old: TextFile | null, content: string): TextFile {
   if (!old) return { text: content, encoding: UTF8 };
-  const encoding = old.encoding.unicode ? old.encoding : old.encoding.cr ? withCR(UTF8) : UTF8;
+  const encoding = asUnicode(old.encoding);
   const text = encoding !== UTF8 && content.startsWith(BOM) ? content.slice(1) : content;
   const isCRLF = occurrences(old.text, "\r\n") * 2 > occurrences(old.text, "\n");
   return { text: isCRLF ? toLF(text).replaceAll("\n", "\r\n") : text, encoding };

@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { codeOf, Problem } from "../base/errors.ts";
+import { statOf } from "../config/disk.ts";
 
 /** Linux gives up on a path after this many links. */
 const MOST_LINKS = 40;
@@ -15,13 +16,21 @@ export function realPath(path: string): string {
   }
 }
 
+/** The real path of a link itself, and not of its target. */
+export const ownPath = (path: string): string => join(realPath(dirname(path)), basename(path));
+
+export const isFolder = (path: string): boolean => statOf(path)?.isDirectory() ?? false;
+
 function followLinks(path: string): string {
   const ahead = path.split("/");
-  let [reached, links] = ["/", 0];
+  let reached = "/";
+  let links = 0;
   for (let name = ahead.shift(); name !== undefined; name = ahead.shift()) {
     const next = join(reached, name);
     const target = linkTarget(next);
     if (target === undefined) {
+      // Below what does not exist there are no links, so a long path need not be tried name by name.
+      if (!fs.existsSync(next) && !ahead.includes("..")) return resolve(next, `./${ahead.join("/")}`);
       reached = next;
       continue;
     }

@@ -1,9 +1,10 @@
 // Starts every program that skiff runs, and sees to it that none outlives skiff.
-import type { FileSink, Spawn, Subprocess } from "bun";
+import type { Spawn, Subprocess } from "bun";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { childEnv } from "../base/env.ts";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { log } from "../base/log.ts";
+import { Watchdog } from "./watchdog.ts";
 
 /** Between SIGTERM and SIGKILL. */
 const GRACE_MS = 500;
@@ -25,6 +26,7 @@ interface Entry {
 
 const entries = new Map<number, Entry>();
 let sweeper: Timer | undefined;
+let watchdog: Watchdog | undefined;
 
 /**
  * `Bun.spawn`, in a process group of its own and with no terminal. `env` defaults to `childEnv()`.
@@ -35,16 +37,25 @@ export function start<
   const Out extends Spawn.Readable = "pipe",
   const Err extends Spawn.Readable = "inherit",
 >(argv: string[], options: Spawn.SpawnOptions<In, Out, Err> = {}, owner?: object): Subprocess<In, Out, Err> {
-  watchdog ??= startWatchdog();
+  watchdog ??= guardExit();
   const child = Bun.spawn(argv, { ...options, env: options.env ?? childEnv(), detached: true });
   const entry = { child, owner, reaped: false, sessions: new Set([child.pid]) };
   entries.set(child.pid, entry);
-  watch(child.pid, true);
+  watchdog.add(child.pid);
   void child.exited.then(() => {
     entry.reaped = true;
     sweeper ??= setTimeout(sweep, SWEEP_MS).unref();
   });
   return child;
+}
+
+/** An orderly exit ends the programs itself, and leaves the watchdog nothing to do. */
+function guardExit(): Watchdog {
+  process.on("exit", () => {
+    signal(liveGroups([...entries.values()]), "SIGKILL");
+    for (const pid of entries.keys()) watchdog?.remove(pid);
+  });
+  return new Watchdog(GRACE_MS);
 }
 
 /** Ends a program from `start` and all that it started: SIGTERM, then SIGKILL. It takes under a second. */
@@ -96,13 +107,19 @@ function liveGroups(chosen: Entry[], running = chosen.length ? listProcesses() :
   return known.flatMap(({ child: { pid }, reaped, sessions }) => {
     // A number is not given out again while its group or session has members, so a new holder means ours are gone.
     const reused = reaped && exists(pid);
-    const groups = reused ? [] : running ? groupsOf(sessions, running) : exists(-pid) ? [pid] : [];
+    const groups = reused ? [] : groupsLeft(pid, sessions, running);
     if (reaped && !groups.length) {
       entries.delete(pid);
-      watch(pid, false);
+      watchdog?.remove(pid);
     }
     return groups;
   });
+}
+
+/** Without a list of processes, only the program's own group can be found. */
+function groupsLeft(pid: number, sessions: Set<number>, running: Running[] | undefined): number[] {
+  if (running) return groupsOf(sessions, running);
+  return exists(-pid) ? [pid] : [];
 }
 
 interface Running {
@@ -161,60 +178,4 @@ function exists(id: number): boolean {
   } catch (error) {
     return codeOf(error) === "EPERM";
   }
-}
-
-/**
- * Its input closes when skiff dies, even by SIGKILL. It then ends the programs that it was last told of, and what
- * /proc shows to be in their sessions or descended from those. The second pass meets children listed before a parent.
- */
-const WATCHDOG = `ids=" "
-while read -r change id; do
-  if [ "$change" = + ]; then ids="$ids$id "; else ids="\${ids%% $id *} \${ids#* $id }"; fi
-done
-[ "$ids" = " " ] && exit
-groups=$ids
-for pass in 1 2; do
-  for file in /proc/[0-9]*/stat; do
-    read -r stat <"$file" || continue
-    set -- "\${stat%% *}" \${stat##*) }
-    case $groups in *" $4 "*) case $ids in *" $1 "*) continue;; esac;; esac
-    case $ids in *" $3 "* | *" $5 "*) ids="$ids$1 $5 " groups="$groups$4 ";; esac
-  done
-done
-for id in $groups; do kill -s TERM -- "-$id"; done
-sleep ${GRACE_MS / 1000}
-for id in $groups; do kill -s KILL -- "-$id"; done`;
-
-let watchdog: { input?: FileSink } | undefined;
-const watched = new Set<number>();
-
-function startWatchdog(): { input?: FileSink } {
-  process.on("exit", () => {
-    signal(liveGroups([...entries.values()]), "SIGKILL");
-    for (const pid of watched) watch(pid, false);
-  });
-  try {
-    const child = Bun.spawn(["/bin/sh", "-c", WATCHDOG], {
-      stdio: ["pipe", "ignore", "ignore"],
-      cwd: "/",
-      env: { PATH: process.env.PATH },
-      detached: true,
-    });
-    child.unref();
-    return { input: child.stdin };
-  } catch (error) {
-    log("WARN", `Commands would outlive a killed skiff: ${messageOf(error)}`);
-    return {};
-  }
-}
-
-function watch(pid: number, wanted: boolean): void {
-  if (watched.has(pid) === wanted) return;
-  if (wanted) watched.add(pid);
-  else watched.delete(pid);
-  tellWatchdog(`${wanted ? "+" : "-"} ${pid}\n`).catch(() => (watchdog = {}));
-}
-
-async function tellWatchdog(line: string): Promise<void> {
-  await Promise.all([watchdog?.input?.write(line), watchdog?.input?.flush()]);
 }

@@ -3,6 +3,7 @@ import { constants, existsSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { childEnv } from "../base/env.ts";
 import { Problem } from "../base/errors.ts";
+import { withoutCR } from "./encoding.ts";
 import { requireAccess } from "./files.ts";
 
 /** In bytes. Of a longer line, only the start is reported. */
@@ -19,7 +20,7 @@ export interface Hit {
   text: string;
 }
 
-export interface SearchOptions {
+interface SearchOptions {
   signal?: AbortSignal;
   /** A glob that files must match: see `globMatcher`. */
   include?: string;
@@ -37,7 +38,11 @@ export async function listFiles(
   for await (const text of ripgrep(directory, ["--files"], signal)) {
     const paths = (rest + text).split("\0");
     rest = paths.pop()!;
-    for (const path of paths) if ((!keep || keep(path)) && files.push(path) >= limit) return files;
+    for (const path of paths) {
+      if (keep && !keep(path)) continue;
+      files.push(path);
+      if (files.length >= limit) return files;
+    }
   }
   return files;
 }
@@ -50,6 +55,11 @@ export function globMatcher(pattern: string): (path: string) => boolean {
   if (source.includes("/")) return (path) => glob.match(path) !== negated;
   return (path) => glob.match(path.slice(path.lastIndexOf("/") + 1)) !== negated;
 }
+
+/** These come between the hits, in lines that have no NUL. */
+const BINARY_NOTICE = /[^\0\n]*: (?:WARNING: stopped|binary file matches)[^\0\n]*\n/;
+/** The path, a NUL, then `line:column:offset:text`. */
+const HIT = /\.\/([^\0]+)\0(\d+):(\d+):(\d+):([^\n]*)\n/;
 
 /** The lines that match a regular expression, in the files that `listFiles` gives. A file's lines come together. */
 export async function* searchLines(
@@ -66,9 +76,7 @@ export async function* searchLines(
   args.push(`--regexp=${pattern}`, "--", `./${file ?? ""}`);
 
   const wanted = include && file === undefined ? globMatcher(include) : undefined;
-  // Notices about binary files come between the records, in lines that have no NUL.
-  const record =
-    /(?:[^\0\n]*: (?:WARNING: stopped|binary file matches)[^\0\n]*\n)*\.\/([^\0]+)\0(\d+):(\d+):(\d+):([^\n]*)\n/y;
+  const record = new RegExp(`(?:${BINARY_NOTICE.source})*${HIT.source}`, "y");
   let rest = "";
   for await (const output of ripgrep(directory, args, signal)) {
     rest += output;
@@ -82,7 +90,7 @@ export async function* searchLines(
         line: Number(line),
         offset: Number(offset),
         column: Number(column) - 1,
-        text: text.replace(/\r$/, ""),
+        text: withoutCR(text),
       };
     }
     rest = rest.slice(used);

@@ -1,8 +1,8 @@
 // How the directory and exported variables pass from one command's process to the next.
 // They come back as data on the shell's original stderr, and go in as quoted assignments inside the script. So they
 // never reach the program that wraps the shell, and no file holds them for another command to tamper with.
-import { shellWord } from "../base/text.ts";
 import { basename } from "node:path";
+import { shellWord } from "../base/text.ts";
 
 /** Exported variables that differ from the starting environment. Null means unset. */
 export type Exports = Map<string, string | null>;
@@ -62,8 +62,12 @@ const utf8 = (bytes: string) => (/[\x80-\xff]/.test(bytes) ? Buffer.from(bytes, 
 const assignments = (items: string[]) =>
   new Map(items.map(utf8).map((item) => [item.slice(0, item.indexOf("=")), item.slice(item.indexOf("=") + 1)]));
 
-const DECLARATION =
-  /^(?:declare|export) (?:-\w+ )?(\w+)=(?:"([^"\\]*(?:\\[^][^"\\]*)*)"|\$'([^'\\]*(?:\\.[^'\\]*)*)')$/gm;
+const DOUBLE_QUOTED = /"([^"\\]*(?:\\[^][^"\\]*)*)"/;
+const DOLLAR_QUOTED = /\$'([^'\\]*(?:\\.[^'\\]*)*)'/;
+const DECLARATION = new RegExp(
+  String.raw`^(?:declare|export) (?:-\w+ )?(\w+)=(?:${DOUBLE_QUOTED.source}|${DOLLAR_QUOTED.source})$`,
+  "gm",
+);
 const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", E: "\x1b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
 
 /** Reads bash's `export -p`, which costs no process. A value is "quoted", or $'quoted' if it has control characters. */

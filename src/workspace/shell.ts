@@ -1,16 +1,17 @@
 // A shell session in which each command is a fresh process, yet the directory and exported variables carry over.
-import { closeSync, constants, statSync } from "node:fs";
+import { closeSync, constants } from "node:fs";
 import { basename, isAbsolute } from "node:path";
 import { childEnv, PRIVATE } from "../base/env.ts";
 import { Problem } from "../base/errors.ts";
-import { requireAccess } from "./files.ts";
+import { isFolder, requireAccess } from "./files.ts";
 import { type Bounded, Tail } from "./output.ts";
 import { end, endOwned, start } from "./processes.ts";
 import { openPipe } from "./shell-pipe.ts";
 import { type Exports, exportsSince, readReport, scriptFor } from "./shell-state.ts";
+import type { OutputLimits } from "./types.ts";
 
-export interface RunOptions {
-  limits: { maxLines: number; maxBytes: number };
+interface RunOptions {
+  limits: OutputLimits;
   /** Absolute. The command starts there, and the session's directory stays as it is. */
   workdir?: string;
   timeoutMs?: number;
@@ -91,7 +92,8 @@ export class Shell {
         if (onOutput) progress ??= setTimeout(showProgress, PROGRESS_MS);
       }),
       follow(child.stderr, (chunk) => {
-        if ((reportBytes += chunk.length) <= MAX_REPORT_BYTES) reported.push(chunk);
+        reportBytes += chunk.length;
+        if (reportBytes <= MAX_REPORT_BYTES) reported.push(chunk);
       }),
     ];
 
@@ -113,7 +115,7 @@ export class Shell {
       this.#exports = exportsSince(env, state.variables);
       if (!options.workdir) this.cwd = state.cwd;
     }
-    if (!isFolder(this.cwd)) this.cwd = this.#directory;
+    if (!isUsable(this.cwd)) this.cwd = this.#directory;
     const killedBy = killed?.by ?? child.signalCode?.toString();
     return { ...tail.finish(), exit: killedBy ? null : child.exitCode, killedBy };
   }
@@ -131,7 +133,7 @@ export class Shell {
 
   #startingFolder(workdir: string | undefined): string {
     const folder = workdir ?? this.cwd;
-    if (isFolder(folder)) return folder;
+    if (isUsable(folder)) return folder;
     if (workdir) throw new Problem(`workdir ${workdir} is not a directory. Create it first, or name another.`);
     if (folder === this.#directory) throw new Problem(`${folder} no longer exists. Pass a workdir that does.`);
     // The command was written, and permitted, for the old directory: `rm -r *` must not run in another.
@@ -161,13 +163,8 @@ function findShell(wanted: string | undefined): string {
   return found;
 }
 
-function isFolder(path: string): boolean {
-  try {
-    return isAbsolute(path) && statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
-}
+/** A shell whose directory was removed reports none, or a relative one. */
+const isUsable = (folder: string) => isAbsolute(folder) && isFolder(folder);
 
 async function* chunksOf(fd: number): AsyncGenerator<Uint8Array> {
   try {

@@ -33,3 +33,9 @@ export interface Tracker {
   /** The same at the turn's end, after any last look at the tree. */
   finish(): Promise<FileChange[]>;
 }
+
+/** How much of a tool's output the model gets. */
+export interface OutputLimits {
+  maxLines: number;
+  maxBytes: number;
+}

@@ -2,7 +2,7 @@
 import { expect, spyOn, test } from "bun:test";
 import { classify, classifyAll } from "../../src/policy/address.ts";
 import { createGuard } from "../../src/policy/guard.ts";
-import { modeRules } from "../../src/policy/rules.ts";
+import { modeRules } from "../../src/policy/builtin.ts";
 import { asksOf, outcome, policyOf } from "./support.js";
 
 test.each([

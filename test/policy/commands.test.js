@@ -2,7 +2,8 @@
 import { afterAll, expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { isSettled, modeRules } from "../../src/policy/rules.ts";
+import { modeRules } from "../../src/policy/builtin.ts";
+import { isSettled } from "../../src/policy/rules.ts";
 import { asksOf, folders, lines, otherThan, policyOf, rules, running } from "./support.js";
 
 const f = folders({ ".env": "A=1\n", "secret.pem": "", "yarn.lock": "", "README.md": "", "keys/a": "" });

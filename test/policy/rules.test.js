@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { paths } from "../../src/base/paths.ts";
 import { matches } from "../../src/base/wildcard.ts";
 import { createGuard } from "../../src/policy/guard.ts";
-import { agentRules, decide, isFullMode, isPlanning, MODES, modeRules, offers } from "../../src/policy/rules.ts";
+import { MODES, modeRules } from "../../src/policy/builtin.ts";
+import { agentRules, decide, isFullMode, isPlanning, offers } from "../../src/policy/rules.ts";
 import { seeded } from "../support/random.js";
 import { asksOf, folders, outcome, policyOf, rules } from "./support.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { replaceText } from "../../src/tools/matcher.ts";
+import { replaceText } from "../../src/tools/change/matcher.ts";
 import { decode } from "../../src/workspace/encoding.ts";
 import { seeded } from "../support/random.js";
 

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { applyPatch, structuredPatch } from "diff";
 import { Problem } from "../../src/base/errors.ts";
-import { applyHunks } from "../../src/tools/patch-hunks.ts";
-import { parsePatch } from "../../src/tools/patch-parser.ts";
+import { applyHunks } from "../../src/tools/change/patch-hunks.ts";
+import { parsePatch } from "../../src/tools/change/patch-parser.ts";
 import { diffFile } from "../../src/workspace/diff.ts";
 import { UTF8 } from "../../src/workspace/encoding.ts";
 import { seeded } from "../support/random.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { convertHtml } from "../../src/tools/html.ts";
+import { convertHtml } from "../../src/tools/web/html.ts";
 import { call, together } from "../support/model.js";
 import { world } from "../support/world.js";
 

@@ -2,7 +2,8 @@ import { describe, expect, test } from "bun:test";
 import { readdirSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { paths } from "../../src/base/paths.ts";
-import { checkpointStoreSize, diffChanges, undoChanges } from "../../src/workspace/checkpoints/restore.ts";
+import { diffChanges, undoChanges } from "../../src/workspace/checkpoints/restore.ts";
+import { checkpointStoreSize } from "../../src/workspace/checkpoints/store.ts";
 import { project } from "./support.js";
 
 const FILES = { "a.txt": "one\n", "b.txt": "two\n", "src/deep/c.txt": "three\n", ".gitignore": "*.log\nbuild/\n" };

@@ -6,7 +6,7 @@ import { newID } from "../../base/ids.ts";
 import { statOf } from "../../config/disk.ts";
 import { findPlace } from "../../config/place.ts";
 import { parseModelRef } from "../../model/ref.ts";
-import { modeRules } from "../../policy/rules.ts";
+import { modeRules } from "../../policy/builtin.ts";
 import { agentNamed, chooseModel } from "../../session/choice.ts";
 import type { PromptInput } from "../../session/events.ts";
 import type { Project } from "../../session/projects.ts";

@@ -1,5 +1,5 @@
 // The flags that `run` shares with `eval`, and those that only scripts use.
-import { MODES } from "../../policy/rules.ts";
+import { MODES } from "../../policy/builtin.ts";
 import type { Values } from "../command.ts";
 
 export const AGENT_FLAGS = {

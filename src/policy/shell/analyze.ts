@@ -2,7 +2,7 @@
 import { tmpdir } from "node:os";
 import { type AndOr, type Command, forEachChild, parse, type Redirect, type SyntaxNode, type Word } from "unbash";
 import { home } from "../../base/paths.ts";
-import { type Directories, either, entering, move, MOVES, type Trail } from "./directory.ts";
+import { type Directories, either, entering, LONGEST_PATH, move, MOVES, type Trail } from "./directory.ts";
 import { inputOf, outputOf } from "./input.ts";
 import { startedBy } from "./launchers.ts";
 import { operandsOf, type Use } from "./operands.ts";
@@ -59,6 +59,9 @@ const SETTING = /^(read|mapfile|readarray|getopts|printf|unset|let|declare|types
 const TEMPORARY = literal(`${tmpdir()}/tmp.XXXXXXXXXX`);
 const CODE_VARIABLES = /^(PS[0-4]|PROMPT_COMMAND|BASH_ENV|BASH_CMDS|BASH_ALIASES|BASH_FUNC_.*)(\W|$)/;
 
+/** The name that an assignment such as `a[1]+=b` starts with. */
+const variableIn = (assignment: string) => /^\w*/.exec(assignment)![0];
+
 /** Never throws: a line that cannot be read to its end is `opaque`. */
 export function analyze(command: string, cwd: string): Line {
   const variables = new Map([["HOME", home]]);
@@ -88,7 +91,8 @@ export function analyze(command: string, cwd: string): Line {
 }
 
 function spend(walk: Walk, scope: Scope, characters: number): void {
-  if ((walk.budget -= characters + 20) < 0 || scope.depth > MOST_DEPTH) throw new RangeError("Too much to judge");
+  walk.budget -= characters + 20;
+  if (walk.budget < 0 || scope.depth > MOST_DEPTH) throw new RangeError("Too much to judge");
 }
 
 function script(walk: Walk, scope: Scope, source: string): void {
@@ -215,13 +219,13 @@ function evaluation(walk: Walk, node: SyntaxNode): void {
     if (values.some((word) => isCode(evaluate(word, walk.variables)))) walk.opaque = true;
     const value = node.value.type === "Word" && /^\w+=/.test(node.text) ? node.value : undefined;
     const isTemporary = /^"?\$\(mktemp( -d)?\)"?$/.test(value?.text ?? "");
-    assign(walk.values, /^\w*/.exec(node.text)![0], isTemporary ? TEMPORARY : value && evaluate(value, walk.variables));
+    assign(walk.values, variableIn(node.text), isTemporary ? TEMPORARY : value && evaluate(value, walk.variables));
     assigned(walk, node.text, false);
   }
 }
 
 function assigned(walk: Walk, text: string, asStep: boolean): void {
-  const name = /^\w*/.exec(text)![0];
+  const name = variableIn(text);
   walk.variables.delete(name);
   if (!isInertVariable(name)) walk.readOnly = false;
   if (CODE_VARIABLES.test(text.replace(/^['"]/, ""))) walk.opaque = true;
@@ -278,6 +282,9 @@ interface Call {
   source?: string;
 }
 
+/** `printf` evaluates no argument but the variable that `-v` names. */
+const printfTarget = (args: Arg[]) => (args[0]?.value.startsWith("-v") ? args.slice(0, 2) : []);
+
 function run(walk: Walk, scope: Scope, { argv, assignments, input, source }: Call): void {
   const [program, ...args] = argv as [Arg, ...Arg[]];
   const name = programName(program);
@@ -290,12 +297,12 @@ function run(walk: Walk, scope: Scope, { argv, assignments, input, source }: Cal
   if (program.kind !== "literal") walk.opaque = true;
   const harmless = isReadOnly(argv);
   if (!harmless) walk.readOnly = false;
-  const evaluated = name === "printf" ? (args[0]?.value.startsWith("-v") ? args.slice(0, 2) : []) : args;
+  const evaluated = name === "printf" ? printfTarget(args) : args;
   if (EVALUATING.test(name) && evaluated.some(({ kind, value }) => kind !== "computed" && hidesCode(value)))
     walk.opaque = true;
 
   if (SETTING.test(name))
-    for (const { value, kind } of evaluated) if (kind === "literal") assign(walk.values, /^\w*/.exec(value)![0]);
+    for (const { value, kind } of evaluated) if (kind === "literal") assign(walk.values, variableIn(value));
 
   if (MOVES.has(program.value)) {
     step.free = !assignments.length;
@@ -306,6 +313,9 @@ function run(walk: Walk, scope: Scope, { argv, assignments, input, source }: Cal
       return only && !others.length ? only : arg;
     });
     const sure = move(scope, name, told, homeNow === undefined ? undefined : literal(homeNow));
+    // A chain of moves makes ever longer paths, and each is work for every later command.
+    for (const directory of scope.directories)
+      if (directory && directory.length > LONGEST_PATH) spend(walk, scope, directory.length);
     if (!sure && !walk.made.has(told.at(-1)?.value ?? "")) scope.stranded = either(scope.stranded, from);
     // Where it may end up only if something failed, the next command is judged soon enough.
     if (scope.directories.length === 1) touch(literal("."), "list");
@@ -327,7 +337,8 @@ function run(walk: Walk, scope: Scope, { argv, assignments, input, source }: Cal
       if (name === "command" || name === "builtin") scope.directories = either(inner.directories, inner.stranded);
       continue;
     }
-    const code = each === "unknown" ? undefined : each === "input" ? input : each.script;
+    let code = each === "input" ? input : undefined;
+    if (typeof each === "object") code = each.script;
     if (code?.kind !== "literal") walk.opaque = true;
     // Variables set for a shell hold for all that it starts.
     if (code) for (const text of assignments) assigned(walk, text, true);

@@ -1,7 +1,6 @@
 // Follows the working directory through a line.
 import { dirname, isAbsolute, join, resolve } from "node:path";
-import { realPath } from "../../workspace/files.ts";
-import { statOf } from "../files.ts";
+import { isFolder, realPath } from "../../workspace/files.ts";
 import { parseOptions } from "./options.ts";
 import type { Arg } from "./words.ts";
 
@@ -9,6 +8,8 @@ import type { Arg } from "./words.ts";
 export type Directories = (string | undefined)[];
 
 const MOST = 8;
+/** The system takes no longer path. */
+export const LONGEST_PATH = 4096;
 
 export function either(...lists: Directories[]): Directories {
   const all = [...new Set(lists.flat())];
@@ -20,9 +21,19 @@ export function locate(directory: string | undefined, path: string): string | un
   const start = isAbsolute(path) ? "/" : directory;
   if (start === undefined) return undefined;
   if (!path.includes("..")) return resolve(start, path);
-  return path
-    .split("/")
-    .reduce((reached, name) => (name === ".." ? dirname(realPath(reached)) : join(reached, name)), start);
+  let reached = start;
+  let names: string[] = [];
+  let isReal = false;
+  for (const name of path.split("/")) {
+    if (name !== "..") {
+      names.push(name);
+      continue;
+    }
+    reached = dirname(isReal && !names.length ? reached : realPath(join(reached, names.join("/"))));
+    names = [];
+    isReal = true;
+  }
+  return resolve(reached, `./${names.join("/")}`);
 }
 
 export function entering(from: Directories, target: Arg | undefined): Directories {
@@ -56,8 +67,8 @@ export function move(trail: Trail, name: string, args: Arg[], home: Arg | undefi
       from.map((directory) => locate(directory, target.value)),
     );
   else trail.directories = entering(from, target);
-  trail.stack =
-    name === "pushd" ? [...trail.stack.slice(-MOST), from] : name === "popd" ? trail.stack.slice(0, -1) : trail.stack;
+  if (name === "pushd") trail.stack = [...trail.stack.slice(-MOST), from];
+  if (name === "popd") trail.stack = trail.stack.slice(0, -1);
   trail.previous = from;
-  return trail.directories.every((directory) => directory === undefined || statOf(directory)?.isDirectory());
+  return trail.directories.every((directory) => directory === undefined || isFolder(directory));
 }

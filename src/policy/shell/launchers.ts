@@ -77,7 +77,8 @@ const executing =
     const started: Started[] = [];
     for (let at = 0; at < args.length; at++) {
       if (!starts.test(args[at]!.value)) continue;
-      const [directory, from] = [args[at]!.value.endsWith("dir") ? SUPPLIED : undefined, ++at];
+      const directory = args[at]!.value.endsWith("dir") ? SUPPLIED : undefined;
+      const from = ++at;
       const ends = () => args[at]!.value === ";" || (args[at]!.value === "+" && args[at - 1]!.value === "{}");
       while (at < args.length && !ends()) at++;
       if (at > from) started.push({ argv: supplying(args.slice(from, at), "{}"), directory });
@@ -92,7 +93,8 @@ function scriptFile(file: Arg | undefined): Started[] {
 }
 
 function shell(args: Arg[]): Started[] {
-  let [at, flags] = [0, ""];
+  let at = 0;
+  let flags = "";
   for (; /^[-+]/.test(args[at]?.value ?? ""); at++) {
     const { value, kind } = args[at]!;
     if (kind !== "literal") return ["unknown"];
@@ -141,7 +143,7 @@ const unknownWith =
 
 export const SHELLS = setOf("sh bash dash zsh ksh mksh ash rbash fish");
 
-const operandsOf = (args: Arg[]) => (args[0]?.value === "--" ? args.slice(1) : args);
+const afterDashes = (args: Arg[]) => (args[0]?.value === "--" ? args.slice(1) : args);
 
 const LAUNCHERS = new Map<string, Launcher>([
   ...[...SHELLS].map((name) => [name, shell] as const),
@@ -192,10 +194,10 @@ const LAUNCHERS = new Map<string, Launcher>([
     uv: runner("run", "-p --with --python --project --directory --extra --group"),
     poetry: runner("run"),
     pipenv: runner("run"),
-    eval: (args) => [{ script: joined(operandsOf(args)), here: true }],
-    source: (args) => scriptFile(operandsOf(args)[0]),
-    ".": (args) => scriptFile(operandsOf(args)[0]),
-    trap: (args) => scripts(operandsOf(args).slice(0, 1)).filter(() => !/^-[lp]?$/.test(args[0]?.value ?? "")),
+    eval: (args) => [{ script: joined(afterDashes(args)), here: true }],
+    source: (args) => scriptFile(afterDashes(args)[0]),
+    ".": (args) => scriptFile(afterDashes(args)[0]),
+    trap: (args) => scripts(afterDashes(args).slice(0, 1)).filter(() => !/^-[lp]?$/.test(args[0]?.value ?? "")),
     // Whatever follows an alias where it is used becomes its arguments.
     alias: (args) =>
       args

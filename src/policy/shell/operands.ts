@@ -23,7 +23,7 @@ export type Use =
   /** An argument of a program that is not known here: perhaps a file, perhaps written. */
   | "mention";
 
-export type Operand = [arg: Arg, use: Use];
+type Operand = [arg: Arg, use: Use];
 
 /** Their arguments are text, or paths on another machine, or are only tested for being there. */
 const PATHLESS = setOf(`
@@ -58,6 +58,26 @@ const all = (args: Arg[], use: Use): Operand[] => args.map((arg) => [arg, use]);
 const inside = (folder: Arg, source: Arg): Arg[] =>
   source.kind === "literal" ? [{ ...folder, value: `${folder.value}/${basename(source.value)}` }] : [];
 
+function changed(name: string, args: Arg[]): Operand[] {
+  const { operands } = parseOptions(args, "--exclude");
+  // The first operand of chmod, chown and chgrp is the mode or the owner.
+  if (name.startsWith("ch")) return all(operands.slice(1), "change");
+  if (/^(rm|rmdir|unlink)$/.test(name)) return all(operands, "remove");
+  return all(operands, name === "truncate" ? "replace" : "change");
+}
+
+/** What a copier does with its sources, if not read them. */
+const TAKING: Record<string, Use> = { mv: "remove", ln: "list" };
+
+function copied(name: string, args: Arg[]): Operand[] {
+  const parsed = parseOptions(args, name === "rsync" ? "--exclude" : "-t -m --target-directory");
+  const named = valuesOf(parsed, "-t --target-directory");
+  const sources = [...parsed.operands];
+  const targets = named.length || sources.length < 2 ? named : sources.splice(-1);
+  const landings = targets.flatMap((folder) => sources.flatMap((source) => inside(folder, source)));
+  return [...all(sources, TAKING[name] ?? "read"), ...all(targets, "replace"), ...all(landings, "land")];
+}
+
 export function operandsOf(name: string, args: Arg[]): Operand[] {
   if (PATHLESS.has(name)) return [];
   const plain = (valued = "") => parseOptions(args, valued).operands;
@@ -78,17 +98,8 @@ export function operandsOf(name: string, args: Arg[]): Operand[] {
     const parsed = parseOptions(args, name === "sort" ? "-o -k -t --output" : "-d -f -c -b");
     return [...all(parsed.operands, "print"), ...all(valuesOf(parsed, "-o --output"), "edit")];
   }
-  if (CHANGERS.has(name) || COPIERS.has(name)) {
-    const parsed = parseOptions(args, /^(mv|cp|ln|install)$/.test(name) ? "-t -m --target-directory" : "--exclude");
-    const named = valuesOf(parsed, "-t --target-directory");
-    const sources = name.startsWith("ch") ? parsed.operands.slice(1) : [...parsed.operands];
-    if (CHANGERS.has(name))
-      return all(sources, /^(rm|rmdir|unlink)$/.test(name) ? "remove" : name === "truncate" ? "replace" : "change");
-    const targets = named.length || sources.length < 2 ? named : sources.splice(-1);
-    const landings = targets.flatMap((folder) => sources.flatMap((source) => inside(folder, source)));
-    const taken = name === "mv" ? "remove" : name === "ln" ? "list" : "read";
-    return [...all(sources, taken), ...all(targets, "replace"), ...all(landings, "land")];
-  }
+  if (CHANGERS.has(name)) return changed(name, args);
+  if (COPIERS.has(name)) return copied(name, args);
   if (name === "perl" && args.some(({ value }) => /^-[0-9alnpw]*i/.test(value))) {
     // A backup suffix is joined to `-i`, and is not a cluster of options.
     const spelled = args.filter(({ value }) => !/^-[0-9alnpw]*i/.test(value));

@@ -25,7 +25,8 @@ export function parseOptions(args: Arg[], valued = "", leading = false): Parsed 
     } else if (value.startsWith("--")) {
       const name = value.split("=", 1)[0]!;
       const taker = takers.includes(name) ? name : takers.find((each) => each.startsWith(name));
-      options.push([taker ?? name, name !== value ? from(name.length + 1) : taker ? args[++at] : undefined]);
+      if (name !== value) options.push([taker ?? name, from(name.length + 1)]);
+      else options.push(taker ? [taker, args[++at]] : [name]);
     } else {
       for (let index = 1; index < value.length; index++) {
         const name = `-${value[index]}`;

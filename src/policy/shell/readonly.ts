@@ -1,6 +1,6 @@
 // Programs that change no file, and the arguments with which they would. What they start is judged by itself.
 import { SHELLS, startedBy } from "./launchers.ts";
-import { GIT_VALUED, has, parseOptions, setOf, valuesOf } from "./options.ts";
+import { GIT_VALUED, has, type Parsed, parseOptions, setOf, valuesOf } from "./options.ts";
 import type { Arg } from "./words.ts";
 
 type Check = (args: Arg[]) => boolean;
@@ -21,11 +21,13 @@ const VERSIONED = setOf(
   "node npm bun deno python python3 pip pip3 ruby perl gcc g++ cc clang make cmake git java bash",
 );
 
-/** Variables that choose no program and load no code. Lower-case names are the script's own, but for zsh's `path`. */
+const LOCALE_OR_DISPLAY = /^(LC_\w+|LANG|TZ|NO_COLOR|COLUMNS|TERM|CI|IFS)$/;
+/** Lower-case names are the script's own, but for these, which zsh and some programs read. */
+const LOWER_CASE_SETTING = /^(path|fpath|cdpath|npm_config.*|.*_proxy)$/;
+
+/** Variables that choose no program and load no code. */
 export const isInertVariable = (name: string): boolean =>
-  /^(?!(path|fpath|cdpath|npm_config.*|.*_proxy)$)[a-z_][a-z\d_]*$|^(LC_\w+|LANG|TZ|NO_COLOR|COLUMNS|TERM|CI|IFS)$/.test(
-    name,
-  );
+  LOCALE_OR_DISPLAY.test(name) || (/^[a-z_][a-z\d_]*$/.test(name) && !LOWER_CASE_SETTING.test(name));
 
 const without =
   (writing: string, valued = ""): Check =>
@@ -38,15 +40,17 @@ const oneOperand =
   (args) =>
     args.every(({ kind }) => kind === "literal") && parseOptions(args, valued).operands.length <= 1;
 
+/** A line number, `$` or `/pattern/`. */
 const ADDRESS = String.raw`(?:\d+|\$|/(?:[^/\\\n[]|\\.|\[[^\]/\\\n]+\])*/)`;
+/** `s/pattern/text/flags` with any usual delimiter, and without the flags `w` and `e`, which write and run. */
 const SUBSTITUTION = String.raw`s([/|#,])(?:(?!\1)[^\\\n[]|\\.|\[(?:(?!\1)[^\]\\\n])+\])*\1(?:(?!\1)[^\\\n]|\\.)*\1[gpiI\d]*`;
+/** One command that only prints, drops or changes lines, with its addresses. */
 const SED_COMMAND = new RegExp(
   String.raw`(?:${ADDRESS}(?:,(?:${ADDRESS}|\+\d+))?!?)? ?(?:[pdq=]|${SUBSTITUTION}) ?(?:; ?|$)`,
   "gy",
 );
 
-const only = (names: string, { options }: ReturnType<typeof parseOptions>) =>
-  options.every(([name]) => names.split(" ").includes(name));
+const only = (names: string, { options }: Parsed) => options.every(([name]) => names.split(" ").includes(name));
 
 function sed(args: Arg[]): boolean {
   const parsed = parseOptions(args, "-e");
@@ -83,7 +87,8 @@ const GIT_LISTS = new Map([
 
 function git(args: Arg[]): boolean {
   const global = parseOptions(args, GIT_VALUED, true);
-  const [{ value: verb } = { value: "" }, ...rest] = global.operands;
+  const [subcommand, ...rest] = global.operands;
+  const verb = subcommand?.value ?? "";
   if (!only("-C -P --no-pager --no-optional-locks", global)) return false;
   const filters = "--contains --no-contains --merged --no-merged --points-at --sort --format";
   const parsed = parseOptions(rest, verb === "branch" || verb === "tag" ? filters : "");

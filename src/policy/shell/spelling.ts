@@ -17,6 +17,7 @@ export interface Step {
   free?: boolean;
 }
 
+/** Programs whose "always" pattern takes in the subcommand, and subcommands after which it takes one word more. */
 const TWO_WORDS = setOf(`
   git npm pnpm yarn bun deno npx bunx node python python3 pip pip3 uv poetry cargo rustup go make cmake gradle mvn dotnet
   docker podman kubectl helm terraform gh aws gcloud az brew apt apt-get systemctl bundle rake composer ruby perl php swift
@@ -65,7 +66,8 @@ export function stepOf(assignments: string[], argv: Arg[], source?: string): Ste
   });
   const bare = argv.map((arg) => arg.source);
 
-  let length = THREE_WORDS.test(words.slice(0, 2).join(" ")) ? 3 : TWO_WORDS.has(name) ? 2 : 1;
+  let length = TWO_WORDS.has(name) ? 2 : 1;
+  if (THREE_WORDS.test(words.slice(0, 2).join(" "))) length = 3;
   // `git -C *` would allow every subcommand.
   if (length === 2 && args[0]?.value.startsWith("-") && tails.length > 1)
     length = argv.length - tails.at(-1)!.length + 1;

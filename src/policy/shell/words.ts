@@ -1,7 +1,7 @@
 // What a shell word stands for, as far as that can be told without running anything.
-import { shellWord } from "../../base/text.ts";
 import type { Word, WordPart } from "unbash";
 import { home } from "../../base/paths.ts";
+import { shellWord } from "../../base/text.ts";
 
 export interface Arg {
   /** Without quotes. A piece that is not known stands as it was written. */
@@ -52,13 +52,17 @@ export function evaluate(word: Pick<Word, "text" | "value" | "parts">, variables
   let value = word.parts?.map(valueOf).join("") ?? word.value;
   const tilde = /^~(\+|-|[a-z_][\w.-]*)?(?=\/|$)/i.exec(word.text)?.[0];
   if (tilde) {
-    const folder = variables.get(
-      tilde === "~+" ? "PWD" : tilde === "~" || home.endsWith(`/${tilde.slice(1)}`) ? "HOME" : "",
-    );
+    const folder = tildeFolder(tilde, variables);
     if (folder) value = folder + value.slice(tilde.length);
     else kind = "computed";
   }
   return { value, source: word.text, kind };
+}
+
+function tildeFolder(tilde: string, variables: Variables): string | undefined {
+  if (tilde === "~+") return variables.get("PWD");
+  const isOwnHome = tilde === "~" || home.endsWith(`/${tilde.slice(1)}`);
+  return isOwnHome ? variables.get("HOME") : undefined;
 }
 
 const MOST_EXPANSIONS = 128;
@@ -67,7 +71,7 @@ const MOST_EXPANSIONS = 128;
 export function braceForms({ parts = [] }: Word): string[] | undefined {
   let forms = [""];
   for (const { type, text } of parts) {
-    const simple = /^\{[^{}\\`()]*,[^{}\\`()]*\}$/.test(text);
+    const simple = text.includes(",") && /^\{[^{}\\`()]*\}$/.test(text);
     if (type === "BraceExpansion" && !simple) return undefined;
     const choices = type === "BraceExpansion" ? text.slice(1, -1).split(",") : [text];
     if (forms.length * choices.length > MOST_EXPANSIONS) return undefined;

@@ -1,9 +1,10 @@
 // What git already holds. A tracked file that is clean needs no copy until it changes: its blob is its content.
 import { readFileSync, type Stats, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { GitIndex } from "../git-index.ts";
-import { Blobs, filterNames, git, withoutFilters } from "../git.ts";
-import { contentVersion, isLink, LARGEST_COPY, noCopy, stampOf, statOf } from "./version.ts";
+import { filterNames, git, withoutFilters } from "../git.ts";
+import { GitIndex } from "./git-index.ts";
+import { Blobs } from "./git-queries.ts";
+import { contentVersion, isLink, LARGEST_COPY, noCopy, stampOf, lstatOf } from "./version.ts";
 
 /** Git records only whether a file is executable. Up to this many files, full modes are cheap enough to note. */
 const FEW_FILES = 5000;
@@ -13,7 +14,7 @@ const CONVERTED = [".", ":(exclude,attr:!filter !ident !working-tree-encoding)",
 const LFS_POINTER = "version https://git-lfs";
 
 /** By folder, relative to the root and ending in a slash, then by name: a place in the index, or null if it is no use. */
-export type Tracked = Map<string, Map<string, number | null>>;
+type Tracked = Map<string, Map<string, number | null>>;
 
 export class Baseline {
   readonly tracked: Tracked = new Map();
@@ -60,7 +61,7 @@ export class Baseline {
 
   /** Notes what git does not record about a clean file. */
   note(folder: string, name: string, at: number): void {
-    const stats = this.#count <= FEW_FILES ? statOf(folder + name) : undefined;
+    const stats = this.#count <= FEW_FILES ? lstatOf(folder + name) : undefined;
     if (stats) this.#facts.set(at, { mode: stats.mode, size: stats.size, ino: stats.ino });
   }
 
@@ -103,7 +104,7 @@ export class Baseline {
   }
 
   #hasConversions(): boolean {
-    const converts = (path: string) => statOf(path)?.isFile() && CONVERSIONS.test(readFileSync(path, "latin1"));
+    const converts = (path: string) => lstatOf(path)?.isFile() && CONVERSIONS.test(readFileSync(path, "latin1"));
     return (
       this.filters.some((name) => name !== "lfs") ||
       this.#attributeFiles.some((path) => converts(join(this.root, path)))

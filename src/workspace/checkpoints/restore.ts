@@ -6,9 +6,7 @@ import { causeOf, realPath, writeAtomic } from "../files.ts";
 import type { FileChange, FileDiff, Restored } from "../types.ts";
 import { histories, type History, likenessFinder, originFinder } from "./history.ts";
 import { load, save, tidyStore } from "./store.ts";
-import { parseVersion, statOf, versionAt } from "./version.ts";
-
-export { checkpointStoreSize } from "./store.ts";
+import { parseVersion, lstatOf, versionAt } from "./version.ts";
 
 const PRUNED = "the checkpoint store no longer has its content";
 
@@ -58,14 +56,8 @@ function obstacleTo(history: History, current: string | null): string | undefine
 function findObstacles(all: History[]): Map<History, string> {
   const originsOf = originFinder(all);
   const obstacles = new Map<History, string>();
-  const stuck = new Set(
-    all.filter((history) =>
-      obstacleTo(
-        history,
-        versionAt(history.path, () => {}),
-      ),
-    ),
-  );
+  const storeNothing = () => {};
+  const stuck = new Set(all.filter((history) => obstacleTo(history, versionAt(history.path, storeNothing))));
   if (!stuck.size && all.every(({ unbrokenFrom }) => unbrokenFrom === 0)) return obstacles;
   const likenessOf = likenessFinder([...stuck]);
   const keep = (history: History, origin: History) => {
@@ -127,7 +119,7 @@ function putBack(path: string, before: string): void {
   const version = parseVersion(before);
   const content = "hash" in version && load(version.hash);
   if (!content) throw new Error(PRUNED);
-  const present = statOf(path);
+  const present = lstatOf(path);
   if (present?.isDirectory()) throw new Error("a folder now stands in its place");
   if (version.kind === "file" && (!present || (present.isFile() && present.mode & 0o200))) {
     return writeAtomic(path, content, { mode: version.mode });
@@ -151,7 +143,8 @@ export async function diffChanges(root: string, changes: FileChange[]): Promise<
     .filter(({ path, before, after }) => !path.endsWith("/") && before !== after)
     .map(({ path, before, after }) => {
       const file = relative(root, path);
-      const [old, fresh] = [sideOf(before), sideOf(after)];
+      const old = sideOf(before);
+      const fresh = sideOf(after);
       const obstacle = old?.obstacle ?? fresh?.obstacle;
       const [from, to] = [old, fresh].map((side) => side && (obstacle ? "" : side.text));
       const diff = diffFile(file, from ?? null, to ?? null);

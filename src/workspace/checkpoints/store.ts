@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
 import { paths } from "../../base/paths.ts";
+import { filesIn, pruneFiles } from "../prune.ts";
 
 const MB = 2 ** 20;
 const CAP = 512 * MB;
@@ -63,11 +64,7 @@ export function tidyStore(): void {
     fs.appendFileSync(tally, ".".repeat(megabytes), { mode: 0o600 });
     if (fs.statSync(tally).size < PRUNE_AFTER_MB) return;
     fs.truncateSync(tally);
-    let total = PRUNE_AFTER_MB * MB;
-    for (const { path, size, used } of storedFiles().sort((a, b) => b.used - a.used)) {
-      total += size;
-      if (total > CAP || Date.now() - used > KEEP_MS) fs.rmSync(path, { force: true });
-    }
+    pruneFiles(storedFiles(), CAP - PRUNE_AFTER_MB * MB, KEEP_MS);
   } catch (error) {
     log("WARN", `Could not prune ${paths.checkpoints}: ${messageOf(error)}`);
   }
@@ -78,11 +75,4 @@ export const checkpointStoreSize = (): number => storedFiles().reduce((sum, { si
 
 const onDisk = (size: number) => Math.max(1, Math.ceil(size / BLOCK)) * BLOCK;
 
-function storedFiles(): { path: string; size: number; used: number }[] {
-  if (!fs.existsSync(paths.checkpoints)) return [];
-  return fs.readdirSync(paths.checkpoints).flatMap((name) => {
-    const path = join(paths.checkpoints, name);
-    const stats = fs.statSync(path, { throwIfNoEntry: false });
-    return stats ? [{ path, size: onDisk(stats.size), used: stats.mtimeMs }] : [];
-  });
-}
+const storedFiles = () => filesIn(paths.checkpoints).map((file) => ({ ...file, size: onDisk(file.size) }));

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { dirname } from "node:path";
 import type { Place } from "../../base/paths.ts";
-import { realPath } from "../files.ts";
+import { ownPath, realPath } from "../files.ts";
 import type { FileChange, Tracker } from "../types.ts";
 import { Observer } from "./observer.ts";
 import { tidyStore } from "./store.ts";
@@ -44,7 +44,7 @@ export function createTracker(place: Place): Tracker {
 /** Deleting a link changes the link, writing to it changes its target, and a new file may need new folders. */
 function affectedBy(path: string): string[] {
   const target = realPath(path);
-  const affected = [join(realPath(dirname(path)), basename(path)), target];
+  const affected = [ownPath(path), target];
   for (let folder = dirname(target); !existsSync(folder); folder = dirname(folder)) affected.unshift(`${folder}/`);
   return affected;
 }

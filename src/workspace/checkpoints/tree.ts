@@ -1,9 +1,9 @@
 // A picture of a git work tree that can say what has changed since it was last asked.
 import { readdirSync, type Stats } from "node:fs";
-import { IgnoreRules } from "../git.ts";
 import type { FileChange } from "../types.ts";
 import { Baseline } from "./baseline.ts";
-import { fileVersion, folderVersion, LARGEST_COPY, noCopy, stampOf, statOf } from "./version.ts";
+import { IgnoreRules } from "./git-queries.ts";
+import { fileVersion, folderVersion, LARGEST_COPY, noCopy, stampOf, lstatOf } from "./version.ts";
 import { Watcher } from "./watcher.ts";
 
 /** The most that one look at the tree copies. */
@@ -21,6 +21,12 @@ class Folder {
     readonly path: string,
     public entries = new Map<string, Entry>(),
   ) {}
+
+  note({ mode, ino }: Stats): this {
+    this.version = folderVersion(mode);
+    this.ino = ino;
+    return this;
+  }
 }
 
 interface Seen {
@@ -88,7 +94,8 @@ export class Tree {
 
   /** Brings the picture up to date, and returns the changes if they are `wanted`. One call at a time. */
   async refresh(wanted: boolean): Promise<FileChange[]> {
-    const [pass, began] = [newPass(wanted), Date.now()];
+    const pass = newPass(wanted);
+    const began = Date.now();
     const touched = this.#watcher.drain();
     if (!touched) await this.#lookInside(this.#top, true, pass);
     // Outer folders go first, since a change to one can take the inner ones away.
@@ -133,9 +140,9 @@ export class Tree {
           else this.baseline.note(folder.path, name, at);
           continue;
         }
-        const stats = known.has(`${relative}${name}/`) ? statOf(folder.path + name) : undefined;
+        const stats = known.has(`${relative}${name}/`) ? lstatOf(folder.path + name) : undefined;
         if (stats?.isDirectory()) {
-          const inner = Object.assign(new Folder(`${folder.path}${name}/`), facts(stats));
+          const inner = new Folder(`${folder.path}${name}/`).note(stats);
           folders.set(`${relative}${name}/`, inner);
           folder.entries.set(name, inner);
           found++;
@@ -149,7 +156,8 @@ export class Tree {
 
     for (const path of await this.baseline.findChanged()) {
       const cut = path.lastIndexOf("/") + 1;
-      const [folder, name] = [folders.get(path.slice(0, cut)), path.slice(cut)];
+      const folder = folders.get(path.slice(0, cut));
+      const name = path.slice(cut);
       if (typeof folder?.entries.get(name) !== "number") continue;
       folder.entries.set(name, null);
       unread.push([folder, name]);
@@ -181,15 +189,16 @@ export class Tree {
     const path = folder.path + name;
     let stats: Stats | undefined;
     try {
-      stats = statOf(path);
+      stats = lstatOf(path);
     } catch {
       // Out of reach is not deleted.
       return;
     }
 
     if (entry instanceof Folder && stats?.isDirectory()) {
-      const [before, same] = [entry.version, entry.ino === stats.ino];
-      report(pass, entry.path, before, Object.assign(entry, facts(stats)).version);
+      const before = entry.version;
+      const same = entry.ino === stats.ino;
+      report(pass, entry.path, before, entry.note(stats).version);
       return this.#lookInside(entry, same, pass);
     }
     if (entry !== undefined && !(entry instanceof Folder) && stats && !stats.isDirectory()) {
@@ -248,14 +257,14 @@ export class Tree {
     const path = folder.path + name;
     let stats: Stats | undefined;
     try {
-      stats = statOf(path);
+      stats = lstatOf(path);
       // Another repository, or a submodule.
-      if (stats?.isDirectory() && statOf(`${path}/.git`)) return void folder.entries.set(name, "ignored");
+      if (stats?.isDirectory() && lstatOf(`${path}/.git`)) return void folder.entries.set(name, "ignored");
     } catch {
       return void folder.entries.set(name, "ignored");
     }
     if (stats?.isDirectory()) {
-      const inner = Object.assign(new Folder(`${path}/`), facts(stats));
+      const inner = new Folder(`${path}/`).note(stats);
       const names = this.#watchAndList(inner);
       folder.entries.set(name, names ? inner : "ignored");
       if (names) report(pass, inner.path, null, inner.version);
@@ -269,7 +278,7 @@ export class Tree {
   }
 
   #copy(folder: Folder, name: string, stats: Stats, pass: Pass): string {
-    const affordable = stats.size > LARGEST_COPY || (pass.files-- > 0 && (pass.bytes -= stats.size) >= 0);
+    const affordable = stats.size > LARGEST_COPY || spend(pass, stats.size);
     const stamp = isOlder(stats.ctimeMs, Date.now()) ? stampOf(stats) : undefined;
     const version = affordable ? fileVersion(folder.path + name, stats) : noCopy("budget", stats);
     folder.entries.set(name, { version, ino: stats.ino, stamp });
@@ -277,13 +286,19 @@ export class Tree {
   }
 }
 
+/** Takes one file out of the budget, and returns whether there was room for it. */
+function spend(pass: Pass, bytes: number): boolean {
+  if (pass.files === 0) return false;
+  pass.files--;
+  pass.bytes -= bytes;
+  return pass.bytes >= 0;
+}
+
 function report(pass: Pass, path: string, before: string | null, after: string | null): FileChange | undefined {
   if (!pass.wanted || before === after) return undefined;
   pass.changes.push({ path, before, after });
   return pass.changes.at(-1);
 }
-
-const facts = (stats: Stats) => ({ version: folderVersion(stats.mode), ino: stats.ino });
 
 /** A name that is not UTF-8 cannot be written back. */
 const isCovered = (name: string) => name !== ".git" && !name.includes("\ufffd");

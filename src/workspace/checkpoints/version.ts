@@ -49,7 +49,7 @@ export function contentVersion(content: Uint8Array, mode: number, keep: Keep = s
 
 export const isLink = (mode: number): boolean => mode >> 12 === 0o12;
 
-export function statOf(path: string): Stats | undefined {
+export function lstatOf(path: string): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
   } catch (error) {
@@ -74,7 +74,7 @@ export function fileVersion(path: string, stats: Stats, keep: Keep = save): stri
 export function versionAt(path: string, keep: Keep = save): string | null {
   const wantsFolder = path.endsWith("/");
   try {
-    const stats = statOf(wantsFolder ? path.slice(0, -1) : path);
+    const stats = lstatOf(wantsFolder ? path.slice(0, -1) : path);
     if (!stats || stats.isDirectory() !== wantsFolder) return null;
     return wantsFolder ? folderVersion(stats.mode) : fileVersion(path, stats, keep);
   } catch {

@@ -8,6 +8,9 @@ const NONBLOCK_AND_CLOEXEC = 0o4000 | 0o2000000;
 /** Modify, attrib, close-write, moved-from, moved-to, create and delete; on a folder only, and never through a link. */
 const EVENTS = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x1000000 | 0x2000000;
 const OVERFLOW = 0x4000;
+/** Offsets in `struct inotify_event`, which starts with the watch and ends with the name. */
+const MASK = 4;
+const NAME_LENGTH = 12;
 const EVENT_HEADER = 16;
 /** ext, XFS, Btrfs, tmpfs, overlay, ZFS, F2FS, bcachefs. Network and VM shares are changed behind the kernel's back. */
 const LOCAL = [0xef53, 0x58465342, 0x9123683e, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010, 0xca451a4e];
@@ -46,10 +49,10 @@ export class Watcher<Folder> {
     const touched = new Map<Folder, Set<string>>();
     let complete = true;
     for (let size = this.#read(); size > 0; size = this.#read()) {
-      for (let at = 0; at < size; at += EVENT_HEADER + queue.readUInt32LE(at + 12)) {
-        if (queue.readUInt32LE(at + 4) & OVERFLOW) complete = false;
+      for (let at = 0; at < size; at += EVENT_HEADER + queue.readUInt32LE(at + NAME_LENGTH)) {
+        if (queue.readUInt32LE(at + MASK) & OVERFLOW) complete = false;
         const folder = this.#folders.get(queue.readInt32LE(at));
-        if (!folder || queue.readUInt32LE(at + 12) === 0) continue;
+        if (!folder || queue.readUInt32LE(at + NAME_LENGTH) === 0) continue;
         const name = queue.toString("utf8", at + EVENT_HEADER, queue.indexOf(0, at + EVENT_HEADER));
         touched.set(folder, (touched.get(folder) ?? new Set<string>()).add(name));
       }

@@ -1,4 +1,5 @@
 import Turndown from "turndown";
+import { GOING_ON, piecesOf } from "./html-pieces.ts";
 
 /** The part of a DOM element that is used here. */
 interface Element {
@@ -10,15 +11,12 @@ interface Element {
   getAttribute(name: string): string | null;
 }
 
-const UNSEEN = "script, style, noscript, template, svg, iframe";
-const PIECE_ELEMENTS = 500;
-const BLOCK = /^(p|h[1-6]|div|section|article|table|ul|ol|pre|dl)$/;
-/** Elements whose content must stay with them. */
-const WHOLE = /^(table|ul|ol|pre|blockquote|a)$/;
-/** Starts a piece that continues a table or a list. */
-const GOING_ON = "<!--going on-->";
-
-export async function convertHtml(html: string, format: "markdown" | "text", base: URL): Promise<string> {
+export async function convertHtml(
+  html: string,
+  format: "markdown" | "text",
+  base: URL,
+  signal?: AbortSignal,
+): Promise<string> {
   const converter = new Turndown({ headingStyle: "atx", codeBlockStyle: "fenced", bulletListMarker: "-" });
   // A model reads `a_b` better than `a\_b`.
   converter.escape = (text) => text;
@@ -53,39 +51,19 @@ export async function convertHtml(html: string, format: "markdown" | "text", bas
       return href ? `[${content.trim()}](${href})` : content;
     });
     rule("img", (_, image) => {
-      const [alt, source] = [image.getAttribute("alt") ?? "", target(image, "src")];
+      const alt = image.getAttribute("alt") ?? "";
+      const source = target(image, "src");
       return source ? `![${alt}](${source})` : alt;
     });
   }
   let result = "";
   for (const piece of piecesOf(html)) {
     const text = converter.turndown(piece);
-    if (text) result += (result && (piece.startsWith(GOING_ON) ? "\n" : "\n\n")) + text;
+    if (text && result) result += piece.startsWith(GOING_ON) ? "\n" : "\n\n";
+    result += text;
     // Other sessions get a turn.
     await new Promise(setImmediate);
+    signal?.throwIfAborted();
   }
   return result;
-}
-
-/** What is seen of a page, in pieces that convert alone: the converter needs a hundred times a piece's size. */
-function piecesOf(html: string): string[] {
-  const open: string[] = [];
-  let count = 0;
-  const rewriter = new HTMLRewriter().on(UNSEEN, { element: (element) => void element.remove() }).on("*", {
-    element(element) {
-      const name = element.tagName;
-      if (++count > PIECE_ELEMENTS && !element.removed) {
-        const holder = open.join();
-        const goesOn = (name === "tr" && holder === "table") || (name === "li" && holder === "ul");
-        if (goesOn || (!holder && BLOCK.test(name))) {
-          element.before(goesOn ? `\0${GOING_ON}<${holder}>` : "\0", { html: true });
-          count = 0;
-        }
-      }
-      if (!WHOLE.test(name) || !element.canHaveContent || element.removed) return;
-      open.push(name);
-      element.onEndTag(() => void open.pop());
-    },
-  });
-  return rewriter.transform(html.replaceAll("\0", "")).split("\0");
 }

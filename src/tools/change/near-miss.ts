@@ -1,8 +1,9 @@
 // What to tell the model when the text that it quoted is not in the file.
-import { MASK, mask } from "../base/secrets.ts";
-import { type TextFile, toLF } from "../workspace/encoding.ts";
-import { excerpt } from "../workspace/excerpt.ts";
-import { Lines } from "../workspace/line-index.ts";
+import { MASK, mask } from "../../base/secrets.ts";
+import { type TextFile, toLF } from "../../workspace/encoding.ts";
+import { excerpt } from "../../workspace/excerpt.ts";
+import { Lines } from "../../workspace/line-index.ts";
+import { SHORT, textRuns } from "./runs.ts";
 
 const MOST_LINES = 30;
 const LONGEST_LINE = 400;
@@ -11,7 +12,8 @@ const LONGEST_LINE = 400;
 export function adviceOnMiss({ text, encoding }: TextFile, quoted: string): string {
   if (quoted.includes(MASK) && mask(text) !== text)
     return `${MASK} stands for a key in the file. Quote only text around it.`;
-  const [lines, wanted] = [new Lines(text), toLF(quoted).replace(/\n$/, "").split("\n")];
+  const lines = new Lines(text);
+  const wanted = toLF(quoted).replace(/\n$/, "").split("\n");
   const start = byLines(lines, wanted) ?? byWords(lines, wanted);
   if (start === undefined) return "Nothing like it is there. Read the file again.";
 
@@ -28,14 +30,18 @@ export function adviceOnMiss({ text, encoding }: TextFile, quoted: string): stri
 function byLines(lines: Lines, wanted: string[]): number | undefined {
   const places = new Map(wanted.map((line, index) => [line.trim(), index]));
   const votes = new Map<number, number>();
-  let [best, most]: [number | undefined, number] = [undefined, 3];
+  let best: number | undefined;
+  // A lone brace or the like is no evidence.
+  let most = 3;
   for (let index = 0; index < lines.length; index++) {
     const content = lines.at(index)!.trim();
     const place = places.get(content);
     if (place === undefined) continue;
     const count = (votes.get(index - place) ?? 0) + content.length;
     votes.set(index - place, count);
-    if (count > most) [best, most] = [index - place, count];
+    if (count <= most) continue;
+    best = index - place;
+    most = count;
   }
   return best;
 }
@@ -43,20 +49,24 @@ function byLines(lines: Lines, wanted: string[]): number | undefined {
 /** The same by the words of its longest line, at least half of which must be there. */
 function byWords(lines: Lines, wanted: string[]): number | undefined {
   const longest = wanted.reduce((a, b) => (b.trim().length > a.trim().length ? b : a));
-  const words = [...new Set(longest.match(/\w+/g))].slice(0, 12);
-  let [best, most]: [number | undefined, number] = [undefined, Math.max(0, words.join("").length / 2 - 0.1)];
+  const words = [...new Set(longest.match(/\w+/g))].slice(0, 12).map((word) => word.slice(0, SHORT));
+  let best: number | undefined;
+  let most = Math.max(0, words.join("").length / 2 - 0.1);
   for (let index = 0; index < lines.length; index++) {
     const line = lines.at(index)!;
     const score = words.reduce((sum, word) => sum + (line.includes(word) ? word.length : 0), 0);
-    if (score > most) [best, most] = [index, score];
+    if (score <= most) continue;
+    best = index;
+    most = score;
   }
   return best === undefined ? undefined : best - wanted.indexOf(longest);
 }
 
 /** Where in a long line the longest start or end of `quoted` stands. */
 function focusOf(line: string, quoted: string): number {
-  for (let length = quoted.length; length > 2; length = Math.floor(length * 0.75)) {
-    const at = Math.max(line.indexOf(quoted.slice(0, length)), line.indexOf(quoted.slice(-length)));
+  const find = (part: string) => textRuns(line, part).next().value ?? -1;
+  for (let length = Math.min(quoted.length, LONGEST_LINE); length > 2; length = Math.floor(length * 0.75)) {
+    const at = Math.max(find(quoted.slice(0, length)), find(quoted.slice(-length)));
     if (at >= 0) return at;
   }
   return 0;

@@ -1,3 +1,7 @@
+// Where software and its caches are kept.
+import { join } from "node:path";
+import { home, isWithin } from "../base/paths.ts";
+
 /**
  * Package caches under the home folder, each with the programs that would make it. Folders of programs and of
  * settings, such as `.cargo/bin` and `.gradle/init.d`, are left out: what is put there runs outside the sandbox.
@@ -23,3 +27,15 @@ export const CACHES: [folder: string, makers?: RegExp][] = [
   [".ccache"],
   ["Library/Caches"],
 ];
+
+const SYSTEM =
+  /^\/($|(usr|bin|sbin|lib\w*|etc|opt|proc|sys|nix|snap|System|Library|Applications|private\/etc|var\/(lib|log))(\/|$))/;
+const SENSITIVE = /^\/proc\/.*\/(environ|mem)$|\/etc\/(g?shadow|ssh\/|ssl\/private)/;
+const TOOLCHAINS =
+  ".nvm .pyenv .rbenv .rustup .asdf .volta .sdkman .cargo/bin .cargo/env .bun/bin .local/bin .local/lib";
+const INSTALLED = [...TOOLCHAINS.split(" "), ...CACHES.map(([folder]) => folder)].map((folder) => join(home, folder));
+
+/** Installed software, which ordinary work reads all the time. */
+export const isInstalled = (path: string): boolean =>
+  INSTALLED.some((folder) => isWithin(folder, path)) ||
+  (SYSTEM.test(path) && !SENSITIVE.test(path) && !(home !== "/" && isWithin(home, path)));

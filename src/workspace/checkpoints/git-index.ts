@@ -1,7 +1,7 @@
 // Reads git's index file (gitformat-index, versions 2 to 4), for the one fact that no git command prints compactly:
 // how large each file was in the work tree. Entries stay in the file's bytes, and are named by their offset.
 
-export interface IndexEntry {
+interface IndexEntry {
   oid: string;
   /** Of the file in the work tree, which line-ending conversion makes differ from the blob's. */
   size: number;
@@ -11,9 +11,15 @@ export interface IndexEntry {
 
 const HEADER = 12;
 const SLASH = 0x2f;
-const [INO, MODE, SIZE, OID] = [20, 24, 36, 40];
-const [ASSUME_UNCHANGED, EXTENDED, STAGE] = [0x8000, 0x4000, 0x3000];
-const [FILE, LINK] = [0o10, 0o12];
+const INO = 20;
+const MODE = 24;
+const SIZE = 36;
+const OID = 40;
+const ASSUME_UNCHANGED = 0x8000;
+const EXTENDED = 0x4000;
+const STAGE = 0x3000;
+const FILE = 0o10;
+const LINK = 0o12;
 
 export class GitIndex {
   constructor(

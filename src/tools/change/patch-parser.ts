@@ -1,6 +1,6 @@
 // The patch format of OpenAI's models.
-import { Problem } from "../base/errors.ts";
-import { clip } from "../base/text.ts";
+import { Problem } from "../../base/errors.ts";
+import { clip } from "../../base/text.ts";
 
 export interface Hunk {
   /** The text of its `@@` lines: lines of the file to pass, in turn, before looking for the hunk. */
@@ -15,6 +15,8 @@ export type Operation =
   | { type: "update"; path: string; moveTo?: string; hunks: Hunk[] };
 
 const HEADER = /^\*\*\* (Add|Delete|Update) File:(.*)$/;
+/** As in `diff -u`. Models get its numbers wrong, so it says only that a hunk starts. */
+const UNIFIED_HEADER = /^@@ -\d+(,\d+)? \+\d+(,\d+)? @@/;
 const MOVE = "*** Move to:";
 
 export function parsePatch(patch: string): Operation[] {
@@ -64,7 +66,7 @@ function parseUpdate(path: string, body: string[]): Operation {
     // An empty line is a line of context whose space was trimmed away.
     const sign = line[0] ?? " ";
     if (isAnchor) {
-      const anchor = line.replace(/^@@( -\d+(,\d+)? \+\d+(,\d+)? @@.*)?/, "").trim();
+      const anchor = UNIFIED_HEADER.test(line) ? "" : line.slice(2).trim();
       if (anchor && anchor !== "@@") hunk.anchors.push(anchor);
     } else if (line.trimEnd() === "*** End of File") hunk.atEnd = true;
     else if (sign === " " || sign === "-" || sign === "+") hunk.rows.push({ sign, text: line.slice(1) });

@@ -1,16 +1,15 @@
-// What read does.
-import { closeSync, constants, type Dirent, openSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { closeSync, constants, type Dirent, openSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { Problem } from "../base/errors.ts";
-import { plural } from "../base/text.ts";
-import { isBinary, mediaType } from "../workspace/content.ts";
-import { excerpt } from "../workspace/excerpt.ts";
-import { explained, inspect, realPath } from "../workspace/files.ts";
-import { chunkAt, readLines } from "../workspace/lines.ts";
-import { fromRoot, locate, notFound } from "./locate.ts";
+import { Problem } from "../../base/errors.ts";
+import { plural } from "../../base/text.ts";
+import { isBinary, mediaType } from "../../workspace/content.ts";
+import { excerpt } from "../../workspace/excerpt.ts";
+import { explained, inspect, isFolder, realPath } from "../../workspace/files.ts";
+import { chunkAt, readLines } from "../../workspace/read-lines.ts";
+import { fromRoot, locate, notFound } from "../locate.ts";
 import { Page } from "./page.ts";
-import { markSeen } from "./seen.ts";
-import type { ToolContext, ToolResult } from "./tool.ts";
+import { markSeen } from "../seen.ts";
+import type { ToolContext, ToolResult } from "../tool.ts";
 
 const LONGEST_LINE = 2000;
 const LARGEST_MEDIA_MB = 32;
@@ -125,7 +124,7 @@ async function readText(path: string, fd: number, first: number, page: Page, sig
 function readFolder(path: string, first: number, page: Page): Reading {
   const all = readdirSync(path, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
   if (first > Math.max(all.length, 1)) throw new Problem(`${path} lists only ${all.length}. Use a smaller offset.`);
-  for (const entry of all.slice(first - 1)) if (!page.add(entry.name + (isFolder(path, entry) ? "/" : ""))) break;
+  for (const entry of all.slice(first - 1)) if (!page.add(entry.name + (leadsToFolder(path, entry) ? "/" : ""))) break;
 
   const entries = page.rows;
   const last = first + entries.length - 1;
@@ -143,10 +142,5 @@ function readFolder(path: string, first: number, page: Page): Reading {
   };
 }
 
-function isFolder(parent: string, entry: Dirent): boolean {
-  try {
-    return (entry.isSymbolicLink() ? statSync(join(parent, entry.name)) : entry).isDirectory();
-  } catch {
-    return false;
-  }
-}
+const leadsToFolder = (parent: string, entry: Dirent) =>
+  entry.isSymbolicLink() ? isFolder(join(parent, entry.name)) : entry.isDirectory();

@@ -1,13 +1,13 @@
 // Changes to files, held in memory until all of them are known to be good and then written together.
 import { closeSync, existsSync, openSync, readFileSync, rmdirSync, rmSync, symlinkSync, unlinkSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { messageOf, Problem } from "../base/errors.ts";
-import { MASK, mask } from "../base/secrets.ts";
-import { decode, occurrences, shown, type TextFile } from "../workspace/encoding.ts";
-import { explained, inspectForWrite, linkTarget, realPath, writeAtomic } from "../workspace/files.ts";
-import { chunkAt } from "../workspace/lines.ts";
-import { changedSinceSeen } from "./seen.ts";
-import type { ToolContext } from "./tool.ts";
+import { dirname } from "node:path";
+import { messageOf, Problem } from "../../base/errors.ts";
+import { MASK, mask } from "../../base/secrets.ts";
+import { decode, occurrences, shown, type TextFile } from "../../workspace/encoding.ts";
+import { explained, inspectForWrite, linkTarget, ownPath, realPath, writeAtomic } from "../../workspace/files.ts";
+import { chunkAt } from "../../workspace/read-lines.ts";
+import { changedSinceSeen } from "../seen.ts";
+import type { ToolContext } from "../tool.ts";
 
 const LARGEST_MB = 64;
 
@@ -57,15 +57,19 @@ export class Draft {
   }
 
   remove(path: string): void {
-    if (!this.removeLink(path)) this.clear(refuseStale(this.entry(path)));
+    if (this.removeLink(path)) return;
+    const entry = this.entry(path);
+    refuseStale(entry);
+    clear(entry);
   }
 
   move(from: string, to: string): void {
-    const [source, target] = [this.entry(from), this.entry(to)];
+    const source = this.entry(from);
+    const target = this.entry(to);
     if (source === target) return;
     if (target.file) throw new Problem(`${to} already exists. Delete it first, or move the file elsewhere.`);
     Object.assign(target, { after: source.after, file: source.file, mode: source.mode });
-    if (!this.removeLink(from)) this.clear(source);
+    if (!this.removeLink(from)) clear(source);
   }
 
   /** The real paths that `commit` writes or removes. */
@@ -88,11 +92,14 @@ export class Draft {
 
   /** Makes every change, or throws having made none. */
   commit(): void {
+    // Removals go last, so that a crash halfway loses no content.
+    const { writes = [], removals = [] } = Object.groupBy(this.changed(), ({ after }) =>
+      after ? "writes" : "removals",
+    );
     const undo: (() => void)[] = [];
     let current = "";
     try {
-      // Removals go last, so that a crash halfway loses no content.
-      for (const { real, before, after, mode } of this.changed().sort((a, b) => Number(!a.after) - Number(!b.after))) {
+      for (const { real, before, after, mode } of [...writes, ...removals]) {
         current = real;
         if (!before) undo.push(folderRemover(dirname(real)));
         if (after) writeAtomic(real, after, { mode });
@@ -100,7 +107,8 @@ export class Draft {
         undo.push(() => (before ? writeAtomic(real, before, { mode }) : rmSync(real)));
       }
       for (const [link, target] of this.links) {
-        unlinkSync((current = link));
+        current = link;
+        unlinkSync(link);
         undo.push(() => symlinkSync(target, link));
       }
     } catch (error) {
@@ -112,10 +120,6 @@ export class Draft {
 
   private changed(): Entry[] {
     return [...this.entries.values()].filter(({ before, after }) => !equal(before, after));
-  }
-
-  private clear(entry: Entry): void {
-    entry.after = entry.file = null;
   }
 
   private removeLink(path: string): boolean {
@@ -139,8 +143,10 @@ export class Draft {
   }
 }
 
-/** The real path of a link itself. */
-const ownPath = (path: string) => join(realPath(dirname(path)), basename(path));
+function clear(entry: Entry): void {
+  entry.after = null;
+  entry.file = null;
+}
 
 const equal = (a: Buffer | null, b: Buffer | null) => a === b || (a !== null && b !== null && a.equals(b));
 
@@ -159,12 +165,14 @@ function load(real: string): { bytes: Buffer | null; mode: number | undefined } 
 /** Compares a piece at a time, so that a large file is not in memory once more. */
 function holds(real: string, bytes: Buffer | null): boolean {
   const size = inspectForWrite(real)?.size;
-  if (!bytes || size !== bytes.length) return !bytes && size === undefined;
+  if (!bytes) return size === undefined;
+  if (size !== bytes.length) return false;
   const fd = openSync(real, "r");
   try {
     for (let at = 0; at < size;) {
       const chunk = chunkAt(fd, at);
-      if (!chunk.length || !chunk.equals(bytes.subarray(at, (at += chunk.length)))) return false;
+      if (!chunk.length || !chunk.equals(bytes.subarray(at, at + chunk.length))) return false;
+      at += chunk.length;
     }
     return true;
   } finally {
@@ -172,8 +180,8 @@ function holds(real: string, bytes: Buffer | null): boolean {
   }
 }
 
-function refuseStale(entry: Entry): Entry {
-  if (!entry.stale) return entry;
+function refuseStale(entry: Entry): void {
+  if (!entry.stale) return;
   throw new Problem(`${entry.path} has changed since you last saw it. Read it again, so as not to lose that change.`);
 }
 

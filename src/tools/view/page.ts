@@ -1,4 +1,6 @@
-import type { OutputLimits } from "./tool.ts";
+import type { OutputLimits } from "../../workspace/types.ts";
+
+export const MOST_RESULTS = 100;
 
 /** Rows of a result, up to the limits. The first always fits, so that paging makes progress. */
 export class Page {
@@ -19,3 +21,6 @@ export class Page {
     return true;
   }
 }
+
+export const searchPage = (limits: OutputLimits): Page =>
+  new Page({ ...limits, maxLines: Math.min(limits.maxLines, MOST_RESULTS) });

@@ -1,13 +1,14 @@
 // Reads some lines of a file of any size, in little memory.
 import { readSync } from "node:fs";
-import { BOM, endsLinesInCR, utf16Of } from "./encoding.ts";
+import { BOM, endsLinesInCR, utf16Of, withoutCR } from "./encoding.ts";
 
 const CHUNK = 256 * 1024;
 /** Other sessions get a turn after this many chunks. */
 const CHUNKS_A_TURN = 32;
 /** Counting lines stops this far past the last one wanted. */
 const MOST_COUNTED = 8 * 1024 * 1024;
-const [LF, CR] = [10, 13];
+const LF = 10;
+const CR = 13;
 
 /** Every read is over before the next await, so one buffer serves all. */
 const buffer = Buffer.allocUnsafe(CHUNK);
@@ -16,7 +17,7 @@ const buffer = Buffer.allocUnsafe(CHUNK);
 export const chunkAt = (fd: number, position: number, most = CHUNK): Buffer =>
   buffer.subarray(0, readSync(fd, buffer, 0, most, position));
 
-export interface LineRequest {
+interface LineRequest {
   /** From 1. */
   first: number;
   /** Bytes beyond this many in a line are dropped. */
@@ -31,17 +32,23 @@ export async function readLines(fd: number, request: LineRequest): Promise<{ cou
   const { first, longest, signal } = request;
   const wide = utf16Of(chunkAt(fd, 0, 2));
   const decoder = wide && new TextDecoder(wide);
-  let [count, wanted, counted, unended] = [0, true, 0, false];
+  let count = 0;
+  let wanted = true;
+  /** Bytes read since the last wanted line. */
+  let counted = 0;
+  /** The last chunk stopped inside a line. */
+  let unended = false;
   let newline = LF;
   /** The start of a wanted line that began in an earlier chunk. */
   let begun = Buffer.alloc(0);
   const give = (text: string) => {
-    const line = text.endsWith("\r") ? text.slice(0, -1) : text;
+    const line = withoutCR(text);
     wanted = request.take(count === 0 && line.startsWith(BOM) ? line.slice(1) : line);
   };
   const joined = (more: Buffer) => Buffer.concat([begun, more], Math.min(longest, begun.length + more.length));
 
-  for (let [position, turn] = [0, 1]; ; turn++) {
+  let position = 0;
+  for (let turn = 1; ; turn++) {
     const raw = chunkAt(fd, position);
     if (raw.length === 0) break;
     if (counted > MOST_COUNTED) return { count: count + 1, complete: false };

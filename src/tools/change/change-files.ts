@@ -1,12 +1,12 @@
 // The one way in which write, edit and apply_patch reach the disk: draft, ask, check again, write.
 import { existsSync } from "node:fs";
-import { Problem } from "../base/errors.ts";
-import { isWithin } from "../base/paths.ts";
-import { realPath } from "../workspace/files.ts";
+import { Problem } from "../../base/errors.ts";
+import { isWithin } from "../../base/paths.ts";
+import { realPath } from "../../workspace/files.ts";
 import { Draft } from "./draft.ts";
-import { fromRoot } from "./locate.ts";
-import { markSeen } from "./seen.ts";
-import type { AfterWrite, ToolContext } from "./tool.ts";
+import { fromRoot } from "../locate.ts";
+import { markSeen } from "../seen.ts";
+import type { AfterWrite, ToolContext } from "../tool.ts";
 
 interface Plan {
   /** What a person who is asked gets to see. */

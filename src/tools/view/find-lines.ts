@@ -1,55 +1,16 @@
-// What glob and grep do.
 import { closeSync, constants, openSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { Problem } from "../base/errors.ts";
-import { isWithin } from "../base/paths.ts";
-import { plural } from "../base/text.ts";
-import { utf16Of } from "../workspace/encoding.ts";
-import { excerpt } from "../workspace/excerpt.ts";
-import { inspect, realPath, requireAccess } from "../workspace/files.ts";
-import { chunkAt } from "../workspace/lines.ts";
-import { globMatcher, type Hit, listFiles, LONGEST_HIT, searchLines } from "../workspace/search.ts";
-import { fromRoot, locate, notFound } from "./locate.ts";
-import { Page } from "./page.ts";
-import type { ToolContext, ToolResult } from "./tool.ts";
+import { plural } from "../../base/text.ts";
+import { utf16Of } from "../../workspace/encoding.ts";
+import { excerpt } from "../../workspace/excerpt.ts";
+import { inspect, requireAccess } from "../../workspace/files.ts";
+import { chunkAt } from "../../workspace/read-lines.ts";
+import { type Hit, LONGEST_HIT, searchLines } from "../../workspace/search.ts";
+import { locate, notFound } from "../locate.ts";
+import type { ToolContext, ToolResult } from "../tool.ts";
+import { searchPage } from "./page.ts";
 
-const MOST_RESULTS = 100;
 const LONGEST_LINE = 400;
-
-const pageFor = ({ limits }: ToolContext) => new Page({ ...limits, maxLines: Math.min(limits.maxLines, MOST_RESULTS) });
-
-export async function findFiles(input: { pattern: string; path?: string }, context: ToolContext): Promise<ToolResult> {
-  const { guard, place, signal } = context;
-  await guard.permit({ permission: "glob", patterns: [input.pattern], always: ["*"], metadata: input });
-  const folder = locate(place, input.path ?? ".");
-  // The search starts at the folders that the pattern spells out. They may be ignored ones, or lie elsewhere.
-  const lead = /^[^*?[{!\\]*\//.exec(input.pattern)?.[0] ?? "";
-  const start = locate({ ...place, directory: folder }, lead);
-  const pattern = input.pattern.slice(lead.length) || "**";
-  await guard.permitReach(start);
-  // Names are part of what a `deny` of all reads keeps from the model.
-  const real = realPath(start);
-  if (!isWithin(place.directory, real) && guard.decide("read", join(real, "*")) === "deny")
-    await guard.permitPaths("read", [join(real, "*")]);
-  const stats = inspect(start);
-  if (!stats && !lead) throw notFound(start);
-  if (stats?.isFile()) throw new Problem(`${start} is a file. Give glob a folder, or use read.`);
-
-  const matches = globMatcher(lead ? `./${pattern}` : pattern);
-  // Names such as `[id].tsx` are more often meant as they stand than as a class of characters.
-  const literal = globMatcher(`${lead ? "./" : ""}${pattern.replace(/[[\]]/g, "\\$&")}`);
-  const keep = pattern.includes("[") ? (path: string) => matches(path) || literal(path) : matches;
-  const found = stats ? await listFiles(start, { signal, limit: MOST_RESULTS + 1, keep }) : [];
-  const page = pageFor(context);
-  const truncated = !found.sort().every((path) => page.add(join(start, path)));
-  const rows =
-    found.length > 0 ? page.rows : ["No files match. Ignored files are skipped; read lists all of a folder."];
-  return {
-    title: fromRoot(place, folder),
-    output: rows.join("\n") + (truncated ? "\n(More match. Narrow the pattern or path.)" : ""),
-    metadata: { count: page.rows.length, truncated },
-  };
-}
 
 export async function findLines(
   input: { pattern: string; path?: string; include?: string },
@@ -67,7 +28,7 @@ export async function findLines(
   requireAccess(target, constants.R_OK);
 
   const folder = file ? dirname(target) : target;
-  const page = pageFor(context);
+  const page = searchPage(context.limits);
   const groups = new Map<string, string[]>();
   let current = { name: "", path: "", shown: false };
   let truncated = false;

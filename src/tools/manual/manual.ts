@@ -1,7 +1,7 @@
 // skiff's manual as a skill, so that the agent can answer about itself and edit its config with no network.
-import { paths } from "../base/paths.ts";
-import { VERSION } from "../base/version.ts";
-import { readPages } from "./manual-pages.ts" with { type: "macro" };
+import { paths } from "../../base/paths.ts";
+import { VERSION } from "../../base/version.ts";
+import { readPages } from "./pages.ts" with { type: "macro" };
 
 const PAGES = new Map(Object.entries(readPages()));
 

@@ -1,10 +1,8 @@
-// What webfetch does.
-import { codeOf, messageOf, Problem } from "../base/errors.ts";
-import { clip } from "../base/text.ts";
-import { USER_AGENT } from "../base/version.ts";
-import { classify } from "../policy/address.ts";
-import { isBinary, mediaType } from "../workspace/content.ts";
-import type { ToolContext, ToolResult } from "./tool.ts";
+import { messageOf, Problem } from "../../base/errors.ts";
+import { clip } from "../../base/text.ts";
+import { isBinary, mediaType } from "../../workspace/content.ts";
+import type { ToolContext, ToolResult } from "../tool.ts";
+import { request } from "./request.ts";
 
 const LARGEST_MB = 5;
 const SECONDS = { usual: 30, most: 120 };
@@ -35,7 +33,7 @@ export async function fetchUrl(input: Input, context: ToolContext): Promise<Tool
   let text = isText ? decoderFor(charset).decode(body) : "";
   if (format !== "html" && /^(text\/html|application\/xhtml)/i.test(type)) {
     const { convertHtml } = await import("./html.ts");
-    text = await convertHtml(text, format, url);
+    text = await convertHtml(text, format, url, context.signal);
   }
   if (!response.ok) {
     throw new Problem(
@@ -47,6 +45,7 @@ export async function fetchUrl(input: Input, context: ToolContext): Promise<Tool
   return { title, output: moved + (text || "(The response has no text.)"), metadata: {} };
 }
 
+/** Servers name charsets that do not exist, such as `none`. */
 function decoderFor(charset: string | undefined): TextDecoder {
   try {
     return new TextDecoder(charset as Bun.Encoding | undefined);
@@ -71,7 +70,8 @@ async function follow(input: Input, accept: string, context: ToolContext) {
   let msLeft = seconds * 1000;
   for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
     const addresses = await context.guard.permitUrl(url, { ...input, url: url.href }, hop > 0);
-    const [started, timeout] = [Date.now(), AbortSignal.timeout(Math.max(1, Math.ceil(msLeft)))];
+    const started = Date.now();
+    const timeout = AbortSignal.timeout(Math.max(1, Math.ceil(msLeft)));
     try {
       const response = await request(url, addresses, accept, AbortSignal.any([context.signal, timeout]));
       const location = REDIRECTS.includes(response.status) && response.headers.get("location");
@@ -89,37 +89,6 @@ async function follow(input: Input, accept: string, context: ToolContext) {
     msLeft -= Date.now() - started;
   }
   throw new Problem(`${input.url} redirects more than ${MOST_REDIRECTS} times. Use another source.`);
-}
-
-/** Connects to an address that the guard judged, since a second lookup could give another. A proxy does its own. */
-async function request(url: URL, addresses: string[], accept: string, signal: AbortSignal): Promise<Response> {
-  const headers = { "user-agent": USER_AGENT, accept };
-  const options = { headers, signal, redirect: "manual" as const };
-  const [address, ...others] = addresses;
-  const proxy = proxyFor(url);
-  if (proxy || classify(url.hostname)) return fetch(url, { ...options, proxy: proxy ?? false });
-  if (!address) throw new Problem(`No address was found for ${url.hostname}. Check the URL and the network.`);
-
-  const pinned = new URL(url);
-  pinned.hostname = address.includes(":") ? `[${address}]` : address;
-  const tls = { serverName: url.hostname };
-  try {
-    return await fetch(pinned, { ...options, headers: { ...headers, host: url.host }, tls, proxy: false });
-  } catch (error) {
-    const isUnreachable = /refused|unreach|notavail|FailedToOpenSocket/i.test(codeOf(error) ?? "");
-    if (others.length === 0 || !isUnreachable) throw error;
-    return request(url, others, accept, signal);
-  }
-}
-
-function proxyFor({ protocol, hostname, host }: URL): string | undefined {
-  const variable = (name: string) => process.env[name] || process.env[name.toUpperCase()] || undefined;
-  const isExempt = (variable("no_proxy") ?? "")
-    .toLowerCase()
-    .split(/[\s,]+/)
-    .map((entry) => entry.replace(/^\*?\./, ""))
-    .some((entry) => entry === "*" || (entry && [hostname, host].some((name) => `.${name}`.endsWith(`.${entry}`))));
-  return isExempt ? undefined : (variable(`${protocol.slice(0, -1)}_proxy`) ?? variable("all_proxy"));
 }
 
 async function bodyOf(response: Response, url: URL): Promise<Buffer> {

@@ -1,6 +1,6 @@
 // Carries the model's indentation over to a file that is indented otherwise.
 
-export const indentOf = (line: string): string => /^[ \t]*/.exec(line)![0];
+const indentOf = (line: string): string => /^[ \t]*/.exec(line)![0];
 export const isBlank = (line: string): boolean => /^[ \t\r]*$/.test(line);
 
 /** One depth, as the model wrote it and as the file has it. */
@@ -11,7 +11,8 @@ function levelsOf(quoted: string[], real: string[]): Level[] | undefined {
   const levels = new Map<string, string>();
   for (const [index, line] of quoted.entries()) {
     if (isBlank(line)) continue;
-    const [from, to] = [indentOf(line), indentOf(real[index]!)];
+    const from = indentOf(line);
+    const to = indentOf(real[index]!);
     if ((levels.get(from) ?? to) !== to) return undefined;
     levels.set(from, to);
   }
@@ -32,7 +33,8 @@ export function reindent(quoted: string[], real: string[], fresh: string[]): str
 }
 
 function shift(levels: Level[], lines: string[]): string[] {
-  const [first, last] = [levels[0], levels.at(-1)];
+  const first = levels[0];
+  const last = levels.at(-1);
   if (!first || !last || levels.every(([from, to]) => from === to)) return lines;
   const tabs = (last[1] || lines.map(indentOf).find(Boolean) || "").startsWith("\t");
   const scale = scaleOf(first, last, tabs, lines);

@@ -1,0 +1,66 @@
+import { diffFile } from "../../workspace/diff.ts";
+import { inStyleOf, shown } from "../../workspace/encoding.ts";
+import { linkTarget } from "../../workspace/files.ts";
+import { fromRoot, locate, notFound } from "../locate.ts";
+import type { ToolContext, ToolResult } from "../tool.ts";
+import { changeFiles, withNote } from "./change-files.ts";
+import type { Draft } from "./draft.ts";
+import { LOOSE_NOTE } from "./loose.ts";
+import { applyHunks } from "./patch-hunks.ts";
+import { type Operation, parsePatch } from "./patch-parser.ts";
+
+const LETTERS = { added: "A", modified: "M", deleted: "D" };
+
+export async function patchFiles(patchText: string, context: ToolContext): Promise<ToolResult> {
+  const { place } = context;
+  const operations = parsePatch(patchText).map((operation) => ({
+    ...operation,
+    path: locate(place, operation.path),
+    moveTo: operation.type === "update" && operation.moveTo ? locate(place, operation.moveTo) : undefined,
+  }));
+  const done = await changeFiles(context, {
+    paths: [...new Set(operations.flatMap(({ path, moveTo }) => (moveTo ? [path, moveTo] : [path])))],
+    quoted: operations.filter(({ type }) => type === "update").map(({ path }) => path),
+    plan(draft) {
+      const summary: string[] = [];
+      const files = operations.map((operation) => {
+        const { path, moveTo } = operation;
+        const { before, after, loose } = perform(operation, draft);
+        const relativePath = fromRoot(place, moveTo ?? path);
+        const { patch, additions, deletions, status } = diffFile(relativePath, before, after);
+        summary.push(`${LETTERS[status]} ${relativePath}${loose ? ` (a hunk ${LOOSE_NOTE})` : ""}`);
+        const type = moveTo ? "move" : operation.type;
+        return { filePath: path, relativePath, type, patch, additions, deletions, movePath: moveTo };
+      });
+      return { summary, preview: { diff: files.map(({ patch }) => patch).join(""), files } };
+    },
+  });
+  const title = `Applied the patch:\n${done.summary.join("\n")}`;
+  return { title, output: withNote(title, done), metadata: { ...done.preview, diagnostics: done.diagnostics } };
+}
+
+function perform(operation: Operation, draft: Draft): { before: string | null; after: string | null; loose?: boolean } {
+  const { path } = operation;
+  const link = operation.type === "delete" ? linkTarget(path) : undefined;
+  if (link !== undefined) {
+    draft.remove(path);
+    return { before: link, after: null };
+  }
+  const old = draft.open(path);
+  const before = shown(old);
+  if (operation.type === "add") {
+    const file = inStyleOf(old, operation.content);
+    draft.replace(path, file);
+    return { before, after: file.text };
+  }
+  if (!old) throw notFound(path);
+  if (operation.type === "delete") {
+    draft.remove(path);
+    return { before, after: null };
+  }
+  const { text, loose } = applyHunks(path, old, operation.hunks);
+  const file = { text, encoding: old.encoding };
+  draft.update(path, file);
+  if (operation.moveTo) draft.move(path, operation.moveTo);
+  return { before, after: shown(file), loose };
+}

@@ -1,0 +1,34 @@
+import { Problem } from "../../base/errors.ts";
+import { diffFile } from "../../workspace/diff.ts";
+import { inStyleOf, shown } from "../../workspace/encoding.ts";
+import { fromRoot, locate } from "../locate.ts";
+import type { ToolContext, ToolResult } from "../tool.ts";
+import { changeFiles, withNote } from "./change-files.ts";
+
+export async function writeFile(
+  input: { filePath: string; content: string },
+  context: ToolContext,
+): Promise<ToolResult> {
+  if (input.filePath.endsWith("/")) throw new Problem(`${input.filePath} names a folder. Name a file in it.`);
+  const path = locate(context.place, input.filePath);
+  const title = fromRoot(context.place, path);
+  const done = await changeFiles(context, {
+    paths: [path],
+    quoted: [],
+    plan(draft) {
+      const old = draft.open(path);
+      const file = inStyleOf(old, input.content);
+      draft.replace(path, file);
+      const recoded = old?.encoding.unicode === false;
+      return { exists: old !== null, recoded, preview: { diff: diffFile(title, shown(old), file.text).patch } };
+    },
+  });
+  const output = `${done.exists ? "Replaced" : "Created"} ${input.filePath}.${done.recoded ? " It is now UTF-8." : ""}`;
+  // The old lines of a file that may not be read stay out of the log.
+  const diff = context.guard.mayShow(path) ? done.preview.diff : undefined;
+  return {
+    title,
+    output: withNote(output, done),
+    metadata: { filepath: path, exists: done.exists, diff, diagnostics: done.diagnostics },
+  };
+}

@@ -1,0 +1,41 @@
+import { join } from "node:path";
+import { Problem } from "../../base/errors.ts";
+import { isWithin } from "../../base/paths.ts";
+import { inspect, realPath } from "../../workspace/files.ts";
+import { globMatcher, listFiles } from "../../workspace/search.ts";
+import { fromRoot, locate, notFound } from "../locate.ts";
+import type { ToolContext, ToolResult } from "../tool.ts";
+import { MOST_RESULTS, searchPage } from "./page.ts";
+
+export async function findFiles(input: { pattern: string; path?: string }, context: ToolContext): Promise<ToolResult> {
+  const { guard, place, signal } = context;
+  await guard.permit({ permission: "glob", patterns: [input.pattern], always: ["*"], metadata: input });
+  const folder = locate(place, input.path ?? ".");
+  // The search starts at the folders that the pattern spells out. They may be ignored ones, or lie elsewhere.
+  const lead = /^[^*?[{!\\]*\//.exec(input.pattern)?.[0] ?? "";
+  const start = locate({ ...place, directory: folder }, lead);
+  const pattern = input.pattern.slice(lead.length) || "**";
+  await guard.permitReach(start);
+  // Names are part of what a `deny` of all reads keeps from the model.
+  const real = realPath(start);
+  if (!isWithin(place.directory, real) && guard.decide("read", join(real, "*")) === "deny")
+    await guard.permitPaths("read", [join(real, "*")]);
+  const stats = inspect(start);
+  if (!stats && !lead) throw notFound(start);
+  if (stats?.isFile()) throw new Problem(`${start} is a file. Give glob a folder, or use read.`);
+
+  const matches = globMatcher(lead ? `./${pattern}` : pattern);
+  // Names such as `[id].tsx` are more often meant as they stand than as a class of characters.
+  const literal = globMatcher(`${lead ? "./" : ""}${pattern.replace(/[[\]]/g, "\\$&")}`);
+  const keep = pattern.includes("[") ? (path: string) => matches(path) || literal(path) : matches;
+  const found = stats ? await listFiles(start, { signal, limit: MOST_RESULTS + 1, keep }) : [];
+  const page = searchPage(context.limits);
+  const truncated = !found.sort().every((path) => page.add(join(start, path)));
+  const rows =
+    found.length > 0 ? page.rows : ["No files match. Ignored files are skipped; read lists all of a folder."];
+  return {
+    title: fromRoot(place, folder),
+    output: rows.join("\n") + (truncated ? "\n(More match. Narrow the pattern or path.)" : ""),
+    metadata: { count: page.rows.length, truncated },
+  };
+}

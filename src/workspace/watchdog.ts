@@ -1,0 +1,65 @@
+// A small shell process that ends skiff's programs if skiff is killed before it can.
+import type { FileSink } from "bun";
+import { messageOf } from "../base/errors.ts";
+import { log } from "../base/log.ts";
+
+/**
+ * Its input closes when skiff dies, even by SIGKILL. It then ends the programs that it was last told of, and what
+ * /proc shows to be in their sessions or descended from those. The second pass meets children listed before a parent.
+ */
+const script = (graceMs: number) => `ids=" "
+while read -r change id; do
+  if [ "$change" = + ]; then ids="$ids$id "; else ids="\${ids%% $id *} \${ids#* $id }"; fi
+done
+[ "$ids" = " " ] && exit
+groups=$ids
+for pass in 1 2; do
+  for file in /proc/[0-9]*/stat; do
+    read -r stat <"$file" || continue
+    set -- "\${stat%% *}" \${stat##*) }
+    case $groups in *" $4 "*) case $ids in *" $1 "*) continue;; esac;; esac
+    case $ids in *" $3 "* | *" $5 "*) ids="$ids$1 $5 " groups="$groups$4 ";; esac
+  done
+done
+for id in $groups; do kill -s TERM -- "-$id"; done
+sleep ${graceMs / 1000}
+for id in $groups; do kill -s KILL -- "-$id"; done`;
+
+export class Watchdog {
+  /** Undefined if it could not be started, or has died. */
+  #input: FileSink | undefined;
+  readonly #watched = new Set<number>();
+
+  constructor(graceMs: number) {
+    try {
+      const child = Bun.spawn(["/bin/sh", "-c", script(graceMs)], {
+        stdio: ["pipe", "ignore", "ignore"],
+        cwd: "/",
+        env: { PATH: process.env.PATH },
+        detached: true,
+      });
+      child.unref();
+      this.#input = child.stdin;
+    } catch (error) {
+      log("WARN", `Commands would outlive a killed skiff: ${messageOf(error)}`);
+    }
+  }
+
+  add(pid: number): void {
+    if (this.#watched.has(pid)) return;
+    this.#watched.add(pid);
+    void this.#tell(`+ ${pid}\n`);
+  }
+
+  remove(pid: number): void {
+    if (this.#watched.delete(pid)) void this.#tell(`- ${pid}\n`);
+  }
+
+  async #tell(line: string): Promise<void> {
+    try {
+      await Promise.all([this.#input?.write(line), this.#input?.flush()]);
+    } catch {
+      this.#input = undefined;
+    }
+  }
+}
