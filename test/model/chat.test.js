@@ -409,3 +409,14 @@ test.each([
   const m = await modelAt(server.url);
   expect(await m.fail()).toMatchObject({ kind: "transient", message: expect.stringContaining("broken JSON") });
 });
+
+test("a long call whose every piece repeats its name is one call", async () => {
+  const pieces = ['{"command":"', ...Array(20_000).fill("abcdefghi}"), '"}'];
+  const choices = pieces.map((piece) => ({
+    delta: { tool_calls: [{ index: 0, id: "c", function: { name: "bash", arguments: piece } }] },
+  }));
+  const events = [...choices, { finish_reason: "tool_calls" }].map((choice) => JSON.stringify({ choices: [choice] }));
+  using server = serve(() => new Response(events.map((event) => `data: ${event}\n\n`).join("")));
+  const { blocks } = await (await modelAt(server.url)).ask();
+  expect(blocks).toEqual([{ type: "call", id: "c", name: "bash", input: { command: "abcdefghi}".repeat(20_000) } }]);
+});

@@ -198,7 +198,8 @@ export class ChunkReader {
     const draft = id ? (named ?? (last?.name ? undefined : last)) : last;
     if (!draft?.name) return draft;
     if (name !== draft.name) return draft.written || index === undefined ? undefined : draft;
-    if (!isWhole(draft.written)) return draft;
+    // Some servers repeat the name with every piece. One that opens no object spares parsing all that came before.
+    if (/^\s*[^\s{]/.test(written) || !isWhole(draft.written)) return draft;
     if (named) return !written || written === draft.written || draft.written === "{}" ? draft : undefined;
     return undefined;
   }
