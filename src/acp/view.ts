@@ -14,7 +14,6 @@ import { mask } from "../base/secrets.ts";
 import { clip, printable } from "../base/text.ts";
 import { LONGEST_TIMER, within } from "../base/waiting.ts";
 import { duration } from "../cli/figures.ts";
-import type { McpServer as ServerSettings } from "../config/schema.ts";
 import { formatModelRef } from "../model/ref.ts";
 import { listCommands } from "../session/commands.ts";
 import type { Ask, SessionEvent } from "../session/events.ts";
@@ -23,6 +22,7 @@ import type { Session } from "../session/session.ts";
 import { entryOf, lastStep, type SessionInfo, type SessionState } from "../session/state.ts";
 import { putAsk, type Reply, titleOf } from "./asks.ts";
 import { describeCall } from "./calls.ts";
+import { settingsOf } from "./mcp-settings.ts";
 import { type Options, optionsOf } from "./options.ts";
 import { chunk, history, Projection } from "./updates.ts";
 
@@ -200,12 +200,4 @@ export class View {
     if (reply.type === "cancelled") await this.cancel();
     else this.session.runtime.session(state.info.id).answer(ask.id, reply);
   }
-}
-
-function settingsOf(server: McpServer): ServerSettings {
-  const record = (pairs: { name: string; value: string }[]) =>
-    Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
-  return "url" in server
-    ? { type: "remote", url: server.url, headers: record(server.headers) }
-    : { type: "local", command: [server.command, ...server.args], environment: record(server.env) };
 }

@@ -6,8 +6,8 @@ import { codeOf, messageOf, Problem } from "../base/errors.ts";
 import { log } from "../base/log.ts";
 import { mask } from "../base/secrets.ts";
 import { clip, printable } from "../base/text.ts";
-import { end, start } from "../workspace/processes.ts";
 import { within } from "../base/waiting.ts";
+import { end, start } from "../workspace/processes.ts";
 
 /** For it to leave by itself once its input has closed, before it is signalled. */
 const LEAVE_MS = 250;

@@ -42,7 +42,7 @@ export interface LspStatus {
   error?: string;
 }
 
-export interface LspPosition {
+interface LspPosition {
   line: number;
   character: number;
 }

@@ -2,9 +2,9 @@
 import { switchedOn } from "../base/env.ts";
 import { Problem } from "../base/errors.ts";
 import { keepSecret } from "../base/secrets.ts";
+import { seconds, within } from "../base/waiting.ts";
 import { defineTool, type Tool } from "../tools/tool.ts";
 import { resultOf } from "./mcp/content.ts";
-import { seconds, within } from "../base/waiting.ts";
 
 const LIMIT_MS = 25_000;
 

@@ -1,37 +1,7 @@
 import { expect, test } from "bun:test";
 import { isAlive } from "../extensions/mcp-support.js";
-import { bash } from "../support/model.js";
 import { SKIFF, until, world } from "../support/world.js";
-import { notes, plugin, PLUGINS } from "./support.js";
-
-const NEVER = "new Promise(() => {})";
-const inFolder = (sources) =>
-  Object.fromEntries(Object.entries(sources).map(([name, text]) => [`${PLUGINS}/${name}`, text]));
-
-/** Runs with these plugins and a sound one, and checks that each is reported in the words given. */
-async function expectReported(cases, { env, config } = {}) {
-  const sources = Object.fromEntries(cases.map(([name, source]) => [name, source]));
-  const sound = plugin(`"experimental.text.complete"(_, output) { output.text += "!" }`);
-  using w = world({
-    config,
-    files: inFolder({ ...sources, "sound.js": sound }),
-    script: [bash("sleep 0.1; echo ran")],
-  });
-  const { code, events, stderr } = await w.json(["go"], { env });
-  expect([code, events.findLast(({ type }) => type === "text")?.part.text, w.results()[0].trim()]).toEqual([
-    0,
-    "Done.!",
-    "ran",
-  ]);
-  for (const [name, , words] of cases)
-    expect(
-      stderr
-        .split("\n")
-        .filter((line) => line.includes(` ${name}`))
-        .join(),
-    ).toContain(words);
-  return { stderr, turns: w.turns() };
-}
+import { expectReported, inFolder, notes, plugin, NEVER } from "./support.js";
 
 test("a broken plugin is named, and the run and the others go on", async () => {
   const { turns, stderr } = await expectReported(
@@ -61,22 +31,6 @@ test("a broken plugin is named, and the run and the others go on", async () => {
   expect(turns[0].messages[1].content).toBe("go");
   expect(stderr.match(/each time/g)).toHaveLength(1);
   expect(stderr).toMatch(/Plugin gone.js .*does not exist/);
-});
-
-test("a plugin that hangs is named and left behind", async () => {
-  await expectReported(
-    [
-      ["import.js", `await ${NEVER}; export default () => ({})`, "took over"],
-      ["init.js", plugin("", `await ${NEVER}`), "took over"],
-      ["hook.js", plugin(`"chat.params": () => ${NEVER}`), "now off"],
-      [
-        "parting.js",
-        plugin(`event: () => ${NEVER}, dispose: () => ${NEVER}`, "setInterval(() => {}, 1000)"),
-        "failed to stop",
-      ],
-    ],
-    { env: { SKIFF_PLUGIN_TIMEOUT_MS: "2000" } },
-  );
 });
 
 test("what a plugin prints goes to stderr, under its name and as plain text", async () => {

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { messageOf, Problem } from "../../base/errors.ts";
+import { seconds, within } from "../../base/waiting.ts";
 import { realPath } from "../../config/disk.ts";
 import type { Config } from "../../config/types.ts";
 import type { AfterWrite } from "../../tools/tool.ts";
@@ -10,7 +11,6 @@ import type { FormatterStatus } from "../controls.ts";
 import type { Extension } from "../extension.ts";
 import { handles } from "../languages.ts";
 import type { Programs } from "../programs.ts";
-import { seconds, within } from "../../base/waiting.ts";
 import { withFile } from "./command.ts";
 import { type Preset, PRESETS } from "./presets.ts";
 

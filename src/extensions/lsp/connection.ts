@@ -7,11 +7,11 @@ import {
   createMessageConnection,
   type MessageConnection,
 } from "vscode-jsonrpc/node";
-import { isObject } from "../../base/json.ts";
 import { Problem } from "../../base/errors.ts";
+import { isObject } from "../../base/json.ts";
 import { VERSION } from "../../base/version.ts";
-import type { Child } from "../child.ts";
 import { within } from "../../base/waiting.ts";
+import type { Child } from "../child.ts";
 import { uriOf } from "./uris.ts";
 
 export interface Launch {

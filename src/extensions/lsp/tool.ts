@@ -1,8 +1,9 @@
 import { messageOf, Problem } from "../../base/errors.ts";
-import { realPath, statOf } from "../../config/disk.ts";
+import { seconds, within } from "../../base/waiting.ts";
+import { statOf } from "../../config/disk.ts";
 import { fromRoot, locate, notFound } from "../../tools/locate.ts";
 import { defineTool, type Tool } from "../../tools/tool.ts";
-import { seconds, within } from "../../base/waiting.ts";
+import { realPath } from "../../workspace/files.ts";
 import type { Server } from "./server.ts";
 import { pathOf, uriOf } from "./uris.ts";
 
@@ -40,10 +41,10 @@ export const lspTool = (serversFor: (path: string) => Server[]): Tool =>
       },
       required: ["operation", "filePath"],
     },
-    async run({ operation, filePath, line, character, query = "" }, { guard, place, signal }) {
+    async run({ operation, filePath, line = 0, character = 0, query = "" }, { guard, place, signal }) {
       const path = locate(place, filePath);
       const placed = !operation.endsWith("Symbol");
-      if (placed && !(line! >= 1 && character! >= 1))
+      if (placed && (line < 1 || character < 1))
         throw new Problem(`${operation} needs line and character, each from 1.`);
       await guard.permit({
         permission: "lsp",
@@ -58,7 +59,7 @@ export const lspTool = (serversFor: (path: string) => Server[]): Tool =>
       if (!servers.length) throw new Problem(`No language server handles ${path}. Use grep and read instead.`);
 
       const textDocument = { uri: uriOf(real) };
-      const at = placed ? { textDocument, position: { line: line! - 1, character: character! - 1 } } : { textDocument };
+      const at = placed ? { textDocument, position: { line: line - 1, character: character - 1 } } : { textDocument };
       const stop = AbortSignal.any([signal, AbortSignal.timeout(LIMIT_MS)]);
       const answers = await Promise.allSettled(servers.map((server) => ask(server, operation, real, at, query, stop)));
       signal.throwIfAborted();

@@ -1,11 +1,12 @@
 // What an MCP server returns, as text and media for a model.
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import { Problem } from "../../base/errors.ts";
+import { MEGABYTE } from "../../base/io.ts";
 import type { Media } from "../../model/types.ts";
 import { isBinary, mediaType } from "../../workspace/content.ts";
 
 /** Of base64. The strictest provider refuses a larger image, and with it every later request of the session. */
-const MAX_MEDIA = 5 * 2 ** 20;
+const MAX_MEDIA = 5 * MEGABYTE;
 
 export interface Content {
   output: string;

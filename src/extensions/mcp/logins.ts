@@ -1,12 +1,12 @@
 // OAuth logins to MCP servers: a private file for each, so that two logins at once cannot lose either.
 import type { StoredOAuthClientInformation, StoredOAuthTokens } from "@modelcontextprotocol/client";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { replaceFile } from "../../base/io.ts";
 import { paths } from "../../base/paths.ts";
 import { keepSecret } from "../../base/secrets.ts";
 import type { McpServer } from "../../config/schema.ts";
 import { digest } from "../../config/trust.ts";
-import { writeAtomic } from "../../workspace/files.ts";
 
 const FOLDER = join(paths.data, "mcp-logins");
 
@@ -46,8 +46,7 @@ export function readLogin(name: string, url: string): Login {
 }
 
 export function saveLogin(name: string, url: string, login: Login): void {
-  mkdirSync(FOLDER, { recursive: true, mode: 0o700 });
-  writeAtomic(fileOf(name, url), JSON.stringify(kept(login)), { mode: 0o600 });
+  replaceFile(fileOf(name, url), JSON.stringify(kept(login)));
 }
 
 /** With no `url`, at every address. Returns whether there was one. */

@@ -1,7 +1,7 @@
 // The library refuses a whole reply for one slip in it, which would cost a server all its tools for the sake of one.
 import type { JSONRPCMessage } from "@modelcontextprotocol/client";
 import { isObject } from "../../base/json.ts";
-import { type Tree } from "../../config/tree.ts";
+import type { Tree } from "../../config/tree.ts";
 
 const CONTENT_TYPES: unknown[] = ["text", "image", "audio", "resource", "resource_link"];
 /** The protocol's own optional objects. A schema or a structured result is data, where a null means something. */

@@ -5,8 +5,8 @@ import { clip, plural } from "../../base/text.ts";
 import { checkArguments } from "../../tools/arguments.ts";
 import { type CallHooks, findTool } from "../../tools/run.ts";
 import { defineTool, type Tool } from "../../tools/tool.ts";
-import { CALL, SEARCH } from "./names.ts";
 import { instructionsOf } from "./instructions.ts";
+import { CALL, SEARCH } from "./names.ts";
 import { rank } from "./rank.ts";
 import type { McpTool } from "./tools.ts";
 

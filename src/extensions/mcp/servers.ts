@@ -2,6 +2,7 @@
 import { Problem } from "../../base/errors.ts";
 import { own } from "../../base/json.ts";
 import { keepSecret, mask } from "../../base/secrets.ts";
+import { within } from "../../base/waiting.ts";
 import { secretsOf } from "../../config/layer.ts";
 import type { McpServer } from "../../config/schema.ts";
 import { mentions } from "../../config/template.ts";
@@ -12,7 +13,6 @@ import type { Tool } from "../../tools/tool.ts";
 import type { McpResource, McpStatus } from "../controls.ts";
 import type { Hooks, OfferedCommand, PromptPart } from "../extension.ts";
 import type { Claim, Site } from "../site.ts";
-import { within } from "../../base/waiting.ts";
 import { hasResources } from "./catalogue.ts";
 import { instructionsOf } from "./instructions.ts";
 import { isLarge, searchAndCall } from "./on-demand.ts";

@@ -5,8 +5,9 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { Child } from "../child.ts";
+import { MEGABYTE } from "../../base/io.ts";
 import { within } from "../../base/waiting.ts";
+import { Child } from "../child.ts";
 
 const MAX_MESSAGE_MB = 32;
 
@@ -56,7 +57,7 @@ export class StdioTransport implements Transport {
     for await (const text of stdout.pipeThrough(new TextDecoderStream())) {
       const lines = text.split("\n");
       lines[0] = unended + lines[0];
-      if (lines[0].length > MAX_MESSAGE_MB * 2 ** 20)
+      if (lines[0].length > MAX_MESSAGE_MB * MEGABYTE)
         return this.fail(`it sent a message over the limit of ${MAX_MESSAGE_MB} MB`);
       unended = lines.pop()!;
       for (const line of lines) this.deliver(line);

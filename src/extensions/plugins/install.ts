@@ -3,9 +3,9 @@ import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync }
 import { join } from "node:path";
 import { Problem } from "../../base/errors.ts";
 import { paths } from "../../base/paths.ts";
+import { seconds, within } from "../../base/waiting.ts";
 import { realPath } from "../../config/disk.ts";
 import { Child } from "../child.ts";
-import { seconds, within } from "../../base/waiting.ts";
 import { type Entry, manifestOf } from "./modules.ts";
 
 const PLUGINS = join(paths.cache, "plugins");

@@ -2,8 +2,8 @@
 import { readFileSync } from "node:fs";
 import { basename, dirname, extname, isAbsolute, join, relative } from "node:path";
 import { Problem } from "../../base/errors.ts";
-import { scriptsIn } from "../../config/fingerprint.ts";
 import { statOf, Watch } from "../../config/disk.ts";
+import { scriptsIn } from "../../config/fingerprint.ts";
 import { ancestors } from "../../config/place.ts";
 import type { Config } from "../../config/types.ts";
 

@@ -1,9 +1,9 @@
 // One running plugin, and the one way in which its hooks are called.
 import * as v from "valibot";
-import { isObject } from "../../base/json.ts";
 import { messageOf, Problem } from "../../base/errors.ts";
-import { type Tree } from "../../config/tree.ts";
+import { isObject } from "../../base/json.ts";
 import { seconds, within } from "../../base/waiting.ts";
+import type { Tree } from "../../config/tree.ts";
 import type { Tenant } from "./contain.ts";
 
 /** For a plugin to load, and for most hooks. The other limits are multiples of it. */

@@ -1,7 +1,7 @@
 // `auth.loader` and `provider.models`. Each runs once, at load, and what it gives becomes the provider's settings.
 import * as v from "valibot";
-import { isObject, merge } from "../../base/json.ts";
 import { messageOf } from "../../base/errors.ts";
+import { isObject, merge } from "../../base/json.ts";
 import type { ModelSettings, ProviderSettings } from "../../config/schema.ts";
 import type { Config } from "../../config/types.ts";
 import { readLogins } from "../../model/logins.ts";

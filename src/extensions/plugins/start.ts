@@ -1,11 +1,11 @@
 // Starts and stops what one source holds. A directory may have several configs at once, and they share it.
 import { isAbsolute } from "node:path";
-import { isObject } from "../../base/json.ts";
 import { messageOf, Problem } from "../../base/errors.ts";
+import { isObject } from "../../base/json.ts";
 import type { Place } from "../../base/paths.ts";
-import { statOf } from "../../config/disk.ts";
-import { type Tree } from "../../config/tree.ts";
 import { within } from "../../base/waiting.ts";
+import { statOf } from "../../config/disk.ts";
+import type { Tree } from "../../config/tree.ts";
 import { SERVER_URL, Tenant } from "./contain.ts";
 import type { Host } from "./host.ts";
 import { type Entry, importEntry, localEntry, type Source, stemOf } from "./modules.ts";

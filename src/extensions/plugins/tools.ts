@@ -1,13 +1,13 @@
 // A plugin's or a file's tool definitions, as tools that take the one tool path.
 import * as v from "valibot";
 import type { ZodType } from "zod";
-import { isObject } from "../../base/json.ts";
 import { messageOf, Problem } from "../../base/errors.ts";
-import { type Tree } from "../../config/tree.ts";
+import { isObject } from "../../base/json.ts";
+import { seconds, within } from "../../base/waiting.ts";
+import type { Tree } from "../../config/tree.ts";
 import type { Media } from "../../model/types.ts";
 import type { Tool, ToolContext, ToolResult } from "../../tools/tool.ts";
 import { OWN_ASKS, plainName, wholeToolAccess } from "../foreign-tools.ts";
-import { seconds, within } from "../../base/waiting.ts";
 import { outside, type Tenant } from "./contain.ts";
 import { checked, copy, PATIENCE_MS, type Plugin } from "./plugin.ts";
 import { anyMap, Metadata } from "./shapes.ts";

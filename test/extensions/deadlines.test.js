@@ -1,5 +1,6 @@
 // Each of these has to sit out a time limit, so they wait side by side.
 import { expect, test } from "bun:test";
+import { expectReported, NEVER, plugin } from "../plugins/support.js";
 import { call } from "../support/model.js";
 import { world } from "../support/world.js";
 import { declaring, messagesTo, write } from "./lsp-support.js";
@@ -38,3 +39,19 @@ test.concurrent(
     expect(w.results()[1]).toContain("it closed its output");
   },
 );
+
+test.concurrent("a plugin that hangs is named and left behind", async () => {
+  await expectReported(
+    [
+      ["import.js", `await ${NEVER}; export default () => ({})`, "took over"],
+      ["init.js", plugin("", `await ${NEVER}`), "took over"],
+      ["hook.js", plugin(`"chat.params": () => ${NEVER}`), "now off"],
+      [
+        "parting.js",
+        plugin(`event: () => ${NEVER}, dispose: () => ${NEVER}`, "setInterval(() => {}, 1000)"),
+        "failed to stop",
+      ],
+    ],
+    { env: { SKIFF_PLUGIN_TIMEOUT_MS: "2000" } },
+  );
+});
