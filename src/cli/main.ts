@@ -47,6 +47,7 @@ async function dispatch(argv: string[]): Promise<number | void> {
   const entry = COMMANDS[name];
   if (!entry) {
     const askedForHelp = rest.includes("--help") || rest.includes("-h");
+    if (!askedForHelp && rest[0]) throw new Problem(`There is no \`skiff ${name} ${rest[0]}\`.\n${commandList(name)}`);
     (askedForHelp ? stdout : stderr).line(commandList(name));
     return askedForHelp ? 0 : 1;
   }

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { version } from "../../package.json";
 import { COMMANDS } from "../../src/cli/table.ts";
-import { KEY, world } from "../support/world.js";
+import { KEY, SKIFF, world } from "../support/world.js";
 
 test("every command has help, and it writes nothing", async () => {
   using w = world();
@@ -60,4 +60,12 @@ test("`help` works as a word, and flags may come before the command", async () =
   using w = world();
   expect(await w.skiff(["help", "run"])).toEqual(await w.skiff(["run", "--help"]));
   expect(await w.skiff(["--model", "lab/m", "--auto", "run", "hi"])).toMatchObject({ code: 0, stdout: "Done.\n" });
+});
+
+test("a schema or an export may come through a pipe", async () => {
+  using w = world({ script: ['{"n":1}'] });
+  const line = `"$0" run --schema <(echo '{"type":"object"}') go && "$0" export | XDG_DATA_HOME=$PWD "$0" import /dev/stdin`;
+  expect((await w.skiff(["-c", line, SKIFF], { bin: "bash" })).stdout).toMatch(/^\{"n":1\}\nImported session/);
+  const endless = await w.skiff(["-c", '"$0" run --schema <(yes) go', SKIFF], { bin: "bash" });
+  expect(endless).toMatchObject({ code: 1, stderr: expect.stringContaining("5 MB") });
 });

@@ -1,9 +1,10 @@
 import { messageOf, Problem } from "../../base/errors.ts";
 import { MEGABYTE } from "../../base/io.ts";
-import { readText, statOf } from "../../config/disk.ts";
+import { statOf } from "../../config/disk.ts";
 import { readExport } from "../../opencode/import.ts";
 import { Runtime } from "../../session/runtime.ts";
 import { defineCommand } from "../command.ts";
+import { readFileArgument } from "../file-argument.ts";
 import { stdout } from "../output.ts";
 
 const LARGEST_EXPORT = 512 * MEGABYTE;
@@ -19,7 +20,7 @@ export default defineCommand({
     const runtime = new Runtime();
     // Loading the project makes its keys known, so that any in the file are masked.
     await runtime.projects.get(process.cwd());
-    const text = readText(file!, LARGEST_EXPORT);
+    const text = await readFileArgument(file!, LARGEST_EXPORT);
     try {
       const { id } = runtime.create({ ...readExport(JSON.parse(text)), directory: process.cwd() });
       stdout.line(`Imported session: ${id}`);

@@ -41,6 +41,7 @@ const FLAGS = {
   thinking: { help: "Show the model's reasoning" },
   ...AUTOMATION_FLAGS,
   ...ATTACH_FLAGS,
+  standalone: { help: "Changes nothing: a run never needs a background service" },
   share: { help: "Not available: sharing is a hosted service of OpenCode" },
 } as const;
 

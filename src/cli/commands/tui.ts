@@ -18,6 +18,7 @@ export default defineCommand({
   words: "[project]",
   flags: {
     ...TUI_FLAGS,
+    mini: { aliases: ["standalone"], help: "Changes nothing: skiff always draws inline, and needs no service" },
     auto: {
       aliases: ["yolo", "dangerously-skip-permissions"],
       help: "Approve what rules would ask about; a deny still holds",

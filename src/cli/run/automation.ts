@@ -74,7 +74,7 @@ export class Automation {
   static async load(flags: AutomationFlags): Promise<Automation> {
     const made = new Automation(flags);
     const { schema, replay, trace } = flags;
-    if (schema !== undefined) made.prompt.format = { schema: (await import("./schema.ts")).readSchema(schema) };
+    if (schema !== undefined) made.prompt.format = { schema: await (await import("./schema.ts")).readSchema(schema) };
     if (replay !== undefined) made.replay = await (await import("../trace/replay.ts")).Replay.load(replay);
     if (trace !== undefined) made.recorder = new (await import("../trace/record.ts")).Recorder(trace);
     return made;

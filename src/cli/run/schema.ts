@@ -1,11 +1,11 @@
 // Reads the file that `--schema` names.
 import { Problem } from "../../base/errors.ts";
-import { readText } from "../../config/disk.ts";
 import { parseJsonc } from "../../config/jsonc.ts";
 import { requireUsableSchema } from "../../tools/schema-check.ts";
+import { readFileArgument } from "../file-argument.ts";
 
-export function readSchema(file: string): Record<string, unknown> {
-  const text = readText(file);
+export async function readSchema(file: string): Promise<Record<string, unknown>> {
+  const text = await readFileArgument(file);
   if (text.trim() === "true") return {};
   if (!/^\s*[{/]/.test(text))
     throw new Problem(
