@@ -1,6 +1,7 @@
 // One request, tried until it is answered: bounded retries first, then the fallback models.
 import { isRetryable, ModelError, type ModelFailure } from "../model/error.ts";
 import type { Delta, Model, ModelRequest, Reply } from "../model/types.ts";
+import { saysSomething } from "./transcript.ts";
 import type { Conversation } from "./turn.ts";
 
 const LONGEST_WAIT_MS = 60_000;
@@ -25,34 +26,41 @@ export interface Attempt {
   needsContent: boolean;
 }
 
+/** How it has gone with the model now in use. */
+interface Tally {
+  retries: number;
+  empties: number;
+}
+
 export async function send(talk: Conversation, attempt: Attempt): Promise<Reply> {
   talk.budget.admit(talk.model);
-  for (let [failures, sinceSwitch, empties] = [1, 0, 0]; ; failures++, sinceSwitch++) {
+  let tally: Tally = { retries: 0, empties: 0 };
+  for (let failures = 1; ; failures++) {
     const result = await tryOnce(talk, attempt);
     if ("blocks" in result) return result;
-    const failure = result;
-    const again = failure === EMPTY ? ++empties <= RETRIES_WHEN_EMPTY : isRetryable(failure.kind);
-    const wait = again ? waitAfter(failure, sinceSwitch, talk.model) : undefined;
-    const fallback =
-      wait === undefined || sinceSwitch >= RETRIES_BEFORE_FALLBACK ? await nextModel(talk, failure) : undefined;
-    if (wait === undefined && !fallback) throw new ModelError(failure);
-    const pause = fallback ? 0 : wait!;
+    const error = result;
+    if (error === EMPTY) tally.empties++;
+    const wait = waitAfter(error, tally, talk.model);
+    const givingUp = wait === undefined || tally.retries >= RETRIES_BEFORE_FALLBACK;
+    const fallback = givingUp ? await nextModel(talk, error) : undefined;
+    const pause = fallback ? 0 : wait;
+    if (pause === undefined) throw new ModelError(error);
+    tally.retries++;
     if (fallback) {
-      [talk.model, sinceSwitch, empties] = [fallback, -1, 0];
+      talk.model = fallback;
       talk.budget.requirePrices(fallback);
+      tally = { retries: 0, empties: 0 };
     }
-    talk.show({
-      type: "retry",
-      id: attempt.id,
-      attempt: failures,
-      at: Date.now() + pause,
-      error: failure,
-      model: fallback?.ref,
-    });
+    const at = Date.now() + pause;
+    talk.show({ type: "retry", id: attempt.id, attempt: failures, at, error, model: fallback?.ref });
     attempt.onRetry?.();
-    const timers = await import("node:timers/promises");
-    await timers.setTimeout(pause, undefined, { signal: talk.signal }).catch(() => talk.signal.throwIfAborted());
+    await sleep(pause, talk.signal);
   }
+}
+
+async function sleep(ms: number, signal: AbortSignal): Promise<void> {
+  const timers = await import("node:timers/promises");
+  await timers.setTimeout(ms, undefined, { signal }).catch(() => signal.throwIfAborted());
 }
 
 async function tryOnce(talk: Conversation, attempt: Attempt): Promise<Reply | ModelFailure> {
@@ -60,7 +68,7 @@ async function tryOnce(talk: Conversation, attempt: Attempt): Promise<Reply | Mo
   try {
     const reply = await talk.model.send(await attempt.request(talk.model), (delta) => attempt.onDelta(delta));
     talk.budget.spend(reply.cost);
-    const empty = !reply.blocks.some((block) => block.type === "call" || (block.type === "text" && block.text.trim()));
+    const empty = !reply.blocks.some(saysSomething);
     if (empty && attempt.needsContent && reply.finish !== "content-filter" && reply.finish !== "length") return EMPTY;
     proven.add(talk.model);
     return reply;
@@ -71,7 +79,10 @@ async function tryOnce(talk: Conversation, attempt: Attempt): Promise<Reply | Mo
   }
 }
 
-function waitAfter({ retryAfterMs = 0 }: ModelFailure, retries: number, model: Model): number | undefined {
+/** In milliseconds, or undefined if this model is not to be tried again. */
+function waitAfter(failure: ModelFailure, { retries, empties }: Tally, model: Model): number | undefined {
+  const { kind, retryAfterMs = 0 } = failure;
+  if (failure === EMPTY ? empties > RETRIES_WHEN_EMPTY : !isRetryable(kind)) return undefined;
   const usual = (proven.has(model) ? WAITS_PROVEN : WAITS_UNPROVEN)[retries];
   if (usual === undefined || retryAfterMs > LONGEST_WAIT_MS) return undefined;
   // The spread keeps runs that failed together from coming back together.

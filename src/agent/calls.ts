@@ -10,7 +10,6 @@ const CUT =
 /** Runs a reply's calls: neighbours that may run together do, and all else keeps its order. */
 export async function runCalls(turn: Turn, step: Step): Promise<void> {
   const calls = callsOf(step.blocks);
-  const together = (call: Call | undefined) => call !== undefined && findTool(turn.tools, call.name)?.concurrent;
   const run = async (call: Call) => {
     // A cut can leave arguments that parse, as when none of them had come yet.
     const cut = step.finish === "length" && call === calls.at(-1);
@@ -19,15 +18,28 @@ export async function runCalls(turn: Turn, step: Step): Promise<void> {
     turn.record({ type: "call.ended", id: step.id, callID: call.id, outcome });
     return outcome;
   };
-  for (let at = 0; at < calls.length;) {
+  for (const batch of inBatches(turn, calls)) {
     turn.signal.throwIfAborted();
-    const batch = [calls[at++]!];
-    while (together(batch[0]) && together(calls[at])) batch.push(calls[at++]!);
     const outcomes = await Promise.all(batch.map(run));
     turn.signal.throwIfAborted();
     if (outcomes.some(({ endsRun }) => endsRun)) throw new Stop("declined", "The user turned down a request.");
   }
 }
+
+function inBatches({ tools }: Turn, calls: Call[]): Call[][] {
+  const concurrent = ({ name }: Call) => findTool(tools, name)?.concurrent;
+  const batches: Call[][] = [];
+  for (const call of calls) {
+    const last = batches.at(-1);
+    if (last && concurrent(last[0]!) && concurrent(call)) last.push(call);
+    else batches.push([call]);
+  }
+  return batches;
+}
+
+/** The calls of a whole reply that have no result yet. Those of a partial reply were never made. */
+export const unansweredCalls = ({ finish, blocks, outcomes }: Step): Call[] =>
+  finish ? callsOf(blocks).filter(({ id }) => !outcomes[id]) : [];
 
 /** Why a call has no result of its own. */
 export function unfinished(started: boolean, cause: string) {

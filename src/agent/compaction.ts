@@ -53,13 +53,17 @@ export async function compact(talk: Conversation, reason: Compaction["reason"], 
   const keepFrom = transcript.entries[keepAt]?.id;
   const carried = carry(transcript, keepAt, charsFor(Math.min(Math.max(room / 8, 500), 4000)));
 
-  talk.record({ type: "compaction.started", id, reason, agent: talk.agent.name, model: talk.model.ref });
+  const model = await talk.summarizer();
+  const writer = model ? { ...talk, model, fallbacks: [...talk.fallbacks] } : talk;
+  const readable = Math.min(room, usableTokens(writer) * scale);
+
+  talk.record({ type: "compaction.started", id, reason, agent: talk.agent.name, model: writer.model.ref });
   if (!transcript.entries.some(({ type }) => type === "prompt" || type === "step" || type === "shell")) {
     const error = { kind: "internal", message: "There is nothing to compact yet." } as const;
     return talk.record({ type: "compaction.ended", id, summary: "", usage: NO_USAGE, cost: 0, error });
   }
   try {
-    const { blocks, usage, cost } = await summarize(talk, id, charsFor(room * 0.6));
+    const { blocks, usage, cost } = await summarize(writer, id, charsFor(readable * 0.6));
     // A model may say nothing, or spend its whole reply on reasoning. Excerpts are then better than a blank.
     const summary = textOf(blocks).trim() || digest(transcript, charsFor(Math.min(room / 8, 4000)));
     talk.record({ type: "compaction.ended", id, summary, carried, keepFrom, usage, cost });

@@ -1,6 +1,14 @@
 // The one place where stored entries become messages for a model.
-import type { Block, CallResult, Media, Message, Text } from "../model/types.ts";
-import { callsOf, type Compaction, type Entry, type Part, type Step, type Transcript } from "./transcript.ts";
+import type { CallResult, Media, Message, Text } from "../model/types.ts";
+import {
+  callsOf,
+  type Compaction,
+  type Entry,
+  type Part,
+  saysSomething,
+  type Step,
+  type Transcript,
+} from "./transcript.ts";
 
 export const CONTINUE =
   "Your reply was cut off by the output limit. Go on from the exact point where it stopped, repeating nothing.";
@@ -98,8 +106,7 @@ function messagesOf(entry: Entry, pruned: boolean): Message[] {
 }
 
 function stepMessages(step: Step, pruned: boolean): Message[] {
-  const isSaid = (block: Block) => block.type === "call" || (block.type === "text" && block.text.trim() !== "");
-  const replies = (step.pieces ?? [step.blocks]).filter((blocks) => blocks.some(isSaid));
+  const replies = (step.pieces ?? [step.blocks]).filter((blocks) => blocks.some(saysSomething));
   const messages = replies.flatMap((blocks, at): Message[] => [
     ...(at ? [said(CONTINUE)] : []),
     { role: "assistant", model: step.model, blocks },

@@ -4,9 +4,6 @@ import { callsOf, type Step } from "./transcript.ts";
 const WARN_AT = 3;
 const ASK_AT = 6;
 
-export const REPEAT_WARNING =
-  "You have made the same calls several times and got the same results. Doing so again will not help: change your approach, or stop and say what blocks you.";
-
 /** Notices steps that bring nothing new: calls and results that the turn has had before, in whatever order. */
 export class Repeats {
   private readonly known = new Set<number | bigint>();

@@ -9,20 +9,23 @@ import { outputRoom } from "./window.ts";
 
 const CONTINUATIONS = 3;
 
+const callIDsByTurn = new WeakMap<Turn, Set<string>>();
+
 export interface Asking {
   /** Whether the reply follows a prompt, so that an empty one is a failure. */
   first: boolean;
   toolChoice: ModelRequest["toolChoice"];
-  /** The call ids used so far. Some servers number calls from 0 in every reply. */
-  callIDs: Set<string>;
 }
 
-export async function getReply(turn: Turn, step: Step, { first, toolChoice, callIDs }: Asking): Promise<void> {
+export async function getReply(turn: Turn, step: Step, { first, toolChoice }: Asking): Promise<void> {
   const { id } = step;
   const system = await turn.system();
   const messages = history(turn.transcript);
   const pieces: Block[][] = [];
-  let [joined, usage, cost] = [[] as Block[], NO_USAGE, 0];
+  const callIDs = usedCallIDs(turn);
+  let joined: Block[] = [];
+  let usage = NO_USAGE;
+  let cost = 0;
 
   const uniqueID = (callID: string) => (callIDs.has(callID) ? `${callID.slice(0, 24)}_${id.slice(-8)}` : callID);
   const show = (delta: Delta) => turn.show({ type: "step.delta", id, delta });
@@ -37,7 +40,7 @@ export async function getReply(turn: Turn, step: Step, { first, toolChoice, call
   };
 
   for (;;) {
-    const place = placesAfter(joined);
+    let place = placesAfter(joined);
     const reply = await send(turn, {
       id,
       request,
@@ -54,15 +57,18 @@ export async function getReply(turn: Turn, step: Step, { first, toolChoice, call
         });
       },
       onRetry() {
-        place.reset();
-        joined.forEach((block, index) => block.type !== "call" && show({ index, type: block.type, text: block.text }));
+        place = placesAfter(joined);
+        for (const [index, block] of joined.entries())
+          if (block.type !== "call") show({ index, type: block.type, text: block.text });
       },
     });
     const blocks = reply.blocks.map((block) =>
       block.type === "call" ? { ...repairCall(turn.tools, block), id: uniqueID(block.id) } : block,
     );
     pieces.push(blocks);
-    [joined, usage, cost] = [join(joined, blocks), addUsage(usage, reply.usage), cost + reply.cost];
+    joined = join(joined, blocks);
+    usage = addUsage(usage, reply.usage);
+    cost += reply.cost;
 
     const continuable = reply.finish === "length" && !callsOf(blocks).length && textOf(blocks).trim();
     if (continuable && pieces.length <= CONTINUATIONS) {
@@ -83,6 +89,14 @@ export async function getReply(turn: Turn, step: Step, { first, toolChoice, call
   }
 }
 
+/** Some servers number calls from 0 in every reply, so the ids in a transcript are gathered once a turn. */
+function usedCallIDs(turn: Turn): Set<string> {
+  return callIDsByTurn.getOrInsertComputed(turn, ({ transcript }) => {
+    const steps = transcript.entries.filter((entry) => entry.type === "step");
+    return new Set(steps.flatMap(({ outcomes }) => Object.keys(outcomes)));
+  });
+}
+
 const continuation = (model: Model, blocks: Block[]): Message[] => [
   { role: "assistant", model: model.ref, blocks },
   { role: "user", parts: [{ type: "text", text: CONTINUE }] },
@@ -95,13 +109,12 @@ const continuation = (model: Model, blocks: Block[]): Message[] => [
 function placesAfter(earlier: Block[]) {
   const calls = new Map<number, number>();
   const lastText = earlier.findLastIndex(({ type }) => type === "text");
-  const place = (index: number, type: Block["type"]): number | undefined => {
+  return (index: number, type: Block["type"]): number | undefined => {
     if (!earlier.length) return index;
     if (type !== "call") return type === "text" ? lastText : undefined;
     if (!calls.has(index)) calls.set(index, earlier.length + calls.size);
     return calls.get(index);
   };
-  return Object.assign(place, { reset: () => calls.clear() });
 }
 
 function join(earlier: Block[], blocks: Block[]): Block[] {

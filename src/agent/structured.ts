@@ -4,9 +4,12 @@ import { Stop } from "./failure.ts";
 import { callsOf, type Step, textOf } from "./transcript.ts";
 import type { Turn } from "./turn.ts";
 
+/** A fence that starts a line, with any language's name, or one that ends the whole text. */
+const FENCE = /^[ \t]*```\w*|```\s*$(?![^])/m;
+
 /** The inside of a text's only code block, whatever is said around it. JSON itself has no line that starts with a fence. */
 function unfenced(text: string): string {
-  const pieces = text.split(/^[ \t]*```\w*|```\s*$(?![^])/m);
+  const pieces = text.split(FENCE);
   return pieces.length === 3 ? pieces[1]! : text;
 }
 

@@ -115,7 +115,7 @@ export interface UserCommand {
 export type RunOutcome = "succeeded" | "failed" | "interrupted";
 
 /** Marks that front ends show and the model never sees. */
-export type Mark = { id: string; time: number } & (
+type Mark = { id: string; time: number } & (
   | { type: "idle"; outcome: RunOutcome; error?: Failure }
   | { type: "agent-switched"; agent: string; previous?: string }
   | { type: "model-switched"; model: ModelRef; previous?: ModelRef }
@@ -176,6 +176,10 @@ export const cacheShare = (u: Usage): number => u.cacheRead / (u.input + u.cache
 
 export const callsOf = <B extends Block>(blocks: B[]) =>
   blocks.filter((block): block is B & { type: "call" } => block.type === "call");
+
+/** Whether a block is more than reasoning or blank text. */
+export const saysSomething = (block: Block): boolean =>
+  block.type === "call" || (block.type === "text" && block.text.trim() !== "");
 
 /** The text among a prompt's parts or a reply's blocks. */
 export const textOf = (items: (Part | Block)[]): string =>

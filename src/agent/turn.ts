@@ -15,6 +15,8 @@ export interface Conversation {
   model: Model;
   /** Those not yet used, in order. Each gives undefined if it cannot be used. */
   fallbacks: (() => Promise<Model | undefined>)[];
+  /** The model that config names for summaries, if it can be used. */
+  summarizer(): Promise<Model | undefined>;
   /** Kept up to date by `record` and `show`. */
   transcript: Readonly<Transcript>;
   compaction: NonNullable<Settings["compaction"]>;

@@ -8,6 +8,8 @@ import { Problem } from "../base/errors.ts";
 import type { Media, Usage } from "../model/types.ts";
 import type { NewSession } from "../session/runtime.ts";
 
+/** Within what a date can hold. */
+const moment = v.pipe(number(), v.minValue(-8e15), v.maxValue(8e15));
 const count = v.fallback(number(), 0);
 const record = optional(v.record(string(), v.unknown()), {});
 const span = optional(object({ start: optional(number()), end: optional(number()) }), {});
@@ -41,7 +43,7 @@ const WirePart = object({
 const common = {
   id: string(),
   agent: optional(string(), "build"),
-  time: object({ created: number(), completed: optional(number()) }),
+  time: object({ created: moment, completed: optional(moment) }),
 };
 const ref = { providerID: string(), modelID: string(), variant: optional(string()) };
 const tokens = object({
@@ -77,7 +79,7 @@ const Export = object({
     id: v.pipe(string(), v.regex(/^ses_[\w-]+$/, "Expected a session id")),
     title: optional(string()),
     permission: optional(array(Rule), []),
-    time: optional(object({ created: number() })),
+    time: optional(object({ created: moment })),
   }),
   messages: array(Message),
 });

@@ -77,12 +77,7 @@ export class Asks {
   answer(id: string, answer: Answer): void {
     const ask = this.log.state.asks.find((open) => open.id === id);
     if (!ask || !this.waiting.has(id)) throw new Problem(`Request ${id} is not waiting for an answer.`, "not-found");
-    if (
-      answer.type === "cancelled" ||
-      (answer.type !== "reject" && (answer.type === "answers") !== (ask.type === "question"))
-    ) {
-      throw new Problem(`A ${ask.type} request cannot be answered with "${answer.type}".`);
-    }
+    if (!fits(answer, ask)) throw new Problem(`A ${ask.type} request cannot be answered with "${answer.type}".`);
     this.settle(id, answer);
     // A bare "no" stops the run, so the rest would be asked in vain.
     if (answer.type === "reject" && !answer.message)
@@ -106,6 +101,12 @@ export class Asks {
     this.waiting.delete(id);
     waiter.settle(answer);
   }
+}
+
+function fits(answer: Answer, ask: Ask): boolean {
+  if (answer.type === "reject") return true;
+  if (ask.type === "question") return answer.type === "answers";
+  return answer.type === "once" || answer.type === "always";
 }
 
 function rejection(what: string, message: string | undefined, { goOnAfterNo }: Asker): Refusal {

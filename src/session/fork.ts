@@ -27,11 +27,9 @@ export function fork(source: Session, before?: string): Session {
     : undefined;
   // A whole copy starts its requests as the source does, so the provider's cache serves it.
   const history = { entries, fork: point, system: cut === state.entries.length ? state.system : undefined };
-  const [, stem, count = 0] = /^(.*?)(?: \(fork #(\d+)\))?$/s.exec(title)!;
-  const named = title && `${stem} (fork #${Number(count) + 1})`;
   return source.runtime.create({
     directory: place.directory,
-    title: named,
+    title: title && forkTitle(title),
     parentID,
     agent,
     model,
@@ -40,4 +38,9 @@ export function fork(source: Session, before?: string): Session {
     instructions,
     history,
   });
+}
+
+function forkTitle(title: string): string {
+  const [, stem = title, count = 0] = /^(.*) \(fork #(\d+)\)$/s.exec(title) ?? [];
+  return `${stem} (fork #${Number(count) + 1})`;
 }

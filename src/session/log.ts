@@ -30,18 +30,15 @@ export class Log {
 
   /** Stores a new session, with any history that it starts from, all or nothing. */
   static create(store: Store, announce: Listener, created: Created, history: Fact[] = []): Log {
-    const [sessionID, time] = [created.id, Date.now()];
-    const [first, rest] = [toRow(created, 0, time), history.map((fact, at) => toRow(fact, at + 1, time))];
+    const sessionID = created.id;
+    const time = Date.now();
+    const first = toRow(created, 0, time);
+    const rest = history.map((fact, at) => toRow(fact, at + 1, time));
     const event = { ...first.fact, sessionID, time, seq: 0 };
     const state = initialState(event);
     for (const { fact, row } of rest) apply(state, { ...fact, sessionID, time, seq: row.seq });
-    store.together(() => {
-      store.append(
-        sessionID,
-        [first, ...rest].map(({ row }) => row),
-      );
-      store.index(state.info);
-    });
+    const rows = [first, ...rest].map(({ row }) => row);
+    store.create(state.info, rows);
     announce(event, state);
     return new Log(store, announce, state);
   }
@@ -57,7 +54,7 @@ export class Log {
     const { fact, row } = toRow(given, state.seq, Date.now());
     const event = { ...fact, sessionID, time: row.time, seq: row.seq };
     const before = state.info;
-    this.store.append(sessionID, [row]);
+    this.store.append(sessionID, row);
     apply(state, event);
     this.announce(event, state);
     // Totals change with every step, and the index can wait for them until the run ends.
@@ -91,8 +88,12 @@ export class Log {
   }
 }
 
-function replay(store: Store, id: string): SessionState | undefined {
+/** The state that a session's stored facts give, or its first `count`. */
+export function replay(store: Store, id: string, count = Infinity): SessionState | undefined {
   let state: SessionState | undefined;
-  store.read(id, 0, (event) => (event.type === "created" ? (state = initialState(event)) : apply(state!, event)));
+  store.read(id, 0, (event) => {
+    if (event.type === "created") state = initialState(event);
+    else if (event.seq! < count) apply(state!, event);
+  });
   return state;
 }

@@ -46,7 +46,8 @@ export function redo(session: Session): Promise<Restored> {
 export function revertTo(session: Session, entryID: string, files = true): Promise<Restored> {
   return session.exclusively(async () => {
     const { state } = session;
-    const [at, results] = [indexOf(state, entryID), [] as Restored[]];
+    const at = indexOf(state, entryID);
+    const results: Restored[] = [];
     while (standingEntries(state).length <= at) results.push(await lift(session));
     return merged([...results, await stage(session, entryID, files)]);
   });

@@ -1,6 +1,6 @@
 // The commands that a front end can give one session. What follows from them comes as events.
 import { Stop } from "../agent/failure.ts";
-import type { Entry, Part } from "../agent/transcript.ts";
+import type { Entry } from "../agent/transcript.ts";
 import { Problem } from "../base/errors.ts";
 import { newID } from "../base/ids.ts";
 import { findPlace } from "../config/place.ts";
@@ -10,13 +10,15 @@ import { Asks } from "./asks.ts";
 import { agentNamed } from "./choice.ts";
 import type { Answer, Delivery, Input, PromptInput, RunResult, Setup, Work } from "./events.ts";
 import type { Log } from "./log.ts";
-import { closingFacts, otherOwner } from "./owner.ts";
+import { otherOwner } from "./owner.ts";
 import type { Project } from "./projects.ts";
+import { checkPromptSize } from "./prompt-size.ts";
+import { closingFacts } from "./run/closing.ts";
 import { Run, type Supervision } from "./run/run.ts";
 import type { Runtime } from "./runtime.ts";
 import type { SessionState } from "./state.ts";
 
-export const PROMPT_LIMIT = 32 * 2 ** 20;
+export { PROMPT_LIMIT } from "./prompt-size.ts";
 
 export interface Admission {
   /** Chosen by a host. One that was used before adds nothing. */
@@ -81,7 +83,7 @@ export class Session {
 
   /** Stores a prompt and, unless told not to, starts a run. An unknown agent or command is refused here. */
   async prompt(prompt: Omit<PromptInput, "type">, admission?: Admission): Promise<Input> {
-    checkSize(prompt.parts);
+    checkPromptSize(prompt);
     const project = await this.project();
     if (prompt.agent) agentNamed(project.config, prompt.agent);
     if (prompt.command) await (await import("./commands.ts")).commandNamed(project, prompt.command.name);
@@ -213,15 +215,4 @@ export class Session {
   private holderOf(id: string): Input | Entry | undefined {
     return this.state.inbox.find((input) => input.id === id) ?? this.state.entries.findLast((entry) => entry.id === id);
   }
-}
-
-function checkSize(parts: Part[]): void {
-  const bytes = parts.reduce(
-    (sum, part) => sum + (part.type === "media" ? part.data.length * 0.75 : Buffer.byteLength(part.text)),
-    0,
-  );
-  if (bytes > PROMPT_LIMIT)
-    throw new Problem(
-      "The prompt and its attachments are over the limit of 32 MB. Name the file instead, and let the agent read it.",
-    );
 }

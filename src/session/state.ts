@@ -60,10 +60,7 @@ export const lastStep = ({ entries }: Transcript): Step | undefined =>
 
 /** The entries that no staged revert has set aside. */
 export function standingEntries({ entries, info }: SessionState): Entry[] {
-  return info.revertedFrom
-    ? entries.slice(
-        0,
-        entries.findLastIndex(({ id }) => id === info.revertedFrom),
-      )
-    : entries;
+  if (!info.revertedFrom) return entries;
+  const cut = entries.findLastIndex(({ id }) => id === info.revertedFrom);
+  return entries.slice(0, cut);
 }

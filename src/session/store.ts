@@ -6,7 +6,7 @@ import { codeOf, messageOf, Problem } from "../base/errors.ts";
 import type { Fact, SessionEvent } from "./events.ts";
 import type { SessionInfo } from "./state.ts";
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 
 const PATIENCE_MS = 30_000;
 
@@ -45,22 +45,28 @@ export interface Row {
   data: string;
 }
 
+type Value = string | number | null;
+
 export class Store {
   readonly db: Database;
-  private readonly atomically: (work: () => void) => void;
 
   constructor(private readonly path: string) {
     this.db = this.explained(() => open(path));
-    const transaction = this.db.transaction((work: () => void) => work());
-    this.atomically = (work) => this.explained(() => transaction.immediate(work));
   }
 
-  /** Adds facts to a log, all or none. Their places must be free, which is how two writers find each other out. */
-  append(sessionID: string, rows: Row[]): void {
-    const insert = this.db.query("INSERT INTO facts VALUES (?, ?, ?, ?, ?)");
-    const write = () => rows.forEach(({ seq, time, type, data }) => insert.run(sessionID, seq, time, type, data));
-    if (rows.length === 1) this.explained(write);
-    else this.atomically(write);
+  /** Stores a new session and its first facts, all or none. */
+  create(info: SessionInfo, rows: Row[]): void {
+    this.atomically(() => {
+      for (const row of rows) this.append(info.id, row);
+      this.index(info);
+    });
+  }
+
+  /** Adds a fact to a log. Its place must be free, which is how two writers find each other out. */
+  append(sessionID: string, { seq, time, type, data }: Row): void {
+    this.explained(() =>
+      this.db.query("INSERT INTO facts VALUES (?, ?, ?, ?, ?)").run(sessionID, seq, time, type, data),
+    );
   }
 
   index(info: SessionInfo): void {
@@ -69,11 +75,6 @@ export class Store {
     this.explained(() =>
       this.db.query(upsert).run(info.id, info.parentID ?? null, info.place.root, info.updated, JSON.stringify(info)),
     );
-  }
-
-  /** Makes several writes one. */
-  together(work: () => void): void {
-    this.atomically(work);
   }
 
   /** A session's facts from place `from` on. */
@@ -87,39 +88,38 @@ export class Store {
     });
   }
 
+  /** A session's facts of some types, in order. The others, which hold nearly all of a log's bytes, are not read. */
+  factsOf<T extends Fact["type"]>(sessionID: string, ...types: T[]): Extract<Fact, { type: T }>[] {
+    const select = this.db.query<Pick<Row, "data">, [string, string]>(
+      "SELECT data FROM facts WHERE session = ? AND type IN (SELECT value FROM json_each(?)) ORDER BY seq",
+    );
+    const rows = this.explained(() => select.all(sessionID, JSON.stringify(types)));
+    return rows.map(({ data }) => JSON.parse(data) as Extract<Fact, { type: T }>);
+  }
+
   info(id: string): SessionInfo | undefined {
     return this.infos("WHERE id = ?", [id])[0];
   }
 
   /** Newest first. */
-  list({
-    parentID,
-    root,
-    directory,
-    search,
-    archived,
-    since,
-    after,
-    oldestFirst,
-    limit = -1,
-  }: SessionQuery): SessionInfo[] {
-    const filters: [unknown, string, ...(string | number | null | undefined)[]][] = [
-      [parentID, "parent IS ?", parentID],
-      [root, "root = ?", root],
-      [directory, "info ->> '$.place.directory' = ?", directory],
-      [search, "instr(lower(info ->> 'title'), lower(?))", search],
-      [archived, "(ifnull(info ->> 'archived', 0) > 0) = ?", Number(archived)],
-      [since, "updated >= ?", since],
-      [after, `(updated, ?) ${oldestFirst ? ">" : "<"} (?, id)`, after?.id, after?.updated],
-    ];
-    const used = filters.filter(([given]) => given !== undefined);
-    const where = ["true", ...used.map(([, test]) => test)].join(" AND ");
+  list(query: SessionQuery): SessionInfo[] {
+    const { parentID, root, directory, search, archived, since, after, oldestFirst, limit = -1 } = query;
+    const tests = ["true"];
+    const values: Value[] = [];
+    const where = (test: string, ...given: Value[]) => {
+      tests.push(test);
+      values.push(...given);
+    };
+    if (parentID !== undefined) where("parent IS ?", parentID);
+    if (root !== undefined) where("root = ?", root);
+    if (directory !== undefined) where("info ->> '$.place.directory' = ?", directory);
+    if (search !== undefined) where("instr(lower(info ->> 'title'), lower(?))", search);
+    if (archived !== undefined) where("(ifnull(info ->> 'archived', 0) > 0) = ?", Number(archived));
+    if (since !== undefined) where("updated >= ?", since);
+    if (after) where(`(updated, ?) ${oldestFirst ? ">" : "<"} (?, id)`, after.id, after.updated);
     // Session ids sort newest first.
     const order = oldestFirst ? "updated, id DESC" : "updated DESC, id";
-    return this.infos(`WHERE ${where} ORDER BY ${order} LIMIT ?`, [
-      ...used.flatMap(([, , ...values]) => values),
-      limit,
-    ]);
+    return this.infos(`WHERE ${tests.join(" AND ")} ORDER BY ${order} LIMIT ?`, [...values, limit]);
   }
 
   count(): number {
@@ -133,11 +133,15 @@ export class Store {
     });
   }
 
-  private infos(clauses: string, values: (string | number | null | undefined)[]): SessionInfo[] {
+  private infos(clauses: string, values: Value[]): SessionInfo[] {
     const rows = this.explained(() =>
-      this.db.query<{ info: string }, never[]>(`SELECT info FROM sessions ${clauses}`).all(...(values as never[])),
+      this.db.query<{ info: string }, Value[]>(`SELECT info FROM sessions ${clauses}`).all(...values),
     );
     return rows.map(({ info }) => JSON.parse(info) as SessionInfo);
+  }
+
+  private atomically(work: () => void): void {
+    this.explained(() => this.db.transaction(work).immediate());
   }
 
   private explained<T>(work: () => T): T {
@@ -186,10 +190,12 @@ function explain(error: unknown, path: string): unknown {
   if (!code) return error;
   if (code.startsWith("SQLITE_CONSTRAINT"))
     return new Problem("Another skiff process has just changed this session. Try again.", "busy");
-  const advice = /FULL|ENOSPC|EDQUOT|EFBIG|IOERR/.test(code)
-    ? "The disk may be full: free some space, then go on with --continue. What was stored before is intact."
-    : /CORRUPT|NOTADB/.test(code)
-      ? "The file is damaged: move it away to start a new one."
-      : "Check that its folder is writable, or set XDG_DATA_HOME to one that is.";
-  return new Problem(`Cannot use the session store ${path}: ${messageOf(error)}. ${advice}`, "storage");
+  return new Problem(`Cannot use the session store ${path}: ${messageOf(error)}. ${adviceFor(code)}`, "storage");
+}
+
+function adviceFor(code: string): string {
+  if (/FULL|ENOSPC|EDQUOT|EFBIG|IOERR/.test(code))
+    return "The disk may be full: free some space, then go on with --continue. What was stored before is intact.";
+  if (/CORRUPT|NOTADB/.test(code)) return "The file is damaged: move it away to start a new one.";
+  return "Check that its folder is writable, or set XDG_DATA_HOME to one that is.";
 }

@@ -76,9 +76,14 @@ async function listingOf(directory: string): Promise<Listing> {
   // Listing a huge tree competes with typing, so that is done less often.
   if (cached.listing && Date.now() - cached.made < Math.max(FRESH_MS, cached.listing.paths.length / 3))
     return cached.listing;
-  const next = (cached.next = list(directory)
-    .then((listing) => Object.assign(cached, { listing, made: Date.now() }).listing)
-    .finally(() => (cached.next = undefined)));
+  const next = list(directory)
+    .then((listing) => {
+      cached.listing = listing;
+      cached.made = Date.now();
+      return listing;
+    })
+    .finally(() => (cached.next = undefined));
+  cached.next = next;
   const old = cached.listing;
   return old ? ((await within(PATIENCE_MS, next)) ?? old) : next;
 }
@@ -87,8 +92,11 @@ async function list(directory: string): Promise<Listing> {
   const files = await listFiles(directory, { limit: MOST_FILES });
   const folders = new Set<string>();
   for (const file of files) {
-    for (let end = file.lastIndexOf("/"); end > 0; end = file.lastIndexOf("/", end - 1))
-      if (folders.size === folders.add(file.slice(0, end + 1)).size) break;
+    for (let end = file.lastIndexOf("/"); end > 0; end = file.lastIndexOf("/", end - 1)) {
+      const folder = file.slice(0, end + 1);
+      if (folders.has(folder)) break;
+      folders.add(folder);
+    }
   }
   const byWeight: string[][] = [];
   for (const path of [...files, ...folders]) (byWeight[weight(path)] ??= []).push(path);

@@ -117,3 +117,18 @@ test("a request too long to carry whole keeps its end as well as its start", asy
   await w.run([`START-MARK ${"log line ".repeat(1000)} END-MARK`]);
   expect(userText(w.turns().at(-1))).toMatch(/<current-request>\nSTART-MARK[^]*END-MARK\n/);
 });
+
+test.each([
+  ["lab/small", "small"],
+  ["lab/missing", "m"],
+])("with agent.compaction.model set to %s, summaries go to %s and the work stays put", async (model, asked) => {
+  using w = world({ script: longTask(30_000) });
+  w.put("~/.config/opencode/skiff.json", {
+    provider: { lab: { models: { small: {} } } },
+    agent: { compaction: { model } },
+  });
+  const { code, stderr } = await w.run(["TASK-MARK"]);
+  expect([code, stderr.includes("cannot be used")]).toEqual([0, asked === "m"]);
+  expect(new Set(summaries(w).map(({ body }) => body.model))).toEqual(new Set([asked]));
+  expect(new Set(w.turns().map((body) => body.model))).toEqual(new Set(["m"]));
+});

@@ -6,6 +6,7 @@ import type { ModelRef } from "../../model/types.ts";
 import { agentNamed, chooseModel } from "../../session/choice.ts";
 import type { PromptInput } from "../../session/events.ts";
 import type { Project } from "../../session/projects.ts";
+import { gatherParts } from "../../session/prompt-size.ts";
 import type { Session } from "../../session/session.ts";
 import { Fields, idOf } from "../input.ts";
 import { agentMention } from "../mentions.ts";
@@ -99,8 +100,7 @@ export async function promptOf(session: Session, wish: Wish): Promise<Omit<Promp
   if (format?.type === "json_schema")
     (await import("../../tools/schema-check.ts")).requireUsableSchema(format.schema, "The schema");
   const model = await checkedModel(session, project, { ...wish, agent });
-  const parts: Part[] = [];
-  for (const part of wish.parts) parts.push(...(await partsOf(project, part)));
+  const parts = await gatherParts(wish.parts, (part) => partsOf(project, part));
   const subtasks = wish.parts.filter((part) => part.type === "subtask");
   if (subtasks.length > 1)
     throw new Problem("A prompt can have one subtask part. Send the others as prompts of their own.");

@@ -16,7 +16,7 @@ import {
 import { blockPart, patchPart } from "../../opencode/parts.ts";
 import { withDiffs } from "../../opencode/summaries.ts";
 import type { Answer, Ask, Origin, SessionEvent } from "../../session/events.ts";
-import { apply, initialState } from "../../session/reducer.ts";
+import { replay } from "../../session/log.ts";
 import { revertedDiff } from "../../session/revert.ts";
 import { entryOf, lastStep, type SessionState } from "../../session/state.ts";
 import type { Store } from "../../session/store.ts";
@@ -255,11 +255,7 @@ export class Projection {
 
   /** The messages that a revert has just dropped, which only the log still knows. */
   private dropped(seq: number): WireMessage[] {
-    let before: SessionState | undefined;
-    this.store.read(this.state.info.id, 0, (fact) => {
-      if (fact.type === "created") before = initialState(fact);
-      else if (fact.seq! < seq) apply(before!, fact);
-    });
-    return before!.entries.slice(this.state.entries.length).flatMap((entry) => listedMessages(before!.info, entry));
+    const { entries, info } = replay(this.store, this.state.info.id, seq)!;
+    return entries.slice(this.state.entries.length).flatMap((entry) => listedMessages(info, entry));
   }
 }

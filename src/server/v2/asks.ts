@@ -5,7 +5,7 @@ import type { Store } from "../../session/store.ts";
 import type { Question } from "../../tools/question.ts";
 import { changedFiles, toolName } from "./names.ts";
 
-export type PermissionAsk = Ask & { type: "permission" };
+type PermissionAsk = Ask & { type: "permission" };
 export type QuestionAsk = Ask & { type: "question" };
 export type FormAnswer = Record<string, unknown>;
 
@@ -57,9 +57,9 @@ export const coreAnswers = (questions: Question[], answer: FormAnswer): string[]
 /** A question and any answer to it, from the log: the state forgets those that are settled. */
 export function pastQuestion(store: Store, sessionID: string, id: string) {
   let found: { ask: QuestionAsk; answer?: Answer } | undefined;
-  store.read(sessionID, 0, (event) => {
-    if (event.type === "ask.opened" && event.ask.id === id && event.ask.type === "question") found = { ask: event.ask };
-    if (event.type === "ask.settled" && event.id === id && found) found.answer = event.answer;
-  });
+  for (const fact of store.factsOf(sessionID, "ask.opened", "ask.settled")) {
+    if (fact.type === "ask.opened" && fact.ask.id === id && fact.ask.type === "question") found = { ask: fact.ask };
+    if (fact.type === "ask.settled" && fact.id === id && found) found.answer = fact.answer;
+  }
   return found;
 }

@@ -214,10 +214,10 @@ export class Events {
   /** The first entry that was dropped, which by now only the log knows. */
   private lastRevert(sessionID: string): string | undefined {
     const staged: string[] = [];
-    this.runtime.store.read(sessionID, 0, (event) => {
-      if (event.type === "revert.staged") staged.push(event.entryID);
-      if (event.type === "revert.lifted") staged.pop();
-    });
+    for (const fact of this.runtime.store.factsOf(sessionID, "revert.staged", "revert.lifted")) {
+      if (fact.type === "revert.staged") staged.push(fact.entryID);
+      else staged.pop();
+    }
     return staged.at(-1);
   }
 }

@@ -3,8 +3,9 @@ import * as v from "valibot";
 import type { Part } from "../../agent/transcript.ts";
 import { Problem } from "../../base/errors.ts";
 import { attach } from "../../session/attachments.ts";
-import { commandNamed } from "../../session/commands.ts";
+import { commandNamed, skillPrompt } from "../../session/commands.ts";
 import type { Input, Work } from "../../session/events.ts";
+import { gatherParts } from "../../session/prompt-size.ts";
 import type { Session } from "../../session/session.ts";
 import { Command, Fields, flag, idOf } from "../input.ts";
 import { agentMention } from "../mentions.ts";
@@ -24,15 +25,13 @@ const Attached = v.object({
 const attachedParts = (session: Session, { files = [], agents = [], skills = [] }: v.InferOutput<typeof Attached>) =>
   asBadBody(async () => {
     const project = await session.project();
-    const parts: Part[] = [];
-    for (const { uri, name } of files) parts.push(...(await attach(project, { url: uri, name })));
+    const parts = await gatherParts(files, ({ uri, name }) => attach(project, { url: uri, name }));
     for (const agent of agents) parts.push(...agentMention(project.config, agent));
     if (skills.length) await project.config.fetchSkills();
     for (const { id } of skills) {
       const skill = project.config.skills.get(id);
       if (!skill) throw new Problem(`There is no skill "${id}". GET /api/skill lists them.`);
-      const text = `Follow this skill, from ${skill.location}:\n\n${skill.body.trim()}`;
-      parts.push({ type: "text", text, synthetic: true, echo: { metadata: { skill: id } } });
+      parts.push({ type: "text", text: skillPrompt(skill), synthetic: true, echo: { metadata: { skill: id } } });
     }
     return parts;
   });

@@ -7,6 +7,7 @@ import { saveKey } from "../../model/logins.ts";
 import type { ModelInfo } from "../../model/types.ts";
 import type { Backend, ModelSummary, PromptRequest, Scope } from "../backend.ts";
 import { agentNamed, chooseModel, primaryAgents } from "../choice.ts";
+import { gatherParts } from "../prompt-size.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Session } from "../session.ts";
 import type { SessionState } from "../state.ts";
@@ -77,7 +78,8 @@ export function localBackend(runtime: Runtime, { keepOpen = false } = {}): Backe
       };
     },
     async chooseModel(wish) {
-      const [found, { store }] = [await project(wish), runtime];
+      const { store } = runtime;
+      const found = await project(wish);
       const agent = agentNamed(found.config, wish.agent);
       const info = wish.sessionID ? runtime.session(wish.sessionID).state.info : undefined;
       const ref = await chooseModel(found, store, { agent, model: wish.model, variant: wish.variant, info });
@@ -128,8 +130,11 @@ async function prompt(session: Session, request: PromptRequest): Promise<string>
     attachments.push(...mentionedFiles(session.state.info.place.directory, text));
     parts.push(...(await (await session.project()).mcp.mentioned(text)));
   }
-  for (const attachment of attachments)
-    parts.push(...(await (await import("../attachments.ts")).attach(await session.project(), attachment)));
+  if (attachments.length) {
+    const { attach } = await import("../attachments.ts");
+    const project = await session.project();
+    parts.push(...(await gatherParts(attachments, (attachment) => attach(project, attachment))));
+  }
   const content = command
     ? { parts, command: { name: command, arguments: text } }
     : { parts: [...parts, { type: "text", text } as const] };

@@ -29,6 +29,7 @@ function blockSections(block: TimedBlock, { outcomes }: Step): string[] {
 }
 
 function fenced(text: string, language = ""): string {
-  const fence = `${(text.match(/`{3,}/g) ?? []).reduce((a, b) => (b.length > a.length ? b : a), "``")}\``;
+  const longestInside = (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
+  const fence = "`".repeat(longestInside + 1);
   return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
 }

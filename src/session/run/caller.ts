@@ -66,7 +66,10 @@ export class Caller {
       limits: outputLimits(this.project),
       tracker: {
         command: tracker.command,
-        files: (paths, change) => (wrote.push(...paths), tracker.files(paths, change)),
+        files(paths, change) {
+          wrote.push(...paths);
+          return tracker.files(paths, change);
+        },
       },
       shell: () => session.runtime.shells.of(session.id, config),
       memory: { get: recall, set: (key, value) => void (remembered[key] = value) },
@@ -86,6 +89,8 @@ export class Caller {
     this.unsaved.add(remembered);
     const outcome = await runCall(tools, call, context, hooks);
     this.unsaved.delete(remembered);
-    return Object.assign(outcome, wrote.length && { wrote }, Object.keys(remembered).length && { remembered });
+    if (wrote.length) outcome.wrote = wrote;
+    if (Object.keys(remembered).length) outcome.remembered = remembered;
+    return outcome;
   }
 }

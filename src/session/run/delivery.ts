@@ -1,5 +1,5 @@
 // Takes a prompt from the inbox into the transcript, settling its agent, model, text and notices.
-import { changeNotices } from "../../agent/prompt.ts";
+import { changeNotices, type Sections } from "../../agent/prompt.ts";
 import { writeTitle } from "../../agent/title.ts";
 import { type Part, type Prompt, textOf } from "../../agent/transcript.ts";
 import { log as debug } from "../../base/log.ts";
@@ -17,53 +17,21 @@ const TITLE_PATIENCE_MS = 60_000;
 
 const note = (text: string): Part[] => [{ type: "text", text: `[${text}]`, synthetic: true }];
 
-export async function deliverPrompt(
-  run: Run,
-  input: Input & { type: "prompt" },
-): Promise<{ prompt: Prompt; project: Project }> {
-  const { session, signal } = run;
-  const { log, state, runtime } = session;
-  const decided: Partial<Prompt> & { agent: string } = { agent: input.agent ?? state.info.agent ?? "build" };
+type Queued = Input & { type: "prompt" };
+/** What has been settled about a prompt so far. */
+type Decided = Partial<Prompt> & { agent: string };
+
+export async function deliverPrompt(run: Run, input: Queued): Promise<{ prompt: Prompt; project: Project }> {
+  const { log, state, runtime } = run.session;
+  const decided: Decided = { agent: input.agent ?? state.info.agent ?? "build" };
   const untitled = !state.info.titled && !lastPrompt(state);
   let project: Project;
-  let amend = () => {};
+  let sections: Sections | undefined;
   try {
     project = await run.project();
-    const named = agentNamed(project.config, input.agent ?? state.info.agent);
-    Object.assign(
-      decided,
-      { agent: named.name },
-      input.command && (await (await import("../commands.ts")).expand(run, project, named, input)),
-    );
-    const agent = agentNamed(project.config, decided.agent);
-    const wish = {
-      agent,
-      model: decided.model ?? input.model,
-      variant: decided.model?.variant ?? input.variant,
-      info: state.info,
-    };
-    const model = (decided.model = await chooseModel(project, runtime.store, wish));
-
-    const occasion = {
-      sessionID: session.id,
-      promptID: input.id,
-      agent: agent.name,
-      model,
-      signal,
-      command: input.command,
-    };
-    const parts = await project.hooks.prompt(decided.parts ?? input.parts, occasion).catch((error: unknown) => {
-      // What a plugin has stopped must not reach the model with the next prompt.
-      if (!signal.aborted) decided.parts = note("A plugin stopped this message.");
-      throw error;
-    });
-    if (parts !== input.parts) decided.parts = parts;
-
-    if (state.system?.key === systemKey(agent, model)) {
-      const sections = await currentSections(session, project, agent, input.system);
-      const notices = changeNotices(state.system.known, sections);
-      if (notices.length) [decided.notices, amend] = [notices, () => log.record({ type: "system.amended", sections })];
-    }
+    await decideAgentAndModel(run, project, input, decided);
+    await letPluginsEdit(run, project, input, decided);
+    sections = await addNotices(run, project, input, decided);
   } finally {
     // Providers refuse a history with an empty message.
     if (input.command && !(decided.parts ?? input.parts).length)
@@ -71,10 +39,51 @@ export async function deliverPrompt(
     // A prompt that cannot be answered still leaves the inbox, or it would fail every later run too.
     log.record({ type: "input.delivered", id: input.id, prompt: decided });
   }
-  amend();
+  if (sections) log.record({ type: "system.amended", sections });
   const prompt = lastPrompt(state)!;
-  if (untitled && runtime.options.titles) void retitle(run, project, decided.model, textOf(prompt.parts));
+  if (untitled && runtime.options.titles) void retitle(run, project, decided.model!, textOf(prompt.parts));
   return { prompt, project };
+}
+
+/** A command is filled in on the way, since it may name either. */
+async function decideAgentAndModel(run: Run, project: Project, input: Queued, decided: Decided): Promise<void> {
+  const { state, runtime } = run.session;
+  const named = agentNamed(project.config, input.agent ?? state.info.agent);
+  if (input.command) {
+    const { expandCommand } = await import("./expansion.ts");
+    Object.assign(decided, await expandCommand(run, project, named, input));
+  } else decided.agent = named.name;
+  decided.model = await chooseModel(project, runtime.store, {
+    agent: agentNamed(project.config, decided.agent),
+    model: decided.model ?? input.model,
+    variant: decided.model?.variant ?? input.variant,
+    info: state.info,
+  });
+}
+
+async function letPluginsEdit({ session, signal }: Run, { hooks }: Project, input: Queued, decided: Decided) {
+  const { agent, model } = decided;
+  const occasion = { sessionID: session.id, promptID: input.id, agent, model, signal, command: input.command };
+  try {
+    const parts = await hooks.prompt(decided.parts ?? input.parts, occasion);
+    if (parts !== input.parts) decided.parts = parts;
+  } catch (error) {
+    // What a plugin has stopped must not reach the model with the next prompt.
+    if (!signal.aborted) decided.parts = note("A plugin stopped this message.");
+    throw error;
+  }
+}
+
+/** Tells the model how its system prompt would differ by now. Returns the new sections, if it does. */
+async function addNotices({ session }: Run, project: Project, input: Queued, decided: Decided) {
+  const { system } = session.state;
+  const agent = agentNamed(project.config, decided.agent);
+  if (system?.key !== systemKey(agent, decided.model!)) return undefined;
+  const sections = await currentSections(session, project, agent, input.system);
+  const notices = changeNotices(system.known, sections);
+  if (!notices.length) return undefined;
+  decided.notices = notices;
+  return sections;
 }
 
 /** Off the critical path, and of no consequence if it fails: the first line stays the title. */

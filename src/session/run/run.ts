@@ -4,9 +4,10 @@ import { answer } from "../../agent/loop.ts";
 import type { Prompt } from "../../agent/transcript.ts";
 import { newID } from "../../base/ids.ts";
 import { agentNamed, chooseModel } from "../choice.ts";
+import { closingFacts } from "./closing.ts";
 import { deliverPrompt } from "./delivery.ts";
 import type { Input, RunResult } from "../events.ts";
-import { closingFacts, thisProcess } from "../owner.ts";
+import { thisProcess } from "../owner.ts";
 import type { Project } from "../projects.ts";
 import type { Session } from "../session.ts";
 import { lastPrompt } from "../state.ts";
@@ -19,6 +20,12 @@ export interface Supervision {
   signal: AbortSignal;
   /** Its changes are part of the parent's turn. */
   tracker: TurnTracker;
+}
+
+/** A prompt that the model has yet to finish answering. */
+interface Owed {
+  prompt: Prompt;
+  project: Project;
 }
 
 export class Run {
@@ -76,7 +83,8 @@ export class Run {
   async project(): Promise<Project> {
     let project = await this.session.project();
     if (project.config.trust.skipped.length && !this.supervision) {
-      project = await (await import("./trust.ts")).askTrust(this, project);
+      const { askTrust } = await import("./trust.ts");
+      project = await askTrust(this, project);
     }
     this.releases.push(this.session.runtime.projects.hold(project));
     return project;
@@ -102,15 +110,17 @@ export class Run {
   }
 
   private async drain(): Promise<void> {
-    /** The prompt that the model has yet to finish answering. */
-    let owed: { prompt: Prompt; project: Project } | undefined;
+    let owed: Owed | undefined;
     while (owed || this.session.state.inbox.length) {
       for (let input = this.due(!owed); input; input = this.due(false)) {
         this.signal.throwIfAborted();
         this.delivering = input.id;
         owed = (await this.take(input)) ?? owed;
       }
-      if (owed && (await answer(await makeTurn(this, owed.project, owed.prompt))) === "answered") owed = undefined;
+      if (owed) {
+        const turn = await makeTurn(this, owed.project, owed.prompt);
+        if ((await answer(turn)) === "answered") owed = undefined;
+      }
       await this.noteChanges();
     }
   }
@@ -120,21 +130,26 @@ export class Run {
     return inbox.find(({ delivery }) => delivery === "steer") ?? (free ? inbox[0] : undefined);
   }
 
-  private async take(input: Input): Promise<{ prompt: Prompt; project: Project } | undefined> {
-    const { log, state, runtime } = this.session;
+  private async take(input: Input): Promise<Owed | undefined> {
+    const { log } = this.session;
     if (input.type === "prompt") return deliverPrompt(this, input);
     log.record({ type: "input.delivered", id: input.id });
-    if (input.type === "move") return void log.record({ type: "updated", setup: { place: input.place } });
+    if (input.type === "move") log.record({ type: "updated", setup: { place: input.place } });
+    if (input.type === "compact") await this.compact(input);
     if (input.type === "shell") {
-      await (await import("./user-shell.ts")).runUserCommand(this, input);
-      return undefined;
+      const { runUserCommand } = await import("./user-shell.ts");
+      await runUserCommand(this, input);
     }
+    return undefined;
+  }
+
+  private async compact(input: Input & { type: "compact" }): Promise<void> {
+    const { state, runtime } = this.session;
     const project = await this.project();
     const agent = agentNamed(project.config, lastPrompt(state)?.agent);
     const model = await chooseModel(project, runtime.store, { agent, model: input.model, info: state.info });
     const { compact } = await import("../../agent/compaction.ts");
     await compact(await conversation(this, project, agent, model), "manual", input.id);
-    return undefined;
   }
 
   private async noteChanges(): Promise<void> {

@@ -30,7 +30,8 @@ export class TurnTracker {
 
   async finish(): Promise<FileChange[]> {
     const { loading } = this;
-    this.loading = this.tracker = undefined;
+    this.loading = undefined;
+    this.tracker = undefined;
     return (await loading)?.finish() ?? [];
   }
 }

@@ -22,18 +22,22 @@ export async function conversation(
   const { log } = session;
   const { providers, hooks, config } = project;
   const { fallback = [], compaction = {} } = config.settings;
-  const standIn = async (name: string) => {
+  const usable = async (role: string, name: string, variant?: string) => {
     try {
-      return await providers.resolve(parseModelRef(name));
+      return await providers.resolve({ variant, ...parseModelRef(name) });
     } catch (error) {
-      return void log.show({ type: "warning", message: `The fallback ${name} cannot be used: ${messageOf(error)}` });
+      return void log.show({ type: "warning", message: `The ${role} ${name} cannot be used: ${messageOf(error)}` });
     }
   };
   return {
     sessionID: session.id,
     agent,
     model: await providers.resolve(ref),
-    fallbacks: fallback.filter((name) => name !== formatModelRef(ref)).map((name) => () => standIn(name)),
+    fallbacks: fallback.filter((name) => name !== formatModelRef(ref)).map((name) => () => usable("fallback", name)),
+    async summarizer() {
+      const { model, variant } = config.settings.agent?.compaction ?? {};
+      return model ? usable("compaction model", model, variant) : undefined;
+    },
     transcript: session.state,
     compaction,
     budget: session.runtime.budget,
@@ -61,7 +65,9 @@ export async function makeTurn(run: Run, project: Project, prompt: Prompt): Prom
     tools,
     async refreshTools() {
       const now = await hooks.toolsVersion(signal);
-      if (now !== version) [version, turn.tools] = [now, await choose()];
+      if (now === version) return;
+      turn.tools = await choose();
+      version = now;
     },
     resumes: (overflow) => hooks.resumes(occasion, turn.model, overflow),
     system: () => systemPrompt(session, project, agent, prompt),
@@ -79,13 +85,13 @@ export async function makeTurn(run: Run, project: Project, prompt: Prompt): Prom
     takeChanges: () => (run.supervision ? [] : run.tracker.take()),
     steered: () => state.inbox.some(({ delivery }) => delivery === "steer"),
     nudge(text) {
-      const [id, { model }] = [newID("msg"), prompt];
+      const id = newID("msg");
       const parts = [{ type: "text", text, synthetic: true } as const];
       log.record({
         type: "input.queued",
         input: { type: "prompt", id, time: Date.now(), delivery: "steer", parts, synthetic: true },
       });
-      log.record({ type: "input.delivered", id, prompt: { agent: agent.name, model } });
+      log.record({ type: "input.delivered", id, prompt: { agent: agent.name, model: prompt.model } });
     },
   };
   return turn;
