@@ -18,9 +18,9 @@ import {
   stricter,
   type Subject,
 } from "./rules.ts";
-import type { Touch } from "./shell/analyze.ts";
 import { locate, LONGEST_PATH } from "./shell/directory.ts";
 import { matching } from "./shell/globs.ts";
+import type { Touch } from "./shell/line.ts";
 import type { Use } from "./shell/operands.ts";
 import type { Policy } from "./types.ts";
 

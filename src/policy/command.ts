@@ -22,7 +22,8 @@ import {
 } from "./rules.ts";
 import { folderNamed, layoutFor } from "./sandbox-layout.ts";
 import { findSandbox } from "./sandbox.ts";
-import { analyze, type Line } from "./shell/analyze.ts";
+import { analyze } from "./shell/analyze.ts";
+import type { Line } from "./shell/line.ts";
 import { exactly, type Step } from "./shell/spelling.ts";
 import { type Access, type Launch, type Policy, Refusal } from "./types.ts";
 

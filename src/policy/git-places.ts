@@ -30,8 +30,16 @@ const modulesIn = (folder: string): string[] =>
     existsSync(join(each, "HEAD")) ? [each, ...modulesIn(join(each, "modules"))] : modulesIn(each),
   );
 
-/** Where a work tree's git data is, and the files there that decide what git runs. */
-export function gitPlaces(root: string): { data?: string; guarded: string[]; repositories: string[] } {
+export interface GitPlaces {
+  /** Where the work tree's git data is. */
+  data?: string;
+  /** The files that decide what git runs. */
+  guarded: string[];
+  /** `data` and its submodules. */
+  repositories: string[];
+}
+
+export function gitPlaces(root: string): GitPlaces {
   const link = join(root, ".git");
   // A `.git` folder is guarded whatever is in it, or one command could make it look like none for the next.
   const isPlain = isFolder(link) && linkTarget(link) === undefined;

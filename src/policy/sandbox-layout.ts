@@ -2,9 +2,10 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { expandHome, home, isWithin, paths } from "../base/paths.ts";
+import type { Config } from "../config/types.ts";
 import { isFolder, realPath } from "../workspace/files.ts";
 import { judgeOutside } from "./files.ts";
-import { gitPlaces } from "./git-places.ts";
+import { type GitPlaces, gitPlaces } from "./git-places.ts";
 import { CACHES } from "./installed.ts";
 import { outwardTargets } from "./outward.ts";
 import { placesOf, SECRET_FOLDERS } from "./places.ts";
@@ -47,63 +48,91 @@ function ruledFolders(policy: Policy): Mount[] {
   });
 }
 
+/** Access by real path. The deepest folder that holds a path decides for it. */
+class Mounts extends Map<string, Mount["access"]> {
+  add(path: string, access: Mount["access"]): void {
+    if (existsSync(path)) this.set(realPath(path), access);
+  }
+
+  removeWhere(chosen: (path: string) => boolean): void {
+    for (const path of this.keys()) if (chosen(path)) this.delete(path);
+  }
+
+  isWritable(path: string): boolean {
+    return this.get(this.#holder(path)) === "write";
+  }
+
+  /** A mount point cannot be renamed, so the folders above become such: none can then be moved aside and replaced. */
+  protect(path: string): void {
+    if (!this.isWritable(path)) return;
+    const top = this.#holder(path);
+    for (let above = dirname(path); above.length > top.length; above = dirname(above)) this.set(above, "write");
+    this.set(path, "read");
+  }
+
+  #holder(path: string): string {
+    return this.has(path) ? path : this.#holder(dirname(path));
+  }
+}
+
+function openScratch(mounts: Mounts, config: Config, command: string): void {
+  for (const [folder, zone] of placesOf(config)) {
+    if (zone === "scratch") mounts.add(folder, "write");
+    if (zone === "outside") mounts.add(folder, "read");
+  }
+  for (const [name, makers] of CACHES) {
+    const folder = name === ".cache" ? dirname(paths.cache) : join(home, name);
+    if (makers?.test(command) && !isWithin(config.place.root, folder)) make(folder);
+    mounts.add(folder, "write");
+  }
+}
+
+/** Closes what decides which programs run later, outside the sandbox: skiff's own files, and git's hooks and config. */
+function protectSettings(mounts: Mounts, config: Config, git: GitPlaces, planning: boolean): void {
+  const { root } = config.place;
+  // Only what exists can be made read-only.
+  if (!planning) {
+    for (const repository of git.repositories) make(join(repository, "hooks"));
+    for (const folder of [paths.config, paths.data])
+      if (!existsSync(folder) && mounts.isWritable(realPath(folder))) make(folder);
+  }
+  const own = placesOf(config)
+    .flatMap(([folder, zone]) => (zone === "own" ? realPath(folder) : []))
+    .filter((path) => path !== root);
+  for (const folder of own)
+    mounts.removeWhere((path) => isWithin(folder, path) && !isWithin(root, path) && path !== git.data);
+  const guarded = [...own, ...git.guarded, join(home, ".gitconfig"), join(dirname(paths.config), "git")];
+  for (const path of guarded) if (existsSync(path)) mounts.protect(realPath(path));
+}
+
+/** Each step overrides those before it. */
 export function layoutFor(policy: Policy, { command, wide, writable }: Opening): Layout {
   const { config } = policy;
   const { root, directory } = config.place;
   const planning = isPlanning(policy);
-  const places = placesOf(config);
-  const mounts = new Map<string, Mount["access"]>([["/", wide ? "write" : "read"]]);
-  const mount = (path: string, access: Mount["access"]) => existsSync(path) && mounts.set(realPath(path), access);
-  const holder = (path: string): string => (mounts.has(path) ? path : holder(dirname(path)));
-  const accessAt = (path: string) => mounts.get(holder(path));
+  const mounts = new Mounts([["/", wide ? "write" : "read"]]);
 
-  if (!wide) {
-    for (const [folder, zone] of places)
-      if (zone === "outside" || zone === "scratch") mount(folder, zone === "scratch" ? "write" : "read");
-    for (const [name, makers] of CACHES) {
-      const folder = name === ".cache" ? dirname(paths.cache) : join(home, name);
-      if (makers?.test(command) && !isWithin(root, folder)) make(folder);
-      mount(folder, "write");
-    }
-  }
-  mount("/dev/shm", "write");
-  for (const folder of writable) mount(folder, "write");
-  for (const { path, access } of ruledFolders(policy)) mount(path, access);
+  if (!wide) openScratch(mounts, config, command);
+  for (const folder of ["/dev/shm", ...writable]) mounts.add(folder, "write");
+  for (const { path, access } of ruledFolders(policy)) mounts.add(path, access);
 
   const git = gitPlaces(root);
-  // Only what exists can be made read-only.
-  if (!planning) for (const repository of git.repositories) make(join(repository, "hooks"));
   for (const folder of git.data ? [root, git.data] : [root]) {
-    for (const path of mounts.keys()) if (path !== "/" && isWithin(folder, path)) mounts.delete(path);
-    mount(folder, planning ? "read" : "write");
+    mounts.removeWhere((path) => path !== "/" && isWithin(folder, path));
+    mounts.add(folder, planning ? "read" : "write");
   }
   const confined = rulesFor(policy, "external_directory").some(({ strict }) => strict);
   if (confined && !planning && directory !== root) {
-    mount(root, "read");
-    mount(directory, "write");
+    mounts.add(root, "read");
+    mounts.add(directory, "write");
   }
 
-  const own = places
-    .flatMap(([folder, zone]) => (zone === "own" ? realPath(folder) : []))
-    .filter((path) => path !== root);
-  for (const folder of [paths.config, paths.data])
-    if (!existsSync(folder) && accessAt(realPath(folder)) === "write" && !planning) make(folder);
-  for (const folder of own)
-    for (const path of mounts.keys())
-      if (isWithin(folder, path) && !isWithin(root, path) && path !== git.data) mounts.delete(path);
-  const guarded = [...own, ...git.guarded, join(home, ".gitconfig"), join(dirname(paths.config), "git")];
-  for (const path of guarded.filter((each) => existsSync(each)).map(realPath)) {
-    if (accessAt(path) !== "write") continue;
-    // A mount point cannot be renamed, so none of the folders above it can be moved aside and replaced.
-    const top = holder(path);
-    for (let above = dirname(path); above.length > top.length; above = dirname(above)) mounts.set(above, "write");
-    mounts.set(path, "read");
-  }
-  for (const folder of SECRET_FOLDERS) if (realPath(folder) !== root) mount(folder, "hidden");
-  for (const target of confined ? outwardTargets(config) : []) mount(target, "hidden");
-  mount(paths.toolOutput, "read");
+  protectSettings(mounts, config, git, planning);
+  for (const folder of SECRET_FOLDERS) if (realPath(folder) !== root) mounts.add(folder, "hidden");
+  for (const target of confined ? outwardTargets(config) : []) mounts.add(target, "hidden");
+  mounts.add(paths.toolOutput, "read");
   if (planning && command.includes("plans")) make(paths.plans);
-  mount(paths.plans, "write");
+  mounts.add(paths.plans, "write");
 
   const { sandbox } = config.settings;
   return {

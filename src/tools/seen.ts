@@ -1,11 +1,12 @@
 // What each file held when the model last saw it, so that it cannot overwrite a change that it knows nothing of.
 import { readFileSync, statSync } from "node:fs";
+import { MEGABYTE } from "../base/io.ts";
 import type { ToolContext } from "./tool.ts";
 
 type Memory = ToolContext["memory"];
 
 /** Up to this size content decides, so a mere `touch` or checkout is no change. */
-const LARGEST_HASHED = 4 * 1024 * 1024;
+const LARGEST_HASHED = 4 * MEGABYTE;
 
 function fingerprint(real: string): string {
   const stats = statSync(real, { throwIfNoEntry: false });

@@ -1,12 +1,13 @@
 // Reads some lines of a file of any size, in little memory.
 import { readSync } from "node:fs";
+import { MEGABYTE } from "../base/io.ts";
 import { BOM, endsLinesInCR, utf16Of, withoutCR } from "./encoding.ts";
 
 const CHUNK = 256 * 1024;
 /** Other sessions get a turn after this many chunks. */
 const CHUNKS_A_TURN = 32;
 /** Counting lines stops this far past the last one wanted. */
-const MOST_COUNTED = 8 * 1024 * 1024;
+const MOST_COUNTED = 8 * MEGABYTE;
 const LF = 10;
 const CR = 13;
 

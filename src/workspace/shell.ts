@@ -3,6 +3,8 @@ import { closeSync, constants } from "node:fs";
 import { basename, isAbsolute } from "node:path";
 import { childEnv, PRIVATE } from "../base/env.ts";
 import { Problem } from "../base/errors.ts";
+import { MEGABYTE } from "../base/io.ts";
+import { LONGEST_TIMER } from "../base/waiting.ts";
 import { isFolder, requireAccess } from "./files.ts";
 import { type Bounded, Tail } from "./output.ts";
 import { end, endOwned, start } from "./processes.ts";
@@ -51,8 +53,7 @@ const FOREIGN = /^(fish|nu|elvish|xonsh|t?csh|pwsh|powershell)$/;
 const PROGRESS_MS = 100;
 /** How long output may trail the shell's exit while a background child holds the pipe. */
 const TRAILING_MS = 40;
-const MAX_REPORT_BYTES = 8 * 2 ** 20;
-const MAX_TIMER_MS = 2 ** 31 - 1;
+const MAX_REPORT_BYTES = 8 * MEGABYTE;
 
 export class Shell {
   /** Where the next command starts. Set it to resume a session. */
@@ -100,7 +101,7 @@ export class Shell {
     let killed: { by: string; done: Promise<void> } | undefined;
     const kill = (by: string) => (killed ??= { by, done: end(child) });
     const abort = () => kill("abort");
-    const timer = timeoutMs ? setTimeout(kill, Math.min(timeoutMs, MAX_TIMER_MS), "timeout") : undefined;
+    const timer = timeoutMs ? setTimeout(kill, Math.min(timeoutMs, LONGEST_TIMER), "timeout") : undefined;
     signal?.addEventListener("abort", abort);
     await child.exited;
     clearTimeout(timer);

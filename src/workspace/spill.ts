@@ -3,14 +3,14 @@ import { closeSync, mkdirSync, openSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { newID } from "../base/ids.ts";
+import { MEGABYTE } from "../base/io.ts";
 import { log } from "../base/log.ts";
 import { paths } from "../base/paths.ts";
 import { mask } from "../base/secrets.ts";
 import { filesIn, pruneFiles } from "./prune.ts";
 
-const MB = 2 ** 20;
-const FILE_CAP = 64 * MB;
-const FOLDER_CAP = 1024 * MB;
+const FILE_CAP = 64 * MEGABYTE;
+const FOLDER_CAP = 1024 * MEGABYTE;
 const HOUR_MS = 3600_000;
 const KEEP_MS = 7 * 24 * HOUR_MS;
 /** Room for a key that straddles a cut, so that it is masked whole. */
@@ -45,7 +45,7 @@ export class Spill {
 
   whereabouts(): string {
     if (this.#failure) return `The whole could not be saved (${this.#failure})`;
-    return `${this.#offered > FILE_CAP ? `The first ${FILE_CAP / MB} MB are` : "All of it is"} in ${this.#path}`;
+    return `${this.#offered > FILE_CAP ? `The first ${FILE_CAP / MEGABYTE} MB are` : "All of it is"} in ${this.#path}`;
   }
 
   #append(text: string): void {

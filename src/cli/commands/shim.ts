@@ -2,7 +2,7 @@ import { lstatSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { Problem } from "../../base/errors.ts";
 import { shellWord } from "../../base/text.ts";
-import { writeAtomic } from "../../workspace/files.ts";
+import { writeAtomic } from "../../workspace/write-atomic.ts";
 import { defineCommand } from "../command.ts";
 import { stdout } from "../output.ts";
 

@@ -6,7 +6,7 @@ import { seconds, within } from "../../base/waiting.ts";
 import { realPath } from "../../config/disk.ts";
 import type { Config } from "../../config/types.ts";
 import type { AfterWrite } from "../../tools/tool.ts";
-import { writeAtomic } from "../../workspace/files.ts";
+import { writeAtomic } from "../../workspace/write-atomic.ts";
 import type { FormatterStatus } from "../controls.ts";
 import type { Extension } from "../extension.ts";
 import { handles } from "../languages.ts";

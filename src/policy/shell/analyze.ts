@@ -1,33 +1,16 @@
 // Reads a shell line for the programs that it starts and the files that it names. It runs nothing.
-import { tmpdir } from "node:os";
 import { type AndOr, type Command, forEachChild, parse, type Redirect, type SyntaxNode, type Word } from "unbash";
 import { home } from "../../base/paths.ts";
 import { type Directories, either, entering, LONGEST_PATH, move, MOVES, type Trail } from "./directory.ts";
+import { assigned, evaluation, hidesCode, TEMPORARY, variableIn } from "./evaluation.ts";
 import { inputOf, outputOf } from "./input.ts";
 import { startedBy } from "./launchers.ts";
+import type { Line, Walk } from "./line.ts";
 import { operandsOf, type Use } from "./operands.ts";
 import { isInertVariable, isReadOnly } from "./readonly.ts";
-import { plainStep, programName, type Step, stepOf } from "./spelling.ts";
-import { assign, readings, type Values } from "./values.ts";
+import { plainStep, programName, stepOf } from "./spelling.ts";
+import { assign, readings } from "./values.ts";
 import { type Arg, braceForms, evaluate, literal } from "./words.ts";
-
-export interface Touch {
-  arg: Arg;
-  use: Use;
-  /** What a relative path starts from. */
-  directories: Directories;
-  /** The command that names it. */
-  source: string;
-}
-
-export interface Line {
-  steps: Step[];
-  touches: Touch[];
-  /** It may start a program that is not among `steps`. */
-  opaque: boolean;
-  /** It changes no file, its `edit` touches aside. */
-  readOnly: boolean;
-}
 
 /** One shell process, as the walk passes through it. */
 interface Scope extends Trail {
@@ -39,29 +22,11 @@ interface Scope extends Trail {
   depth: number;
 }
 
-interface Walk extends Line {
-  variables: Map<string, string>;
-  values: Values;
-  /** Folders that the line makes, by the name it gives them. */
-  made: Set<string>;
-  /** How many more characters may be parsed or judged: nested `eval` doubles the work with each level. */
-  budget: number;
-}
-
 const MOST_DEPTH = 16;
 
-/** Bash runs a substitution inside an array subscript even when the text was quoted. */
-const hidesCode = (text: string) => /\$\(|`/.test(text.slice(text.indexOf("[") + 1 || text.length));
 const EVALUATING = /^(let|declare|typeset|local|export|readonly|unset|read|test|\[|wait|printf)$/;
 /** Builtins that may set the variables that they name. */
 const SETTING = /^(read|mapfile|readarray|getopts|printf|unset|let|declare|typeset|local|export|readonly)$/;
-/** Stands for whatever `mktemp` makes. */
-const TEMPORARY = literal(`${tmpdir()}/tmp.XXXXXXXXXX`);
-const CODE_VARIABLES = /^(PS[0-4]|PROMPT_COMMAND|BASH_ENV|BASH_CMDS|BASH_ALIASES|BASH_FUNC_.*)(\W|$)/;
-
-/** The name that an assignment such as `a[1]+=b` starts with. */
-const variableIn = (assignment: string) => /^\w*/.exec(assignment)![0];
-
 /** Never throws: a line that cannot be read to its end is `opaque`. */
 export function analyze(command: string, cwd: string): Line {
   const variables = new Map([["HOME", home]]);
@@ -190,46 +155,6 @@ function list(walk: Walk, scope: Scope, { commands, operators }: AndOr): void {
     if (operators[at] === "&&" && !MOVES.has(name) && name !== "mkdir") stopped = either(stopped, scope.directories);
   }
   scope.stranded = either(scope.stranded, stopped);
-}
-
-/** Arithmetic and indirection evaluate what a variable holds, and so can run code that is nowhere in the line. */
-function evaluation(walk: Walk, node: SyntaxNode): void {
-  const isNumber = (word?: { value: string }) => !word || /^\s*(-?\d+|[@*])$/.test(word.value);
-  const evaluates = (...words: ({ value: string; parts?: Word["parts"] } | undefined)[]) => {
-    if (!words.every(isNumber)) walk.readOnly = false;
-    const isQuoted = (parts: Word["parts"]) => !parts?.some(({ type }) => type === "CommandExpansion");
-    if (words.some((word) => word && isQuoted(word.parts) && /\$\(|`/.test(word.value) && word.value.includes("[")))
-      walk.opaque = true;
-  };
-  if (node.type === "ArithmeticWord") evaluates(node);
-  else if (node.type === "Slice") evaluates(node.offset, node.length);
-  else if (node.type === "TestUnary" && node.operator === "-v") evaluates(node.operand);
-  else if (node.type === "TestBinary" && /^-(eq|ne|[lg][te])$/.test(node.operator)) evaluates(node.left, node.right);
-  else if (node.type === "Transform" && node.operand.value === "P") walk.opaque = true;
-  else if (node.type === "ArithmeticBinary" && node.operator === "=" && node.left.type === "ArithmeticWord") {
-    if (!isInertVariable(node.left.value)) assigned(walk, `${node.left.value}=`, true);
-  } else if (node.type === "ParameterExpansion") {
-    evaluates(node.index);
-    if (node.operation?.operator.endsWith("=")) assign(walk.values, /\w+/.exec(node.text)?.[0] ?? "");
-    if (node.prefix === "!" || node.operation?.operator.endsWith("=")) walk.readOnly = false;
-  } else if (node.type === "Assignment") {
-    evaluates(node.index);
-    const values = node.value.type === "Word" ? [node.value] : node.value.elements;
-    const isCode = (arg: Arg) => arg.kind !== "computed" && /\w\[/.test(arg.value) && hidesCode(arg.value);
-    if (values.some((word) => isCode(evaluate(word, walk.variables)))) walk.opaque = true;
-    const value = node.value.type === "Word" && /^\w+=/.test(node.text) ? node.value : undefined;
-    const isTemporary = /^"?\$\(mktemp( -d)?\)"?$/.test(value?.text ?? "");
-    assign(walk.values, variableIn(node.text), isTemporary ? TEMPORARY : value && evaluate(value, walk.variables));
-    assigned(walk, node.text, false);
-  }
-}
-
-function assigned(walk: Walk, text: string, asStep: boolean): void {
-  const name = variableIn(text);
-  walk.variables.delete(name);
-  if (!isInertVariable(name)) walk.readOnly = false;
-  if (CODE_VARIABLES.test(text.replace(/^['"]/, ""))) walk.opaque = true;
-  if (asStep) walk.steps.push(plainStep(text));
 }
 
 function expand(walk: Walk, scope: Scope, word: Word): Arg[] {

@@ -2,10 +2,12 @@
 import { closeSync, existsSync, openSync, readFileSync, rmdirSync, rmSync, symlinkSync, unlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf, Problem } from "../../base/errors.ts";
+import { MEGABYTE } from "../../base/io.ts";
 import { MASK, mask } from "../../base/secrets.ts";
 import { decode, occurrences, shown, type TextFile } from "../../workspace/encoding.ts";
-import { explained, inspectForWrite, linkTarget, ownPath, realPath, writeAtomic } from "../../workspace/files.ts";
+import { explained, linkTarget, ownPath, realPath } from "../../workspace/files.ts";
 import { chunkAt } from "../../workspace/read-lines.ts";
+import { inspectForWrite, writeAtomic } from "../../workspace/write-atomic.ts";
 import { changedSinceSeen } from "../seen.ts";
 import type { ToolContext } from "../tool.ts";
 
@@ -152,7 +154,7 @@ const equal = (a: Buffer | null, b: Buffer | null) => a === b || (a !== null && 
 
 function load(real: string): { bytes: Buffer | null; mode: number | undefined } {
   const stats = inspectForWrite(real);
-  if (stats && stats.size > LARGEST_MB * 1024 * 1024) {
+  if (stats && stats.size > LARGEST_MB * MEGABYTE) {
     throw new Problem(`${real} is over the ${LARGEST_MB} MB limit for edits. Change it with a command such as sed.`);
   }
   try {

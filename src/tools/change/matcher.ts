@@ -1,5 +1,6 @@
 // Finds the text that the model quoted and replaces it. Whitespace may be forgiven; content never is.
 import { Problem } from "../../base/errors.ts";
+import { MEGABYTE } from "../../base/io.ts";
 import { occurrences, toLF, withoutCR } from "../../workspace/encoding.ts";
 import { isBlank } from "./indent.ts";
 import { fitter, gist } from "./loose.ts";
@@ -58,7 +59,7 @@ function apply(text: string, splices: IteratorObject<Splice>, all: boolean, loos
 }
 
 function refuseGrowth(characters: number): void {
-  if (characters <= MOST_GROWTH_MB * 1024 * 1024) return;
+  if (characters <= MOST_GROWTH_MB * MEGABYTE) return;
   throw new Problem(
     `Nothing was changed: the edit would add over ${MOST_GROWTH_MB} MB. Quote a text that occurs less often.`,
   );

@@ -1,6 +1,7 @@
 import { closeSync, constants, type Dirent, openSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Problem } from "../../base/errors.ts";
+import { MEGABYTE } from "../../base/io.ts";
 import { plural } from "../../base/text.ts";
 import { isBinary, mediaType } from "../../workspace/content.ts";
 import { excerpt } from "../../workspace/excerpt.ts";
@@ -69,7 +70,7 @@ async function readFile(path: string, size: number, first: number, page: Page, c
 }
 
 function readMedia(path: string, mime: string, size: number): Reading {
-  if (size > LARGEST_MEDIA_MB * 1024 * 1024) {
+  if (size > LARGEST_MEDIA_MB * MEGABYTE) {
     throw new Problem(
       `${path} is over the ${LARGEST_MEDIA_MB} MB limit for attachments. Make a smaller copy and read that.`,
     );

@@ -1,4 +1,5 @@
 import { messageOf, Problem } from "../../base/errors.ts";
+import { MEGABYTE, readAtMost } from "../../base/io.ts";
 import { clip } from "../../base/text.ts";
 import { isBinary, mediaType } from "../../workspace/content.ts";
 import type { ToolContext, ToolResult } from "../tool.ts";
@@ -92,18 +93,13 @@ async function follow(input: Input, accept: string, context: ToolContext) {
 }
 
 async function bodyOf(response: Response, url: URL): Promise<Buffer> {
-  const largest = LARGEST_MB * 1024 * 1024;
+  const largest = LARGEST_MB * MEGABYTE;
   const tooLarge = new Problem(`${url.href} is over the ${LARGEST_MB} MB limit. Download it with a command.`);
   if (Number(response.headers.get("content-length")) > largest) {
     await response.body?.cancel();
     throw tooLarge;
   }
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
-    size += chunk.length;
-    if (size > largest) throw tooLarge;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+  const body = response.body ? await readAtMost(response.body, largest) : Buffer.alloc(0);
+  if (!body) throw tooLarge;
+  return body;
 }

@@ -2,8 +2,9 @@
 import * as fs from "node:fs";
 import { dirname, relative } from "node:path";
 import { codeOf, messageOf } from "../../base/errors.ts";
-import { causeOf, realPath, writeAtomic } from "../files.ts";
+import { causeOf, realPath } from "../files.ts";
 import type { FileChange, FileDiff, Restored } from "../types.ts";
+import { writeAtomic } from "../write-atomic.ts";
 import { histories, type History, likenessFinder, originFinder } from "./history.ts";
 import { load, save, tidyStore } from "./store.ts";
 import { parseVersion, lstatOf, versionAt } from "./version.ts";

@@ -2,12 +2,12 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../base/errors.ts";
+import { MEGABYTE } from "../../base/io.ts";
 import { log } from "../../base/log.ts";
 import { paths } from "../../base/paths.ts";
 import { filesIn, pruneFiles } from "../prune.ts";
 
-const MB = 2 ** 20;
-const CAP = 512 * MB;
+const CAP = 512 * MEGABYTE;
 const KEEP_MS = 30 * 24 * 3600_000;
 const BLOCK = 4096;
 const PRUNE_AFTER_MB = 64;
@@ -39,7 +39,7 @@ export function save(hash: string, content: Uint8Array): boolean {
     return false;
   }
   untallied += onDisk(content.length);
-  if (untallied >= 8 * MB) tidyStore();
+  if (untallied >= 8 * MEGABYTE) tidyStore();
   return true;
 }
 
@@ -56,7 +56,7 @@ export function load(hash: string): Buffer | undefined {
 /** Counts what this process has stored, and prunes when enough has been added. */
 export function tidyStore(): void {
   if (!untallied) return;
-  const megabytes = Math.ceil(untallied / MB);
+  const megabytes = Math.ceil(untallied / MEGABYTE);
   untallied = 0;
   // Every process adds a byte to this file for each megabyte that it stores, so none has to measure the store.
   const tally = join(paths.checkpoints, "tally");
@@ -64,7 +64,7 @@ export function tidyStore(): void {
     fs.appendFileSync(tally, ".".repeat(megabytes), { mode: 0o600 });
     if (fs.statSync(tally).size < PRUNE_AFTER_MB) return;
     fs.truncateSync(tally);
-    pruneFiles(storedFiles(), CAP - PRUNE_AFTER_MB * MB, KEEP_MS);
+    pruneFiles(storedFiles(), CAP - PRUNE_AFTER_MB * MEGABYTE, KEEP_MS);
   } catch (error) {
     log("WARN", `Could not prune ${paths.checkpoints}: ${messageOf(error)}`);
   }

@@ -1,5 +1,6 @@
 // A picture of a git work tree that can say what has changed since it was last asked.
 import { readdirSync, type Stats } from "node:fs";
+import { MEGABYTE } from "../../base/io.ts";
 import type { FileChange } from "../types.ts";
 import { Baseline } from "./baseline.ts";
 import { IgnoreRules } from "./git-queries.ts";
@@ -7,7 +8,7 @@ import { fileVersion, folderVersion, LARGEST_COPY, noCopy, stampOf, lstatOf } fr
 import { Watcher } from "./watcher.ts";
 
 /** The most that one look at the tree copies. */
-const BUDGET = { files: 10_000, bytes: 128 * 2 ** 20 };
+const BUDGET = { files: 10_000, bytes: 128 * MEGABYTE };
 /** File times come from a coarse clock, which lags the real one by up to this much. */
 const CLOCK_LAG_MS = 25;
 

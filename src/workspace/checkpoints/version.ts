@@ -2,9 +2,10 @@
 // `folder:MODE`, or `none:WHY:STAMP` where there is no copy. A folder's path ends in a slash.
 import { lstatSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { codeOf } from "../../base/errors.ts";
+import { MEGABYTE } from "../../base/io.ts";
 import { hashOf, save } from "./store.ts";
 
-export const LARGEST_COPY = 10 * 2 ** 20;
+export const LARGEST_COPY = 10 * MEGABYTE;
 
 const WHY_NO_COPY = {
   large: "it is, or was, over 10 MB, so there is no copy of it",
