@@ -4,7 +4,8 @@ import { expandHome } from "../base/paths.ts";
 import type { Outcome } from "../workspace/shell.ts";
 import { defineTool } from "./tool.ts";
 
-const TIMEOUT_MS = 120_000;
+const chosenTimeout = Number(process.env.OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS);
+const TIMEOUT_MS = chosenTimeout > 0 ? chosenTimeout : 120_000;
 /** With the notes around it, a result stays under 64,000 characters. */
 const MAX_BYTES = 60_000;
 const METADATA_CHARACTERS = 30_000;

@@ -31,6 +31,12 @@ test("the model is told of a failure, a new directory and a timeout", async () =
   expect(encode(JSON.stringify(spec)).length).toBeLessThanOrEqual(110);
 });
 
+test("a variable sets the default timeout", async () => {
+  using w = world({ script: [bash("sleep 60")] });
+  await w.run(["go"], { env: { OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS: "50" } });
+  expect(w.results()).toEqual([expect.stringContaining("Timed out after 50 ms")]);
+});
+
 test("a continued session resumes in its directory", async () => {
   using w = world({ script: [bash("cd sub"), "Moved.", bash("pwd")], files: { "sub/f": "" } });
   await w.run(["go"]);
