@@ -115,7 +115,8 @@ function tailStart({ transcript, compaction }: Conversation, tokens: number): nu
   const { from } = activeRange(transcript);
   const lastSaid = entries.findLastIndex((entry) => entry.type === "prompt" || (entry.type === "step" && entry.finish));
   let start = entries[lastSaid]?.type === "prompt" ? lastSaid : entries.length;
-  let [left, turns] = [tokens - estimate(transcript, start), compaction.tail_turns ?? 2];
+  let left = tokens - estimate(transcript, start);
+  let turns = compaction.tail_turns ?? 2;
   for (let at = start - 1; at >= from && turns > 0; at--) {
     left -= estimate(transcript, at, at + 1);
     if (left < 0) break;

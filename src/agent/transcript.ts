@@ -184,3 +184,7 @@ export const saysSomething = (block: Block): boolean =>
 /** The text among a prompt's parts or a reply's blocks. */
 export const textOf = (items: (Part | Block)[]): string =>
   items.flatMap((item) => (item.type === "text" ? item.text : [])).join("\n");
+
+/** A slash command as it was typed. */
+export const commandLine = (command: NonNullable<PromptOptions["command"]>): string =>
+  `/${command.name} ${command.arguments}`.trimEnd();

@@ -152,8 +152,8 @@ function localFiles(paths: string[]): Attachment[] {
   return paths.map((path) => {
     const stats = inspect(path);
     if (!stats?.isFile()) throw new Problem(`Cannot attach ${path}: there is no such file on this machine.`);
-    if ((room -= stats.size) < 0)
-      throw new Problem(`With ${path}, the attachments are over the limit of 32 MB. Attach less.`);
+    room -= stats.size;
+    if (room < 0) throw new Problem(`With ${path}, the attachments are over the limit of 32 MB. Attach less.`);
     let bytes: Buffer;
     try {
       bytes = readFileSync(path);

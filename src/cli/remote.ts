@@ -11,9 +11,10 @@ import { Mirror } from "./remote-mirror.ts";
 
 /** Three heartbeats. */
 const SILENCE_MS = 32_000;
-const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [100, 3000];
+const FIRST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 3000;
 
-export interface Attaching extends Login {
+interface Attaching extends Login {
   /** A path on the server, by default its own directory. */
   dir?: string;
   /** How long to keep trying after the connection is lost. By default, for ever. */
@@ -72,7 +73,8 @@ class Connection {
   ) {}
 
   async call(name: string, given: object): Promise<unknown> {
-    const [mark, seen] = [++this.calls, Promise.withResolvers<void>()];
+    const mark = ++this.calls;
+    const seen = Promise.withResolvers<void>();
     this.marks.set(mark, seen.resolve);
     try {
       const init = { method: "POST", body: JSON.stringify(given) };

@@ -1,7 +1,7 @@
 import type { Failure } from "../agent/failure.ts";
 import { isRetryable } from "../model/error.ts";
 
-export interface WireError {
+interface WireError {
   name: string;
   data: { message: string } & Record<string, unknown>;
 }

@@ -121,7 +121,8 @@ export function readExport(data: unknown): Omit<NewSession, "directory"> {
 }
 
 function media({ url, mime, filename: name }: v.InferOutput<typeof File>): Media[] {
-  const data = /^data:[^,]*;base64,/.exec(url) && !mime.startsWith("text/") && url.slice(url.indexOf(",") + 1);
+  if (!/^data:[^,]*;base64,/.test(url) || mime.startsWith("text/")) return [];
+  const data = url.slice(url.indexOf(",") + 1);
   return data ? [{ type: "media", mime, data, name }] : [];
 }
 
@@ -163,7 +164,8 @@ function compaction(reply: Reply, parts: Message["parts"], request?: Message): E
 
 function step(reply: Reply, parts: Message["parts"]): Step {
   const { time: start, ...rest } = shared(reply);
-  const [blocks, outcomes] = [[] as TimedBlock[], {} as Step["outcomes"]];
+  const blocks: TimedBlock[] = [];
+  const outcomes: Step["outcomes"] = {};
   for (const { type, text, time, tool, callID, state } of parts) {
     if (type === "text" || type === "reasoning")
       blocks.push({ type, text, start: time.start ?? start, end: time.end ?? start });

@@ -9,11 +9,13 @@ const MEDIA = ["text", "audio", "image", "video", "pdf"];
 const FREE: Prices = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 const takes = (kinds: string[]) => Object.fromEntries(MEDIA.map((kind) => [kind, kinds.includes(kind)]));
-const wireCost = ({ input, output, cacheRead: read, cacheWrite: write }: Prices) => ({
+export const wireCost = ({ input, output, cacheRead: read, cacheWrite: write }: Prices) => ({
   input,
   output,
   cache: { read, write },
 });
+
+export const wireLimit = ({ context = 0, input, output = 0 }: ModelInfo["limit"]) => ({ context, input, output });
 
 export function wireModel(model: ModelInfo) {
   const { id, providerID, wireID, npm, name, family, input, prices, limit } = model;
@@ -34,7 +36,7 @@ export function wireModel(model: ModelInfo) {
       interleaved: false,
     },
     cost: { ...wireCost(prices ?? FREE), experimentalOver200K: prices?.over200k && wireCost(prices.over200k) },
-    limit: { context: limit.context ?? 0, input: limit.input, output: limit.output ?? 0 },
+    limit: wireLimit(limit),
     status: "active",
     options: {},
     headers: {},

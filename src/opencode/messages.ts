@@ -1,6 +1,7 @@
 // Sessions and entries as OpenCode 1.x's sessions and messages.
 import { relative } from "node:path";
 import {
+  commandLine,
   type Compaction,
   type Entry,
   NO_USAGE,
@@ -9,11 +10,11 @@ import {
   type UserCommand,
 } from "../agent/transcript.ts";
 import type { Place } from "../base/paths.ts";
-import { claimedVersion, VERSION } from "../base/version.ts";
 import type { Input } from "../session/events.ts";
 import type { SessionInfo, SessionState } from "../session/state.ts";
 import { wireError } from "./errors.ts";
 import { promptParts, stepParts, stepTokens, type WirePart, wirePart, wireTokens } from "./parts.ts";
+import { servedVersion } from "./version.ts";
 
 export interface WireMessage {
   info: { id: string; sessionID: string; role: "user" | "assistant" } & Record<string, unknown>;
@@ -44,7 +45,7 @@ export function wireSession(info: SessionInfo) {
     title: shownTitle(info),
     agent,
     model: model && { id: model.modelID, providerID: model.providerID, variant: model.variant ?? "default" },
-    version: claimedVersion ?? VERSION,
+    version: servedVersion,
     cost,
     tokens: wireTokens(usage),
     permission: rules.length ? rules : undefined,
@@ -174,7 +175,7 @@ export function wireMessages(info: SessionInfo, entry: Entry): WireMessage[] {
 /** A prompt as it looks before it is delivered. A command stands as it was typed, until its template is filled in. */
 export function waitingPrompt(info: SessionInfo, input: Input & { type: "prompt" }): Prompt {
   const { command, parts, agent = info.agent ?? "build", model = info.model } = input;
-  const typed = command ? [{ type: "text", text: `/${command.name} ${command.arguments}`.trim() } as const] : [];
+  const typed = command ? [{ type: "text", text: commandLine(command) } as const] : [];
   return { ...input, agent, model, parts: [...typed, ...parts] };
 }
 

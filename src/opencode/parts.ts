@@ -1,6 +1,5 @@
 // Entries' contents as OpenCode 1.x's parts: for `run --format json`, `export` and the 1.x API.
-import type { Part, Step, TimedBlock } from "../agent/transcript.ts";
-import { totalTokens } from "../agent/transcript.ts";
+import { type Part, type Step, type TimedBlock, totalTokens } from "../agent/transcript.ts";
 import type { Media, Usage } from "../model/types.ts";
 
 export interface WirePart extends Record<string, unknown> {
@@ -11,7 +10,9 @@ export interface WirePart extends Record<string, unknown> {
 }
 
 /** Places within a message. Blocks come between the first two. */
-const [START, FINISH, PATCH] = [0, 0xfffe, 0xffff];
+const START = 0;
+const FINISH = 0xfffe;
+const PATCH = 0xffff;
 
 /** Parts are not stored, so their ids derive from their place, and sort by it. */
 export const partID = (messageID: string, place: number): string =>
@@ -90,7 +91,8 @@ export function blockPart(sessionID: string, step: Step, index: number): WirePar
 }
 
 function toolState(sessionID: string, step: Step, { id, name, input }: TimedBlock & { type: "call" }): object {
-  const [outcome, running] = [step.outcomes[id], step.running?.[id]];
+  const outcome = step.outcomes[id];
+  const running = step.running?.[id];
   if (!outcome && !running) return { status: "pending", input, raw: "" };
   if (!outcome) {
     const title = name === "task" && typeof input.description === "string" ? input.description : undefined;

@@ -45,7 +45,8 @@ type Given = v.InferOutput<typeof Parts>[number];
 /** Any other file part only names a file, whose text is in the part before it. */
 function contentOf({ type, text, ignored, url = "", mime, filename: name }: Given): (Text | Media)[] {
   if (type === "text") return text && !ignored ? [{ type, text }] : [];
-  const [, stated, data] = (type === "file" && /^data:([^;,]*)[^,]*;base64,(.*)$/s.exec(url)) || [];
+  if (type !== "file") return [];
+  const [, stated, data] = /^data:([^;,]*)[^,]*;base64,(.*)$/s.exec(url) ?? [];
   return data ? [{ type: "media", mime: mime ?? stated!, data, name }] : [];
 }
 
@@ -117,7 +118,8 @@ export function exchangeHistory(state: SessionState, request: ModelRequest, mode
 }
 
 function said(given: Given[], original?: Original): Message[] {
-  const [entry, first] = [original?.entry, original?.messages[0]];
+  const entry = original?.entry;
+  const first = original?.messages[0];
   const notices =
     entry?.type === "prompt" && first?.role === "user" ? first.parts.slice(0, entry.notices?.length ?? 0) : [];
   const carried =

@@ -15,7 +15,8 @@ export const isLoopback = (hostname: string): boolean =>
 
 /** Returns the origin that the reply must name for a browser to hand it over. */
 export function checkOrigin({ headers }: Request, { password, origins }: Access): string | undefined {
-  const [origin, host] = [headers.get("origin"), headers.get("host") ?? ""];
+  const origin = headers.get("origin");
+  const host = headers.get("host") ?? "";
   // A page whose own name was pointed at 127.0.0.1 sends no foreign Origin, but it cannot choose its Host.
   if (!password && !isLoopback(host.replace(/:\d+$/, "")))
     throw new Refusal(403, `With no password, the Host must be a loopback name, and "${clip(host, 100)}" is not.`);

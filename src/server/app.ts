@@ -1,7 +1,7 @@
 // Every API as one function from a request to a reply. It knows nothing of sockets or passwords.
 import { mask } from "../base/secrets.ts";
 import { clip } from "../base/text.ts";
-import { claimsV1 } from "./claim.ts";
+import { claimsV1 } from "../opencode/version.ts";
 import { decoded, locate, readBody, readQuery, validate } from "./input.ts";
 import { Refusal, refusalOf } from "./refusal.ts";
 import type { Api, Host, Route } from "./route.ts";
@@ -13,19 +13,22 @@ interface Mounted extends Api {
   table: { route: Route; pattern: RegExp }[];
 }
 
+/** `{name}` stands for one segment and `{name*}` for all the rest. A final slash makes no difference. */
+function patternOf(path: string): RegExp {
+  const source = path
+    .replaceAll(".", "\\.")
+    .replace(/\{(\w+)\*\}/g, "(?<$1>.*)")
+    .replace(/\{(\w+)\}/g, "(?<$1>[^/]+)");
+  return new RegExp(`^${source}/?$`);
+}
+
 function mount(load: () => Promise<{ default: Api }>): () => Promise<Mounted> {
   let mounted: Promise<Mounted> | undefined;
-  const patternOf = (path: string) =>
-    new RegExp(
-      `^${path
-        .replace(/[.[\]]/g, "\\$&")
-        .replace(/\{(\w+)(\*?)\}/g, (_, name: string, rest: string) => `(?<${name}>${rest ? ".*" : "[^/]+"})`)}/?$`,
-    );
-  return () =>
-    (mounted ??= load().then(({ default: api }) => ({
-      ...api,
-      table: api.routes.map((route) => ({ route, pattern: patternOf(route.path) })),
-    })));
+  const tabled = ({ default: api }: { default: Api }): Mounted => ({
+    ...api,
+    table: api.routes.map((route) => ({ route, pattern: patternOf(route.path) })),
+  });
+  return () => (mounted ??= load().then(tabled));
 }
 
 /** Each API's code loads with its first request, so that health answers at once. */
@@ -40,7 +43,8 @@ function apiAt(path: string): Promise<Mounted> {
   // A host takes any answer from /api/info to mean 2.x, so a 1.x shim has no such route.
   if (v1Base.routes.some((route) => route.path === path) || (claimsV1 && /^\/api\/info\/?$/.test(path)))
     return APIS.base();
-  return /^\/api(\/|$)/.test(path) ? APIS.v2() : path.startsWith("/skiff/") ? APIS.remote() : APIS.v1();
+  if (path === "/api" || path.startsWith("/api/")) return APIS.v2();
+  return path.startsWith("/skiff/") ? APIS.remote() : APIS.v1();
 }
 
 /** A JSON reply, in which every key that skiff holds is masked. */
@@ -50,7 +54,8 @@ export const json = (data: unknown, { status = 200, headers = {} } = {}): Respon
 /** An error reply, in the shape of the API that `path` belongs to. */
 export async function errorReply(path: string, error: unknown): Promise<Response> {
   const refusal = refusalOf(error);
-  const [{ status }, body] = [refusal, refusal.details.body ?? (await apiAt(path)).errorBody(refusal, path)];
+  const { status, details } = refusal;
+  const body = details.body ?? (await apiAt(path)).errorBody(refusal, path);
   return body ? json(body, { status }) : new Response(null, { status });
 }
 

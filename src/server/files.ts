@@ -2,12 +2,13 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { Problem } from "../base/errors.ts";
+import { MEGABYTE } from "../base/io.ts";
 import { isWithin } from "../base/paths.ts";
 import { findPlace } from "../config/place.ts";
 import { explained, inspect, realPath } from "../workspace/files.ts";
 import { Refusal } from "./refusal.ts";
 
-const LARGEST = 32 * 2 ** 20;
+const LARGEST = 32 * MEGABYTE;
 
 function missing(what: string, path: string): Refusal {
   const message = `There is no ${what} ${path}. Check the path.`;
@@ -17,7 +18,8 @@ function missing(what: string, path: string): Refusal {
 /** The real path of `path`, which is absolute or relative to `directory`. It refuses one outside the project. */
 function projectPath(directory: string, path: string): string {
   if (path.includes("\0")) throw new Refusal(400, "A path cannot hold NUL.");
-  const [real, { root }] = [realPath(resolve(directory, path)), findPlace(directory)];
+  const real = realPath(resolve(directory, path));
+  const { root } = findPlace(directory);
   if (!isWithin(root, real)) throw new Refusal(403, `${path} is outside the project ${root}. Name a path inside it.`);
   return real;
 }

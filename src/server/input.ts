@@ -3,11 +3,12 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import * as v from "valibot";
 import { messageOf } from "../base/errors.ts";
+import { MEGABYTE, readAtMost } from "../base/io.ts";
 import { clip } from "../base/text.ts";
 import { findPlace } from "../config/place.ts";
 import { type Details, Refusal } from "./refusal.ts";
 
-export const BODY_LIMIT = 64 * 2 ** 20;
+export const BODY_LIMIT = 64 * MEGABYTE;
 /** What is stored must be written and read again, by code that recurses. */
 const DEEPEST = 200;
 
@@ -44,12 +45,15 @@ export function validate(schema: v.GenericSchema, value: unknown, source: NonNul
 }
 
 export function readQuery(query: URLSearchParams): Record<string, unknown> {
-  const values = (name: string, all = query.getAll(name)) => (all.length > 1 ? all : all[0]);
-  return Object.fromEntries([...query.keys()].map((name) => [name, values(name)]));
+  const entries = [...query.keys()].map((name) => {
+    const all = query.getAll(name);
+    return [name, all.length > 1 ? all : all[0]] as const;
+  });
+  return Object.fromEntries(entries);
 }
 
 export async function readBody(request: Request): Promise<unknown> {
-  const text = await (request.headers.has("content-length") ? declared(request) : counted(request)).text();
+  const text = await boundedText(request);
   let body: unknown;
   try {
     body = text ? JSON.parse(text) : {};
@@ -68,22 +72,12 @@ const deeperThan = (levels: number, value: unknown): boolean =>
   value !== null &&
   (!levels || Object.values(value).some((item) => deeperThan(levels - 1, item)));
 
-const tooLarge = () => new Refusal(413, "The request's body is over the limit of 64 MB. Send a file: URL instead.");
-
-function declared(request: Request): Request {
-  if (Number(request.headers.get("content-length")) > BODY_LIMIT) throw tooLarge();
-  return request;
-}
-
-function counted({ body }: Request): Response {
-  let size = 0;
-  const limit = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, output) {
-      if ((size += chunk.length) > BODY_LIMIT) throw tooLarge();
-      output.enqueue(chunk);
-    },
-  });
-  return new Response(body?.pipeThrough(limit));
+/** A body is refused by its declared length before any of it is read, and otherwise as soon as it passes the limit. */
+async function boundedText({ headers, body }: Request): Promise<string> {
+  if (!body) return "";
+  const bytes = Number(headers.get("content-length")) > BODY_LIMIT ? undefined : await readAtMost(body, BODY_LIMIT);
+  if (!bytes) throw new Refusal(413, "The request's body is over the limit of 64 MB. Send a file: URL instead.");
+  return new TextDecoder().decode(bytes);
 }
 
 export function decoded(text: string): string {

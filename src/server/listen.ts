@@ -11,9 +11,10 @@ import type { Host } from "./route.ts";
 
 const USUAL_PORT = 4096;
 /** A host kills what has not ended 2 s after SIGTERM. */
-const [SETTLE_MS, FLUSH_MS] = [1400, 300];
+const SETTLE_MS = 1400;
+const FLUSH_MS = 300;
 
-export interface Listening {
+interface Listening {
   url: string;
   /** Settles the runs, sends their closing events and closes the socket. */
   close(): Promise<void>;
@@ -21,8 +22,8 @@ export interface Listening {
 
 export interface Address {
   hostname: string;
-  /** 0 is 4096 if that is free, and otherwise any. */
-  port: number;
+  /** 0 is any that is free. `usual` is 4096 if that is free, and otherwise any. */
+  port: number | "usual";
 }
 
 export async function listen(runtime: Runtime, { hostname, port }: Address, access: Access): Promise<Listening> {
@@ -58,19 +59,19 @@ export async function listen(runtime: Runtime, { hostname, port }: Address, acce
     return response;
   }
 
-  function bind(wanted: number, ...others: number[]): Server<undefined> {
+  function bind(wanted: number, otherwise?: number): Server<undefined> {
     try {
       // The socket's own limit is the looser one, so that the usual refusal is ours and names its cause.
       const limits = { idleTimeout: 0, maxRequestBodySize: 16 * BODY_LIMIT };
       return Bun.serve({ hostname, port: wanted, development: false, reusePort: false, ...limits, fetch });
     } catch (error) {
-      if (others.length) return bind(others[0]!);
+      if (otherwise !== undefined) return bind(otherwise);
       const cause = codeOf(error) === "EADDRINUSE" ? "it is in use, or not this machine's" : messageOf(error);
       throw new Problem(`skiff cannot listen on ${hostname}:${wanted}: ${cause}. Choose another --port or --hostname.`);
     }
   }
 
-  const server = port ? bind(port) : bind(USUAL_PORT, 0);
+  const server = port === "usual" ? bind(USUAL_PORT, 0) : bind(port);
   host.url = `http://${hostname.includes(":") ? `[${hostname}]` : hostname}:${server.port}`;
   return {
     url: host.url,

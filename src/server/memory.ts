@@ -9,11 +9,13 @@ const SHARE = 0.02;
  * what is in use before a full one came. So the server asks for one soon after a run ends.
  */
 export function collectAfterRuns(runtime: Runtime): void {
-  let [due, pause] = [false, SOONEST_MS];
+  let due = false;
+  let pause = SOONEST_MS;
   function collect(): void {
     const started = performance.now();
     Bun.gc(true);
-    [due, pause] = [false, Math.max(SOONEST_MS, (performance.now() - started) / SHARE)];
+    due = false;
+    pause = Math.max(SOONEST_MS, (performance.now() - started) / SHARE);
   }
   runtime.subscribe(({ type }) => {
     if (type !== "run.ended" || due) return;

@@ -80,6 +80,7 @@ function clientSockets(table: string, { address, port }: Endpoint, to: number): 
   const bytes = /\d+(\.\d+){3}$/.exec(address === "::1" ? "0.0.0.1" : address)?.[0].split(".");
   if (!bytes) return [];
   const [word] = new Uint32Array(Uint8Array.from(bytes, Number).buffer);
+  // A row is: local address, remote address, four fields of state, uid, timeout, inode.
   const row = new RegExp(`${hex(word!, 8)}:${hex(port)} \\w+:${hex(to)} (?:\\S+ +){4}(\\d+) +\\d+ +(\\d+)`, "g");
   return [...table.matchAll(row)].map(([, uid, inode]) => ({ uid: Number(uid), socket: `socket:[${inode}]` }));
 }

@@ -1,25 +1,26 @@
 // Server-sent events. Sending never waits, and a reader that falls too far behind is cut off.
+import { MEGABYTE } from "../base/io.ts";
 import { mask } from "../base/secrets.ts";
 import type { Context } from "./route.ts";
 
 /** In characters. A reader may be this far behind only while it keeps reading. */
-const BACKLOG = 4 * 2 ** 20;
+const BACKLOG = 4 * MEGABYTE;
 const PATIENCE_MS = 5000;
 /** No reader may be further behind than this, which leaves room for the largest prompt. */
-const MOST = 64 * 2 ** 20;
-const CHUNK = 256 * 2 ** 10;
+const MOST = 64 * MEGABYTE;
+const CHUNK = MEGABYTE / 4;
 
 /** One event as it goes on the wire, with every key that skiff holds masked. */
 export const frame = (data: unknown): string => `data: ${mask(JSON.stringify(data))}\n\n`;
 
-export interface Feed {
+interface Source {
   /** Called before the reply is returned, so nothing after the headers is lost. Returns what ends the subscription. */
   open(send: (text: string) => void): () => void;
   heartbeat: { everyMs: number; text(): string };
 }
 
 /** The headers go out with the first text, so `open` sends a greeting. */
-export function eventStream({ request, closed }: Pick<Context, "request" | "closed">, feed: Feed): Response {
+export function eventStream({ request, closed }: Pick<Context, "request" | "closed">, source: Source): Response {
   let waiting: string[] = [];
   let size = 0;
   let lastTaken = 0;
@@ -52,21 +53,23 @@ export function eventStream({ request, closed }: Pick<Context, "request" | "clos
   }
 
   function drop(): void {
-    [waiting, size] = [[], 0];
+    waiting = [];
+    size = 0;
     end();
   }
 
   function take(): string {
-    let [count, length] = [0, 0];
+    let count = 0;
+    let length = 0;
     while (count < waiting.length && length < CHUNK) length += waiting[count++]!.length;
     size -= length;
     lastTaken = performance.now();
     return waiting.splice(0, count).join("");
   }
 
-  const heart = setInterval(() => send(feed.heartbeat.text()), feed.heartbeat.everyMs).unref();
+  const heart = setInterval(() => send(source.heartbeat.text()), source.heartbeat.everyMs).unref();
   try {
-    unsubscribe = feed.open(send);
+    unsubscribe = source.open(send);
   } catch (error) {
     drop();
     throw error;
@@ -92,21 +95,4 @@ export function eventStream({ request, closed }: Pick<Context, "request" | "clos
   );
   const headers = { "content-type": "text/event-stream", "cache-control": "no-cache", "x-accel-buffering": "no" };
   return new Response(body, { headers });
-}
-
-export type Subscribe<T> = (listener: (item: T) => void) => () => void;
-
-/** One source for many listeners. It is started for the first and stopped after the last, so nobody works for nobody. */
-export function shared<T>(source: Subscribe<T>): Subscribe<T> {
-  const listeners = new Set<(item: T) => void>();
-  let stop: (() => void) | undefined;
-  return (listener) => {
-    listeners.add(listener);
-    stop ??= source((item) => listeners.forEach((each) => each(item)));
-    return () => {
-      if (!listeners.delete(listener) || listeners.size) return;
-      stop?.();
-      stop = undefined;
-    };
-  };
 }

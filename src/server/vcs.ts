@@ -1,6 +1,7 @@
 // What git says about a project. No hook, monitor, filter or diff program of the repository is ever run.
 import { lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { MEGABYTE } from "../base/io.ts";
 import type { Place } from "../base/paths.ts";
 import { isBinary } from "../workspace/content.ts";
 import { diffFile } from "../workspace/diff.ts";
@@ -9,7 +10,7 @@ import { filterNames, git, withoutFilters } from "../workspace/git.ts";
 import type { FileDiff } from "../workspace/types.ts";
 
 /** Past these, a file that git does not track is listed without its text. */
-const UNTRACKED = { fileBytes: 2 ** 20, allBytes: 16 * 2 ** 20 };
+const UNTRACKED = { fileBytes: MEGABYTE, allBytes: 16 * MEGABYTE };
 const STATUS: Record<string, FileDiff["status"]> = { A: "added", D: "deleted" };
 
 /** Nothing outside git, or where git has no answer. */
@@ -79,7 +80,8 @@ function tracked(listing: string, patches: string): FileDiff[] {
     if (field.startsWith(":")) letters.set(fields.next().value!, field.at(-1)!);
     const [, plus, minus, file] = /^([\d-]+)\t([\d-]+)\t(.*)$/s.exec(field) ?? [];
     if (!file) continue;
-    const [additions, deletions] = [Number(plus) || 0, Number(minus) || 0];
+    const additions = Number(plus) || 0;
+    const deletions = Number(minus) || 0;
     const status = STATUS[letters.get(file) ?? ""] ?? "modified";
     files.push({ file, patch: texts.next().value?.join("") ?? "", additions, deletions, status });
   }

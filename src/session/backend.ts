@@ -21,7 +21,7 @@ export interface Scope {
   sessionID?: string;
 }
 
-export type AgentSummary = Pick<Agent, "name" | "description" | "color" | "model">;
+type AgentSummary = Pick<Agent, "name" | "description" | "color" | "model">;
 export type CommandSummary = Pick<SlashCommand, "name" | "description" | "source" | "hints">;
 export type ModelSummary = Pick<ModelInfo, "providerID" | "id" | "name" | "limit" | "prices"> & { variants: string[] };
 

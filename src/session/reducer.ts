@@ -1,6 +1,15 @@
 // The one reducer. It changes the state in place, so an event costs the same however long the session is.
 import { firstLine } from "../agent/title.ts";
-import { addUsage, callsOf, type Entry, NO_USAGE, type Prompt, type Step, textOf } from "../agent/transcript.ts";
+import {
+  addUsage,
+  callsOf,
+  commandLine,
+  type Entry,
+  NO_USAGE,
+  type Prompt,
+  type Step,
+  textOf,
+} from "../agent/transcript.ts";
 import type { Delta, Usage } from "../model/types.ts";
 import type { Outcome } from "../tools/run.ts";
 import type { Todo } from "../tools/todowrite.ts";
@@ -12,6 +21,8 @@ type Event<T> = Extract<SessionEvent, { type: T }>;
 /** Marks, in a session's memory, a nested rule file that the model has been shown. */
 export const SHOWN = "shown:";
 
+const FREE = { usage: NO_USAGE, cost: 0 };
+
 export function initialState({ id, parentID, fork, setup, time, created = time }: Event<"created">): SessionState {
   const info = {
     ...setup,
@@ -21,8 +32,7 @@ export function initialState({ id, parentID, fork, setup, time, created = time }
     titled: setup.title !== "",
     created,
     updated: time,
-    usage: NO_USAGE,
-    cost: 0,
+    ...FREE,
   };
   return { info, seq: 1, entries: [], todos: [], inbox: [], asks: [], grants: [], memory: {}, reverts: [] };
 }
@@ -30,7 +40,9 @@ export function initialState({ id, parentID, fork, setup, time, created = time }
 /** `state.info` is replaced whenever it changes, so that a change can be seen by identity. */
 export function apply(state: SessionState, event: SessionEvent): void {
   const { time } = event;
-  const inform = (change: Partial<SessionInfo>) => void (state.info = { ...state.info, ...change, updated: time });
+  const inform = (change: Partial<SessionInfo>) => {
+    state.info = { ...state.info, ...change, updated: time };
+  };
   const charge = ({ usage, cost }: { usage: Usage; cost: number }) =>
     inform({ usage: addUsage(state.info.usage, usage), cost: state.info.cost + cost });
   const step = (id: string) => entryOf(state, "step", id)!;
@@ -63,11 +75,8 @@ export function apply(state: SessionState, event: SessionEvent): void {
       entryOf(state, "shell", event.id)!.output = event.output;
       return;
     case "shell.ended":
-      return void Object.assign(entryOf(state, "shell", event.id)!, {
-        output: event.output,
-        exit: event.exit,
-        ended: time,
-      });
+      Object.assign(entryOf(state, "shell", event.id)!, { output: event.output, exit: event.exit, ended: time });
+      return;
 
     case "system.fixed":
       state.system = { key: event.key, fixed: event.sections, known: event.sections };
@@ -78,18 +87,8 @@ export function apply(state: SessionState, event: SessionEvent): void {
 
     case "step.started": {
       const { id, promptID, agent, model } = event;
-      return void state.entries.push({
-        type: "step",
-        id,
-        time,
-        promptID,
-        agent,
-        model,
-        blocks: [],
-        outcomes: {},
-        usage: NO_USAGE,
-        cost: 0,
-      });
+      state.entries.push({ type: "step", id, time, promptID, agent, model, blocks: [], outcomes: {}, ...FREE });
+      return;
     }
     case "step.delta":
       return grow(step(event.id), event.delta, time);
@@ -120,11 +119,8 @@ export function apply(state: SessionState, event: SessionEvent): void {
     }
     case "step.ended": {
       const { error, notices, structured, changes, blocks } = event;
-      const ended = Object.assign(
-        step(event.id),
-        { error, notices, structured, changes, ended: time },
-        blocks && { blocks },
-      );
+      const ended = Object.assign(step(event.id), { error, notices, structured, changes, ended: time });
+      if (blocks) ended.blocks = blocks;
       delete ended.running;
       return;
     }
@@ -136,17 +132,8 @@ export function apply(state: SessionState, event: SessionEvent): void {
 
     case "compaction.started": {
       const { id, reason, agent, model } = event;
-      return void state.entries.push({
-        type: "compaction",
-        id,
-        time,
-        reason,
-        agent,
-        model,
-        summary: "",
-        usage: NO_USAGE,
-        cost: 0,
-      });
+      state.entries.push({ type: "compaction", id, time, reason, agent, model, summary: "", ...FREE });
+      return;
     }
     case "compaction.delta":
       entryOf(state, "compaction", event.id)!.summary += event.text;
@@ -162,7 +149,8 @@ export function apply(state: SessionState, event: SessionEvent): void {
       return forgetShown(state);
 
     case "ask.opened":
-      return void state.asks.push(event.ask);
+      state.asks.push(event.ask);
+      return;
     case "ask.settled":
       return settle(state, event.id, event.answer);
 
@@ -221,14 +209,17 @@ function deliver(state: SessionState, { id, prompt: decided }: Event<"input.deli
   const prompt: Prompt = { ...given, ...decided };
   state.entries.push(prompt);
   const { command, agent, model = state.info.model } = prompt;
-  const title = state.info.title || firstLine(command ? `/${command.name} ${command.arguments}` : textOf(prompt.parts));
+  const title = state.info.title || firstLine(command ? commandLine(command) : textOf(prompt.parts));
   // A command's own agent and model hold for that command alone.
   return command ? { title } : { title, agent, model };
 }
 
 function grow({ blocks }: Step, delta: Delta, time: number): void {
   const block = blocks[delta.index];
-  if (block && block.type !== "call" && delta.type !== "call") return void (block.text += delta.text);
+  if (block && block.type !== "call" && delta.type !== "call") {
+    block.text += delta.text;
+    return;
+  }
   const previous = blocks.at(-1);
   if (previous) previous.end ??= time;
   blocks[delta.index] =

@@ -93,7 +93,10 @@ export class Runtime {
   }
 
   create({ directory, id = newID("ses"), parentID, history, ...given }: NewSession): Session {
-    if (this.store.info(id)) throw new Problem(`Session ${id} already exists.`);
+    if (this.store.info(id))
+      throw new Problem(
+        `Session ${id} already exists. Continue it with --session, or remove it with \`skiff session delete\`.`,
+      );
     if (parentID && this.session(parentID).removed)
       throw new Problem(`Session ${parentID} has been deleted.`, "not-found");
     const setup = { ...given, place: findPlace(directory), title: given.title ?? "", rules: given.rules ?? [] };

@@ -20,7 +20,7 @@ import type { SessionState } from "./state.ts";
 
 export { PROMPT_LIMIT } from "./prompt-size.ts";
 
-export interface Admission {
+interface Admission {
   /** Chosen by a host. One that was used before adds nothing. */
   id?: string;
   delivery?: Delivery;

@@ -40,6 +40,15 @@ test("the claimed version decides the ready line and /api/info", async () => {
   expect([taken.code, taken.stderr]).toEqual([1, expect.stringContaining("in use")]);
 });
 
+test("a server that a program starts for itself leaves the usual port to the user", async () => {
+  using w = world();
+  const servers = [
+    w.start(["serve", "--stdio"], { stdin: "open" }),
+    w.start(["serve", "--port=0"], { env: { SKIFF_AS: "2.2.5" } }),
+  ];
+  for (const { out } of servers) expect((await until(() => /127\.0\.0\.1:(\d+)/.exec(out.stdout)))[1]).not.toBe("4096");
+});
+
 test("only the origins that flags or the user's config name may call it", async () => {
   using w = world({
     config: { server: { cors: ["https://mine.example"] } },

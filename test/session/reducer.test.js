@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { history } from "../../src/agent/history.ts";
 import { NO_USAGE } from "../../src/agent/transcript.ts";
 import { Log } from "../../src/session/log.ts";
-import { closingFacts } from "../../src/session/owner.ts";
+import { closingFacts } from "../../src/session/run/closing.ts";
 import { standingEntries } from "../../src/session/state.ts";
 import { Store } from "../../src/session/store.ts";
 import { seeded } from "../support/random.js";

@@ -1,3 +1,4 @@
+import { MASK } from "../../base/secrets.ts";
 import { wireMessages, wireSession } from "../../opencode/messages.ts";
 import { totalsOf, withDiffs } from "../../opencode/summaries.ts";
 import { diff } from "../../session/revert.ts";
@@ -18,7 +19,7 @@ const OPAQUE = new Set(["input", "metadata", "structured", "format"]);
 
 function sanitized(key: string, value: unknown): unknown {
   if (OPAQUE.has(key) && typeof value === "object") return {};
-  return typeof value === "string" && !HARMLESS.has(key) ? "[redacted]" : value;
+  return typeof value === "string" && !HARMLESS.has(key) ? MASK : value;
 }
 
 export default defineCommand({

@@ -4,8 +4,8 @@ import { keepSecret } from "../../base/secrets.ts";
 import { claimedVersion } from "../../base/version.ts";
 import { loadConfig } from "../../config/load.ts";
 import type { Settings } from "../../config/schema.ts";
-import { claimsV1 } from "../../server/claim.ts";
-import { listen } from "../../server/listen.ts";
+import { claimsV1 } from "../../opencode/version.ts";
+import { type Address, listen } from "../../server/listen.ts";
 import { collectAfterRuns } from "../../server/memory.ts";
 import { Runtime } from "../../session/runtime.ts";
 import { defineCommand } from "../command.ts";
@@ -25,10 +25,10 @@ export default defineCommand({
   async run(_, flags) {
     const { stdio, mdns } = flags;
     const configured = await configuredServer();
-    const { hostname = configured.hostname ?? "127.0.0.1", port = String(configured.port ?? 0) } = flags;
+    const { hostname = configured.hostname ?? "127.0.0.1" } = flags;
     const cors = [...(configured.cors ?? []), ...(flags.cors ?? [])];
     if (mdns) throw new Problem("--mdns is not available: skiff does not announce itself. Give clients its address.");
-    if (!/^\d+$/.test(port) || Number(port) > 65535) throw new Problem(`--port must be 0 to 65535, not "${port}".`);
+    const port = portOf(flags.port ?? configured.port?.toString(), stdio);
     const { OPENCODE_PASSWORD: newer, OPENCODE_SERVER_PASSWORD: older, OPENCODE_SERVER_USERNAME: user } = process.env;
     const given = claimsV1 ? older || newer : newer || older;
     const made = given || claimsV1 ? undefined : randomPassword();
@@ -40,7 +40,7 @@ export default defineCommand({
     collectAfterRuns(runtime);
     const server = await listen(
       runtime,
-      { hostname: hostname.replace(/^\[(.*)\]$/, "$1"), port: Number(port) },
+      { hostname: hostname.replace(/^\[(.*)\]$/, "$1"), port },
       { username: user || "opencode", password: given || made, origins: cors.map(originOf) },
     );
     // One session's fault must not end the others.
@@ -67,11 +67,27 @@ async function configuredServer(): Promise<NonNullable<Settings["server"]>> {
   }
 }
 
-const randomPassword = () => Buffer.from(crypto.getRandomValues(new Uint8Array(24))).toString("base64url");
+/** To OpenCode 1.x, 0 means the usual port first. A program that reads the address must not take that from the user. */
+function portOf(given: string | undefined, stdio?: boolean): Address["port"] {
+  if (given === undefined) return stdio ? 0 : "usual";
+  const port = Number(given);
+  if (!/^\d+$/.test(given) || port > 65535) throw new Problem(`--port must be 0 to 65535, not "${given}".`);
+  const claimsV2 = claimedVersion !== undefined && !claimsV1;
+  return port === 0 && !stdio && !claimsV2 ? "usual" : port;
+}
+
+const randomPassword = () => crypto.getRandomValues(new Uint8Array(24)).toBase64({ alphabet: "base64url" });
 
 function readyLines(url: string, password?: string): string {
-  const name = claimsV1 ? "opencode " : claimedVersion ? "" : "skiff ";
-  return `${name}server listening on ${url}\n${password ? `server password ${password}\n` : ""}`;
+  const lines = [`${readyPrefix()}server listening on ${url}\n`];
+  if (password) lines.push(`server password ${password}\n`);
+  return lines.join("");
+}
+
+/** Hosts wait for the line that the version they expect would print. */
+function readyPrefix(): string {
+  if (claimsV1) return "opencode ";
+  return claimedVersion ? "" : "skiff ";
 }
 
 function originOf(text: string): string {

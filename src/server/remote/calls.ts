@@ -11,7 +11,8 @@ type Shapes = {
 
 const { optional } = v;
 const text = v.string();
-const [maybeText, flag] = [optional(text), optional(v.boolean())];
+const maybeText = optional(text);
+const flag = optional(v.boolean());
 const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const texts = optional(v.record(text, text));
 const model = optional(v.object({ providerID: text, modelID: text, variant: maybeText }));

@@ -51,7 +51,8 @@ export default {
         eventStream(context, {
           heartbeat: { everyMs: 10_000, text: () => ":\n\n" },
           open(send) {
-            const [id, feed] = [newID("evt"), new Feed(context.runtime, (message) => send(frame(message)))];
+            const id = newID("evt");
+            const feed = new Feed(context.runtime, (message) => send(frame(message)));
             feeds.set(id, feed);
             feed.send({ type: "open", feed: id, version: VERSION });
             return () => {
@@ -87,7 +88,8 @@ export default {
         const session = runtime.session(request.sessionID);
         return session.inTurn(async () => {
           session.requireIdle();
-          Object.assign(session, { runRules: rules, planExit: false });
+          session.runRules = rules;
+          session.planExit = false;
           try {
             return returned(query, await localBackend(runtime).prompt(request));
           } catch (error) {

@@ -1,6 +1,11 @@
 // The part of the 1.x API that is always in memory: its error shapes, health and the API's description.
-import { servedVersion } from "../claim.ts";
+import { servedVersion } from "../../opencode/version.ts";
 import { type Api, route } from "../route.ts";
+
+function errorName(status: number): string {
+  if (status === 403) return "Unauthorized";
+  return status < 500 ? "BadRequest" : "UnknownError";
+}
 
 export const v1Base: Api = {
   directoryParameter: "directory",
@@ -8,7 +13,7 @@ export const v1Base: Api = {
     if (status === 401) return undefined;
     if (status === 409) return { _tag: "SessionBusyError", sessionID: path.split("/")[2], message };
     if (status === 404) return { name: "NotFoundError", data: { message } };
-    const name = status === 403 ? "Unauthorized" : status < 500 ? "BadRequest" : "UnknownError";
+    const name = errorName(status);
     // Clients tell errors apart by `name` on most routes, and by `_tag` on a few.
     return { name, _tag: name, data: { message, kind: details.source } };
   },

@@ -2,7 +2,7 @@
 import { newID } from "../../base/ids.ts";
 import type { Runtime } from "../../session/runtime.ts";
 import type { SessionState } from "../../session/state.ts";
-import { shared, type Subscribe } from "../stream.ts";
+import { fanOut, type Subscribe } from "../fan-out.ts";
 import { Projection } from "./projection.ts";
 
 export interface WireEvent {
@@ -30,8 +30,7 @@ export const wireEvent = (type: string, properties: object = {}): WireEvent => (
 
 /** Hears every directory. Events are projected once however many listen, and not at all while nobody does. */
 export function subscribeEvents(runtime: Runtime, listener: (event: PlacedEvent) => void): () => void {
-  if (!hubs.has(runtime)) hubs.set(runtime, openHub(runtime));
-  return hubs.get(runtime)!.subscribe(listener);
+  return hubs.getOrInsertComputed(runtime, openHub).subscribe(listener);
 }
 
 export function publish(runtime: Runtime, directory: string, type: string, properties: object): void {
@@ -40,7 +39,7 @@ export function publish(runtime: Runtime, directory: string, type: string, prope
 
 function openHub(runtime: Runtime): Hub {
   const hub: Hub = {
-    subscribe: shared((send) => {
+    subscribe: fanOut((send) => {
       hub.send = send;
       const stops = follow(runtime);
       return () => {
@@ -54,15 +53,12 @@ function openHub(runtime: Runtime): Hub {
 
 function follow(runtime: Runtime): (() => void)[] {
   const projections = new WeakMap<SessionState, Projection>();
-  function projectionOf(state: SessionState): Projection {
-    const projection = new Projection(runtime.store, state, (type, properties) =>
+  const projectionOf = (state: SessionState) =>
+    new Projection(runtime.store, state, (type, properties) =>
       publish(runtime, state.info.place.directory, type, { sessionID: state.info.id, ...properties }),
     );
-    projections.set(state, projection);
-    return projection;
-  }
   return [
-    runtime.subscribe((event, state) => (projections.get(state) ?? projectionOf(state)).take(event)),
+    runtime.subscribe((event, state) => projections.getOrInsertComputed(state, projectionOf).take(event)),
     runtime.onNotice(({ directory, message }) =>
       publish(runtime, directory, "tui.toast.show", { message, variant: "warning" }),
     ),

@@ -167,7 +167,8 @@ export class Projection {
   }
 
   private delivered({ id, prompt }: Event<"input.delivered">): void {
-    const [entry, shown] = [this.state.entries.at(-1), this.waiting.get(id)];
+    const entry = this.state.entries.at(-1);
+    const shown = this.waiting.get(id);
     this.waiting.delete(id);
     if (entry?.id !== id) return;
     const kept = this.show(wireMessages(this.state.info, entry), !shown || prompt?.parts !== undefined);

@@ -10,16 +10,22 @@ import type { Project } from "../../session/projects.ts";
 import { route } from "../route.ts";
 import { projectOf, soon } from "../scope.ts";
 
+function sourceOf({ configured, keySource, env }: ProviderInfo): string {
+  if (configured) return "config";
+  if (!keySource) return "custom";
+  return env.includes(keySource) ? "env" : "api";
+}
+
 /** Only a provider that can be used lists its models. One whose server is down or slow lists none. */
-async function wireProvider({ providers }: Project, { id, name, env, connected, configured, keySource }: ProviderInfo) {
+async function wireProvider({ providers }: Project, info: ProviderInfo) {
+  const { id, name, env, connected } = info;
   const listing = () =>
     providers.models(id).catch((error: unknown) => log("WARN", `No models from ${id}: ${messageOf(error)}`));
   const models = (connected && (await soon(listing()))) || [];
-  const source = configured ? "config" : !keySource ? "custom" : env.includes(keySource) ? "env" : "api";
   return {
     id,
     name,
-    source,
+    source: sourceOf(info),
     env,
     options: {},
     models: Object.fromEntries(models.map((one) => [one.id, wireModel(one)])),

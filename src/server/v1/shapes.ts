@@ -23,7 +23,8 @@ export function wireStatus({ run, retry }: SessionState) {
 /** Clients expect a message between an automatic summary and the work that goes on from it. */
 export function continuation({ id: sessionID }: SessionInfo, entry: Compaction): WireMessage[] {
   if (entry.reason === "manual" || !entry.ended || entry.error) return [];
-  const [id, time] = [`${entry.id}s`, entry.ended];
+  const id = `${entry.id}s`;
+  const time = entry.ended;
   const fields = { text: "Carry on from the summary.", synthetic: true, metadata: { compaction_continue: true } };
   return [{ info: userInfo(sessionID, { ...entry, id, time }), parts: [wirePart(sessionID, id, 0, "text", fields)] }];
 }

@@ -55,10 +55,10 @@ const unanswered = ({ error }: Partial<RunResult> = {}) =>
 /** Waits for the run, and gives its last reply, which holds the error if there was one. */
 async function answer(session: Session, wish: Wish): Promise<WireMessage> {
   const input = await admit(session, wish);
-  const [{ id }, { state }] = [input, session];
+  const { state } = session;
   if (wish.noReply) return wireMessages(state.info, waitingPrompt(state.info, input))[0]!;
   const result = await session.settled();
-  const from = state.entries.findLastIndex((entry) => entry.id === id);
+  const from = state.entries.findLastIndex((entry) => entry.id === input.id);
   const since = from < 0 ? [] : state.entries.slice(from);
   const end = since.findIndex(({ type }) => type === "idle");
   const step = since.slice(0, end < 0 ? undefined : end).findLast((entry) => entry.type === "step");

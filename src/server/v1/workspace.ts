@@ -35,8 +35,10 @@ export const workspaceRoutes = [
     async handle(input) {
       const { pattern } = input.query;
       const hits = [];
-      for await (const hit of searchLines(input.located(), pattern, { signal: input.request.signal }))
-        if (hits.push(wireHit(hit, pattern)) >= MOST_HITS) break;
+      for await (const hit of searchLines(input.located(), pattern, { signal: input.request.signal })) {
+        hits.push(wireHit(hit, pattern));
+        if (hits.length === MOST_HITS) break;
+      }
       return hits;
     },
   }),
@@ -88,7 +90,8 @@ export const workspaceRoutes = [
     path: "/vcs",
     summary: "The current and the default branch",
     async handle(context) {
-      const [place, { currentBranch, defaultBranch }] = [findPlace(context.located()), await vcs()];
+      const place = findPlace(context.located());
+      const { currentBranch, defaultBranch } = await vcs();
       const [branch, usual] = await Promise.all([currentBranch(place), defaultBranch(place)]);
       return { branch, default_branch: usual?.name };
     },
@@ -99,7 +102,8 @@ export const workspaceRoutes = [
     summary: "The work tree against the last commit, or against where the branch began",
     query: v.object({ mode: v.picklist(["git", "branch"]), context: optional(wholeNumber, "3") }),
     async handle(input) {
-      const [place, { branchPoint, workingChanges }] = [findPlace(input.located()), await vcs()];
+      const place = findPlace(input.located());
+      const { branchPoint, workingChanges } = await vcs();
       const base = input.query.mode === "branch" ? await branchPoint(place) : undefined;
       return workingChanges(place, { base, context: Math.min(input.query.context, 1e6) });
     },

@@ -34,7 +34,7 @@ export const asNotFound =
     throw error instanceof Problem && error.kind === "not-found" ? notFound(what, error.message, fields) : error;
   };
 
-export function finding<T>(what: string, fields: object, find: () => T): T {
+function finding<T>(what: string, fields: object, find: () => T): T {
   try {
     return find();
   } catch (error) {
@@ -67,6 +67,8 @@ export function directoryOf(context: Context, named?: string): string {
     named ? findPlace(resolve(base, named)).directory : context.located(),
   );
 }
+
+export const projectAt = (context: Context): Promise<Project> => projectOf(context, directoryOf(context));
 
 /** A reply about one location. */
 export async function atLocation<T>(context: Context, read: (directory: string) => T | Promise<T>) {

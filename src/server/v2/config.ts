@@ -25,14 +25,20 @@ export function wireConfig(config: Config): object[] {
   const settings = redactedSettings(config);
   const { shell, default_agent, username, instructions, tool_output, compaction, skills } = settings;
   const info = {
-    ...{ shell, default_agent, username, instructions, tool_output },
+    shell,
+    default_agent,
+    username,
+    instructions,
+    tool_output,
     model: selection(settings.model),
     snapshots: settings.snapshot,
     share: "disabled",
     update: "disable",
     permissions: wireRules(config.rules),
     agents: each(settings.agent, ({ model, variant, prompt, description, mode, hidden, steps, disable }, name) => ({
-      ...{ description, mode, hidden },
+      description,
+      mode,
+      hidden,
       model: selection(model, variant),
       system: prompt,
       steps: steps || undefined,
@@ -40,12 +46,15 @@ export function wireConfig(config: Config): object[] {
       permissions: wireRules(config.agents.get(name)?.rules ?? []),
     })),
     commands: each(settings.command, ({ template, description, agent, model, variant, subtask }) => ({
-      ...{ template, description, agent },
+      template,
+      description,
+      agent,
       model: selection(model, variant),
       subagent: subtask,
     })),
     providers: each(settings.provider, ({ name, env, npm, options, models }) => ({
-      ...{ name, env },
+      name,
+      env,
       package: npm && `aisdk:${npm}`,
       settings: { baseURL: options?.baseURL },
       models: each(models, (model) => ({ modelID: model.id, name: model.name, limit: model.limit })),

@@ -1,12 +1,13 @@
 // The log's events as 2.x's. It listens only while a client does.
 import { newID } from "../../base/ids.ts";
-import { claimedVersion, VERSION } from "../../base/version.ts";
 import { slugOf } from "../../opencode/messages.ts";
 import { wireTokens } from "../../opencode/parts.ts";
+import { servedVersion } from "../../opencode/version.ts";
 import type { Answer, Ask, SessionEvent } from "../../session/events.ts";
 import type { Runtime } from "../../session/runtime.ts";
 import { entryOf, type SessionState } from "../../session/state.ts";
-import { frame, shared } from "../stream.ts";
+import { fanOut } from "../fan-out.ts";
+import { frame } from "../stream.ts";
 import { formID, isQuestionID, pastQuestion, wireAnswer, wireForm, wirePermission } from "./asks.ts";
 import { runError, wireModelRef, wireRules } from "./names.ts";
 import { compactionReason, inboxItem, wirePlace, wireSetup } from "./shapes.ts";
@@ -43,7 +44,7 @@ interface Memory {
 }
 
 export class Events {
-  readonly subscribe = shared<Sent>((send) => this.listen(send));
+  readonly subscribe = fanOut<Sent>((send) => this.listen(send));
   private memories = new WeakMap<SessionState, Memory>();
   private forward?: (sent: Sent) => void;
 
@@ -77,7 +78,8 @@ export class Events {
     ];
     return () => {
       for (const stop of stops) stop();
-      [this.forward, this.memories] = [undefined, new WeakMap()];
+      this.forward = undefined;
+      this.memories = new WeakMap();
     };
   }
 
@@ -90,9 +92,12 @@ export class Events {
   }
 
   private advance(state: SessionState, { seq, time }: { seq?: number; time: number }): Memory {
-    const memory = this.memories.get(state) ?? { seq: 0, time };
-    this.memories.set(state, memory);
-    return Object.assign(memory, { time, seq: Math.max(memory.seq, (seq ?? state.seq - 0.5) * SEQ_STRIDE) });
+    const memory = this.memories.getOrInsert(state, { seq: 0, time });
+    // What is not a fact is numbered from halfway between the last fact and the next.
+    const place = seq ?? state.seq - 0.5;
+    memory.seq = Math.max(memory.seq, place * SEQ_STRIDE);
+    memory.time = time;
+    return memory;
   }
 
   /** Clients derive some messages' ids from their events', so `messageID` gives the event its id. */
@@ -124,7 +129,7 @@ export class Events {
         return emit("session.created", {
           ...wireSetup(info),
           slug: slugOf(info.id),
-          version: claimedVersion ?? VERSION,
+          version: servedVersion,
         });
       case "updated":
         return updated(event, state, emit);
@@ -157,12 +162,9 @@ export class Events {
         return emit("session.execution.started");
       case "run.ended": {
         const { outcome, error, id } = event;
-        const reason = outcome === "interrupted" ? (this.runtime.closing ? "shutdown" : "user") : undefined;
-        return emit(
-          `session.execution.${outcome}`,
-          { reason, error: error && !reason ? runError(error) : undefined },
-          id,
-        );
+        const reason = this.runtime.closing ? "shutdown" : "user";
+        const data = outcome === "interrupted" ? { reason } : { error: error && runError(error) };
+        return emit(`session.execution.${outcome}`, data, id);
       }
 
       case "step.started":
@@ -224,10 +226,7 @@ export class Events {
 
 const all = new WeakMap<Runtime, Events>();
 
-export function eventsOf(runtime: Runtime): Events {
-  if (!all.has(runtime)) all.set(runtime, new Events(runtime));
-  return all.get(runtime)!;
-}
+export const eventsOf = (runtime: Runtime): Events => all.getOrInsertComputed(runtime, () => new Events(runtime));
 
 const reportUsage = ({ info }: SessionState, emit: Emit) =>
   emit("session.usage.updated", { cost: info.cost, tokens: wireTokens(info.usage) });

@@ -3,6 +3,7 @@ import * as v from "valibot";
 import { newID } from "../../base/ids.ts";
 import type { Session } from "../../session/session.ts";
 import type { SessionState } from "../../session/state.ts";
+import type { Store } from "../../session/store.ts";
 import { Fields, idOf } from "../input.ts";
 import { route } from "../route.ts";
 import { runningAt } from "../scope.ts";
@@ -12,7 +13,8 @@ import { eventsOf } from "./events.ts";
 
 const FORMS_KEPT = 1000;
 
-const [bound, flag] = [v.optional(v.number()), v.optional(v.boolean())];
+const bound = v.optional(v.number());
+const flag = v.optional(v.boolean());
 const Options = v.array(v.looseObject({ value: v.string(), label: v.string() }));
 const shared = { key: v.string(), required: flag, when: v.optional(v.array(Fields)) };
 const Field = v.variant("type", [
@@ -82,14 +84,16 @@ function questionForm(session: Session, id: string): Form | undefined {
 type InForm = InSession & { params: { formID: string } };
 
 function formOf(context: InForm): Form {
-  const [session, { formID: id }] = [sessionOf(context), context.params];
+  const session = sessionOf(context);
+  const { formID: id } = context.params;
   const form = made.get(id) ?? questionForm(session, id);
   if (form?.info.sessionID === session.id) return form;
   throw notFound("Form", `Session ${session.id} has no form ${id}.`, { id });
 }
 
 function openForm(context: InForm): Form {
-  const [form, { formID: id }] = [formOf(context), context.params];
+  const form = formOf(context);
+  const { formID: id } = context.params;
   if (form.ending) throw tagged(409, "FormAlreadySettledError", `Form ${id} has already been settled.`, { id });
   return form;
 }
@@ -100,11 +104,12 @@ const questionsIn = ({ info, asks }: SessionState) =>
 const waiting = (wanted: (form: Form & { directory: string }) => boolean) =>
   [...made.values()].flatMap((form) => (!form.ending && wanted(form) ? form.info : []));
 
-function makeRoom(): void {
+/** A form whose session has been deleted can never be settled, so it gives way too. */
+function makeRoom(store: Store): void {
   if (made.size < FORMS_KEPT) return;
-  const settled = made.values().find(({ ending }) => ending);
-  if (!settled) throw tagged(409, "ConflictError", `${FORMS_KEPT} forms are waiting. Answer or cancel some first.`);
-  made.delete(settled.info.id);
+  const done = made.values().find(({ ending, info }) => ending ?? !store.info(info.sessionID));
+  if (!done) throw tagged(409, "ConflictError", `${FORMS_KEPT} forms are waiting. Answer or cancel some first.`);
+  made.delete(done.info.id);
 }
 
 export const formRoutes = [
@@ -141,8 +146,9 @@ export const formRoutes = [
       const { id: sessionID, state } = sessionOf(context);
       const { id = newID("frm"), ...content } = context.body;
       if (made.has(id)) throw tagged(409, "ConflictError", `The id ${id} is in use. Choose a new one.`);
-      makeRoom();
-      const [events, { directory }] = [eventsOf(context.runtime), state.info.place];
+      makeRoom(context.runtime.store);
+      const events = eventsOf(context.runtime);
+      const { directory } = state.info.place;
       const info = { id, sessionID, ...content };
       made.set(id, {
         info,
@@ -172,7 +178,8 @@ export const formRoutes = [
     summary: "Answers a form",
     body: v.object({ answer: Fields }),
     handle(context) {
-      const [form, { answer }] = [openForm(context), context.body];
+      const form = openForm(context);
+      const { answer } = context.body;
       checkAnswer(form.info, answer);
       form.settle({ status: "answered", answer });
     },

@@ -40,7 +40,8 @@ function reportKept({ log }: Session, { kept }: Restored): void {
 }
 
 export async function stagedRevert({ info, reverts }: SessionState) {
-  const [messageID, applied] = [info.revertedFrom, reverts.flatMap((staged) => staged.applied)];
+  const messageID = info.revertedFrom;
+  const applied = reverts.flatMap((staged) => staged.applied);
   return messageID && { messageID, files: await diffChanges(info.place.root, applied) };
 }
 
@@ -110,7 +111,8 @@ export const historyRoutes = [
     summary: "Sets a message and all later ones aside and, unless `files` is false, undoes their changes",
     body: v.object({ messageID: v.string(), files: maybe(v.boolean()) }),
     async handle(context) {
-      const [session, { messageID, files }] = [sessionOf(context), context.body];
+      const session = sessionOf(context);
+      const { messageID, files } = context.body;
       messageIndex(session, messageID);
       reportKept(session, await revertTo(session, messageID, files));
       return { data: await stagedRevert(session.state) };

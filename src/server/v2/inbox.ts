@@ -66,7 +66,8 @@ export const inboxRoutes = [
       resume: maybe(v.boolean()),
     }),
     handle(context) {
-      const [session, { text, id, delivery, metadata, resume }] = [sessionOf(context), context.body];
+      const session = sessionOf(context);
+      const { text, id, delivery, metadata, resume } = context.body;
       return session.inTurn(async () => {
         const parts = await attachedParts(session, context.body);
         if (text.trim()) parts.push({ type: "text", text });
@@ -83,7 +84,8 @@ export const inboxRoutes = [
     summary: "Runs a slash command, with `text` as its arguments",
     body: v.object({ name: v.string(), text: v.string(), ...Attached.entries, delivery: maybe(Delivery) }),
     handle(context) {
-      const [session, { name, text, delivery }] = [sessionOf(context), context.body];
+      const session = sessionOf(context);
+      const { name, text, delivery } = context.body;
       return session.inTurn(async () => {
         await commandNamed(await session.project(), name).catch(asNotFound("Command", { command: name }));
         const parts = await attachedParts(session, context.body);
@@ -103,7 +105,8 @@ export const inboxRoutes = [
       resume: maybe(v.boolean()),
     }),
     async handle(context) {
-      const [session, { text, description, id, delivery, resume }] = [sessionOf(context), context.body];
+      const session = sessionOf(context);
+      const { text, description, id, delivery, resume } = context.body;
       const metadata = description === undefined ? context.body.metadata : { ...context.body.metadata, description };
       const parts: Part[] = [{ type: "text", text, synthetic: true }];
       checkID(session, id, "prompt");
@@ -128,7 +131,8 @@ export const inboxRoutes = [
     summary: "Runs a command of the user's. In a busy session it waits for the current step",
     body: v.object({ id: admission.id, command: Command }),
     async handle(context) {
-      const [session, { id, command }] = [sessionOf(context), context.body];
+      const session = sessionOf(context);
+      const { id, command } = context.body;
       const idle = !session.run;
       checkID(session, id, "shell");
       session.submit({ type: "shell", command }, { id });
@@ -174,7 +178,8 @@ export const inboxRoutes = [
     summary: "Changes when waiting input is due",
     body: v.object({ delivery: Delivery }),
     handle(context) {
-      const [session, { delivery }] = [sessionOf(context), context.body];
+      const session = sessionOf(context);
+      const { delivery } = context.body;
       const { inboxID } = context.params;
       if (!waits(session, inboxID)) throw conflict(inboxID, `Input ${inboxID} is not waiting in the inbox.`);
       session.reconsider(inboxID, delivery);
@@ -186,7 +191,8 @@ export const inboxRoutes = [
     path: "/api/session/{sessionID}/inbox/{inboxID}",
     summary: "Takes input back, if it still waits",
     handle(context) {
-      const [session, { inboxID }] = [sessionOf(context), context.params];
+      const session = sessionOf(context);
+      const { inboxID } = context.params;
       if (waits(session, inboxID)) session.reconsider(inboxID);
     },
   }),

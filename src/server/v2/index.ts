@@ -2,18 +2,19 @@
 import { hostname, tmpdir } from "node:os";
 import * as v from "valibot";
 import { newID } from "../../base/ids.ts";
-import { servedVersion } from "../claim.ts";
+import { servedVersion } from "../../opencode/version.ts";
 import { type Api, route } from "../route.ts";
 import { eventStream, frame } from "../stream.ts";
 import { absentRoutes } from "./absent.ts";
-import { commandRoutes } from "./shell-routes.ts";
 import { eventsOf } from "./events.ts";
 import { formRoutes } from "./forms.ts";
 import { historyRoutes } from "./history.ts";
 import { inboxRoutes } from "./inbox.ts";
 import { inventoryRoutes } from "./inventory.ts";
+import { mcpRoutes } from "./mcp.ts";
 import { permissionRoutes } from "./permissions.ts";
 import { sessionRoutes } from "./sessions.ts";
+import { shellRoutes } from "./shell-routes.ts";
 import { workspaceRoutes } from "./workspace.ts";
 
 const HEARTBEAT = ": heartbeat\n\n";
@@ -73,8 +74,9 @@ export default {
     ...historyRoutes,
     ...permissionRoutes,
     ...formRoutes,
-    ...commandRoutes,
+    ...shellRoutes,
     ...inventoryRoutes,
+    ...mcpRoutes,
     ...workspaceRoutes,
     ...absentRoutes,
   ],

@@ -1,44 +1,29 @@
 // Routes that list what a location's config offers. None of them shows a provider's settings, where keys live.
-import * as v from "valibot";
 import { Problem } from "../../base/errors.ts";
-import { toCurrentForm } from "../../config/forms.ts";
 import { redact } from "../../config/redact.ts";
-import { McpServer } from "../../config/schema.ts";
 import type { Agent, Config } from "../../config/types.ts";
 import { parseModelRef } from "../../model/ref.ts";
-import type { ModelInfo, Prices, ProviderInfo } from "../../model/types.ts";
+import type { ModelInfo, ProviderInfo } from "../../model/types.ts";
+import { wireCost, wireLimit } from "../../opencode/inventory.ts";
 import { agentRules } from "../../policy/rules.ts";
 import { agentNamed, chooseModel } from "../../session/choice.ts";
 import { listCommands } from "../../session/commands.ts";
 import type { Project } from "../../session/projects.ts";
-import { Fields, validate } from "../input.ts";
 import { route } from "../route.ts";
-import { allAgents, projectOf, soon } from "../scope.ts";
-import { agentIn, asNotFound, directoryOf, notFound, ofProject } from "./common.ts";
+import { allAgents, soon } from "../scope.ts";
+import { agentIn, directoryOf, notFound, ofProject, projectAt } from "./common.ts";
 import { wireConfig } from "./config.ts";
 import { eventsOf } from "./events.ts";
 import { wireModelRef, wireRules } from "./names.ts";
 
-const wirePrices = ({ input, output, cacheRead, cacheWrite }: Prices) => ({
-  input,
-  output,
-  cache: { read: cacheRead, write: cacheWrite },
-});
+function costTiers(prices: NonNullable<ModelInfo["prices"]>): object[] {
+  if (!prices.over200k) return [wireCost(prices)];
+  const tier = { type: "context", size: prices.longAbove ?? 200_000 };
+  return [wireCost(prices), { tier, ...wireCost(prices.over200k) }];
+}
 
-function wireModel({
-  id,
-  providerID,
-  name,
-  family,
-  npm,
-  tools,
-  input,
-  temperature,
-  variants,
-  prices,
-  limit,
-}: ModelInfo) {
-  const tier = { type: "context", size: prices?.longAbove ?? 200_000 };
+function wireModel(model: ModelInfo) {
+  const { id, providerID, name, family, npm, tools, input, temperature, variants, prices, limit } = model;
   return {
     id,
     // Clients send this back to name the model, so it is not the name that goes to the provider.
@@ -50,10 +35,10 @@ function wireModel({
     capabilities: { tools, input, output: ["text"], temperature },
     variants: Object.keys(variants).map((variant) => ({ id: variant })),
     time: { released: 0 },
-    cost: prices ? [wirePrices(prices), ...(prices.over200k ? [{ tier, ...wirePrices(prices.over200k) }] : [])] : [],
+    cost: prices ? costTiers(prices) : [],
     status: "active",
     enabled: true,
-    limit: { context: limit.context ?? 0, input: limit.input, output: limit.output ?? 0 },
+    limit: wireLimit(limit),
   };
 }
 
@@ -194,7 +179,7 @@ export const inventoryRoutes = [
     method: "GET",
     path: "/api/config",
     summary: "The merged config in the 2.x form, without credentials",
-    handle: async (context) => wireConfig((await projectOf(context, directoryOf(context))).config),
+    handle: async (context) => wireConfig((await projectAt(context)).config),
   }),
   route({
     method: "POST",
@@ -207,59 +192,4 @@ export const inventoryRoutes = [
         eventsOf(context.runtime).announce(`${kind}.updated`, directory);
     },
   }),
-  route({
-    method: "GET",
-    path: "/api/mcp",
-    summary: "The MCP servers. Any that nothing has needed yet are started, and are pending meanwhile",
-    handle: (context) =>
-      ofProject(context, async ({ mcp }) => {
-        void mcp.start();
-        return Object.entries(await mcp.status()).map(([name, status]) => ({
-          name,
-          status: status.status === "needs_auth" ? { ...status, error: `Run: skiff mcp auth ${name}` } : status,
-        }));
-      }),
-  }),
-  route({
-    method: "GET",
-    path: "/api/mcp/resource",
-    summary: "The resources of the MCP servers that are connected",
-    handle: (context) =>
-      ofProject(context, async ({ mcp }) => ({
-        resources: (await mcp.resources()).map(({ mime, ...resource }) => ({ ...resource, mimeType: mime })),
-        templates: [],
-      })),
-  }),
-  route({
-    method: "PUT",
-    path: "/api/experimental/mcp/{server}",
-    summary: "Adds an MCP server to a location, and answers once its tools can be used",
-    body: v.object({ config: Fields }),
-    async handle(context) {
-      const { mcp } = toCurrentForm({ mcp: { servers: { config: context.body.config } } });
-      const { config } = validate(v.object({ config: McpServer }), mcp, "Payload") as { config: McpServer };
-      await (await projectOf(context, directoryOf(context))).mcp.add(context.params.server, config);
-    },
-  }),
-  route({
-    method: "DELETE",
-    path: "/api/experimental/mcp/{server}",
-    summary: "Removes an MCP server from a location",
-    handle: async (context) =>
-      (await projectOf(context, directoryOf(context))).mcp
-        .remove(context.params.server)
-        .catch(asNotFound("McpServer", context.params)),
-  }),
-  ...(["connect", "disconnect"] as const).map((verb) =>
-    route({
-      method: "POST",
-      path: `/api/experimental/mcp/{server}/${verb}`,
-      summary: `Makes an MCP server ${verb}`,
-      async handle(context) {
-        await (
-          await projectOf(context, directoryOf(context))
-        ).mcp[verb](context.params.server).catch(asNotFound("McpServer", context.params));
-      },
-    }),
-  ),
 ];

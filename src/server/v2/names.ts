@@ -64,7 +64,7 @@ export function toolMetadata(place: Place, tool: string, metadata: Fields, statu
   return metadata;
 }
 
-export interface WireRule {
+interface WireRule {
   action: string;
   resource: string;
   effect: Action;
@@ -95,7 +95,7 @@ export function coreRules(rules: WireRule[]): HostRule[] {
   });
 }
 
-export interface WireModelRef {
+interface WireModelRef {
   providerID: string;
   id: string;
   variant?: string;

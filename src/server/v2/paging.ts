@@ -8,7 +8,9 @@ import { flag, wholeNumber } from "../input.ts";
 import { tagged } from "./common.ts";
 import { messageType, wirePlace } from "./shapes.ts";
 
-const [USUAL_SIZE, MOST_MESSAGES, BATCH] = [50, 200, 200];
+const USUAL_SIZE = 50;
+const MOST_MESSAGES = 200;
+const BATCH = 200;
 const MESSAGE_TYPES = [
   ...["user", "assistant", "synthetic", "compaction", "shell", "idle"],
   ...["agent-switched", "model-switched", "location-switched", "system", "skill"],
@@ -78,9 +80,11 @@ export function messagePage(
 ) {
   if (cursor && given.order) throw badCursor("A cursor brings its own order, so the two cannot be combined.");
   const from = cursor ? readCursor(MessageCursor, cursor) : undefined;
-  const [order, type] = [from?.order ?? given.order ?? "desc", given.type ?? from?.type];
+  const order = from?.order ?? given.order ?? "desc";
+  const type = given.type ?? from?.type;
   const stride = (order === "asc") !== Boolean(from?.back) ? 1 : -1;
-  const start = from ? entries.findLastIndex(({ id }) => id === from.id) : stride > 0 ? -1 : entries.length;
+  const beforeFirst = stride > 0 ? -1 : entries.length;
+  const start = from ? entries.findLastIndex(({ id }) => id === from.id) : beforeFirst;
   if (from && start < 0) throw badCursor("The cursor's message is not in this session.");
   const found: Entry[] = [];
   for (let at = start + stride; entries[at] && found.length < limit; at += stride)

@@ -23,7 +23,8 @@ const permissionsIn = ({ info, asks }: SessionState) =>
   asks.flatMap((ask) => (ask.type === "permission" ? wirePermission(info, ask) : []));
 
 function permissionOf(context: InSession & { params: { requestID: string } }) {
-  const [session, { requestID }] = [sessionOf(context), context.params];
+  const session = sessionOf(context);
+  const { requestID } = context.params;
   const request = permissionsIn(session.state).find(({ id }) => id === requestID);
   if (!request) throw notFound("Permission", `Request ${requestID} is not waiting for an answer.`, { requestID });
   return { session, request };
@@ -57,7 +58,8 @@ export const permissionRoutes = [
     summary: "Answers a permission request. A rejection with no message stops the run",
     body: v.object({ decision: v.picklist(["once", "always", "reject"]), message: maybe(v.string()) }),
     handle(context) {
-      const [{ session, request }, { decision: type, message }] = [permissionOf(context), context.body];
+      const { session, request } = permissionOf(context);
+      const { decision: type, message } = context.body;
       session.answer(request.id, type === "reject" ? { type, message } : { type });
     },
   }),

@@ -30,6 +30,8 @@ const viewed = new Map<string, number>();
 
 const shown = (info: SessionInfo) => wireSession(info, viewed.get(info.id));
 
+const archivedAt = (archived: boolean) => (archived ? Date.now() : 0);
+
 /** A model that is unknown here may be one that trust will bring, so only its run can refuse it. */
 async function checkVariant({ providers }: Project, { providerID, modelID, variant }: ModelRef): Promise<void> {
   if (!variant) return;
@@ -115,7 +117,7 @@ export const sessionRoutes = [
     }),
     handle(context) {
       const { title, metadata, permissions, archived } = context.body;
-      const when = archived === undefined ? undefined : archived ? Date.now() : 0;
+      const when = archived === undefined ? undefined : archivedAt(archived);
       sessionOf(context).update({ title, metadata, rules: permissions && coreRules(permissions), archived: when });
     },
   }),
@@ -142,7 +144,8 @@ export const sessionRoutes = [
     summary: "Switches the model, from the next prompt on",
     body: v.object({ model: Model }),
     async handle(context) {
-      const [session, model] = [sessionOf(context), coreModelRef(context.body.model)];
+      const session = sessionOf(context);
+      const model = coreModelRef(context.body.model);
       if (model.variant) await checkVariant(await session.project(), model);
       // Clients name the model before every prompt, and only a change is to show in the history.
       if (!Bun.deepEquals(model, session.state.info.model)) session.update({ model });
@@ -167,7 +170,8 @@ export const sessionRoutes = [
     summary: "Copies a session, up to the message `before` if one is given",
     body: v.object({ before: maybe(v.string()) }),
     handle(context) {
-      const [source, { before }] = [sessionOf(context), context.body];
+      const source = sessionOf(context);
+      const { before } = context.body;
       if (before !== undefined) messageIndex(source, before);
       if (!source.state.entries.length)
         throw tagged(400, "InvalidRequestError", "The session has no messages to copy. Create a new one.", {
@@ -182,7 +186,8 @@ export const sessionRoutes = [
     summary: "Notes that the run which ended at `idle` has been seen",
     body: v.object({ idle: v.number() }),
     handle(context) {
-      const [{ id, state }, { idle }] = [sessionOf(context), context.body];
+      const { id, state } = sessionOf(context);
+      const { idle } = context.body;
       if (idle <= (viewed.get(id) ?? 0)) return;
       viewed.delete(id);
       viewed.set(id, idle);
@@ -200,7 +205,8 @@ export const sessionRoutes = [
     }),
     body: v.object({ value: v.unknown() }),
     handle(context) {
-      const [session, { value }] = [sessionOf(context), context.body];
+      const session = sessionOf(context);
+      const { value } = context.body;
       const text = typeof value === "string" ? value : JSON.stringify(value);
       const sizes = { actualBytes: Buffer.byteLength(text), maxBytes: INSTRUCTION_BYTES };
       if (sizes.actualBytes > sizes.maxBytes)

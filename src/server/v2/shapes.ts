@@ -1,6 +1,14 @@
 // Sessions, inbox items and entries as 2.x's sessions and messages.
 import { relative } from "node:path";
-import type { Compaction, Entry, Part, PromptOptions, Step, TimedBlock } from "../../agent/transcript.ts";
+import {
+  commandLine,
+  type Compaction,
+  type Entry,
+  type Part,
+  type PromptOptions,
+  type Step,
+  type TimedBlock,
+} from "../../agent/transcript.ts";
 import type { Place } from "../../base/paths.ts";
 import { projectID } from "../../opencode/messages.ts";
 import { dataUrl, wireTokens } from "../../opencode/parts.ts";
@@ -77,7 +85,7 @@ export function inboxItem(input: Input) {
   if (input.type === "compact") return { type: "compaction", payload: {}, delivery };
   const payload = promptPayload(input);
   // A command's template is filled in only on delivery.
-  if (input.command) payload.text ||= `/${input.command.name} ${input.command.arguments}`.trimEnd();
+  if (input.command) payload.text ||= commandLine(input.command);
   return { type: input.synthetic ? "synthetic" : "user", payload, delivery };
 }
 
@@ -86,14 +94,17 @@ export function wireInput(sessionID: string, input: Input) {
   return item && { id: input.id, sessionID, time: { created: input.time }, ...item };
 }
 
+function callErrorType({ malformed }: TimedCall, { refused, endsRun, interrupted }: Outcome): string {
+  if (interrupted || endsRun) return "aborted";
+  if (refused) return "permission.rejected";
+  return malformed === undefined ? "tool.execution" : "tool.input-json";
+}
+
 /** What a finished call adds to its state, and to its last event. */
-export function callResult(place: Place, { name: tool, malformed }: TimedCall, outcome: Outcome) {
-  const { status, output, media = [], refused, endsRun, interrupted } = outcome;
-  if (status === "error") {
-    const failure = malformed === undefined ? "tool.execution" : "tool.input-json";
-    const type = interrupted || endsRun ? "aborted" : refused ? "permission.rejected" : failure;
-    return { error: { type, message: output } };
-  }
+export function callResult(place: Place, call: TimedCall, outcome: Outcome) {
+  const { name: tool } = call;
+  const { status, output, media = [], interrupted } = outcome;
+  if (status === "error") return { error: { type: callErrorType(call, outcome), message: output } };
   const files = media.map((item) => ({ type: "file", uri: dataUrl(item), mime: item.mime, name: item.name }));
   const result = {
     content: [{ type: "text", text: output }, ...files],
@@ -117,15 +128,20 @@ export function callProgress({ id, place }: SessionInfo, step: Step, call: Timed
   return toolMetadata(place, call.name, metadata, "running");
 }
 
+function toolState(info: SessionInfo, step: Step, call: TimedCall) {
+  const outcome = step.outcomes[call.id];
+  const input = toolInput(call);
+  if (outcome) {
+    const result = callResult(info.place, call, outcome);
+    return { status: "error" in result ? "error" : "completed", input, ...result };
+  }
+  if (step.finish) return { status: "running", input, metadata: callProgress(info, step, call) };
+  return { status: "streaming", input: "" };
+}
+
 function toolContent(info: SessionInfo, step: Step, call: TimedCall) {
   const outcome = step.outcomes[call.id];
-  const result = outcome && callResult(info.place, call, outcome);
-  const input = toolInput(call);
-  const state = result
-    ? { status: "error" in result ? "error" : "completed", input, ...result }
-    : step.finish
-      ? { status: "running", input, metadata: callProgress(info, step, call) }
-      : { status: "streaming", input: "" };
+  const state = toolState(info, step, call);
   const time = { created: call.start, ran: outcome?.start ?? step.running?.[call.id]?.start, completed: outcome?.end };
   return { type: "tool", id: call.id, name: toolName(call.name), executed: false, state, time };
 }

@@ -2,15 +2,17 @@
 import * as v from "valibot";
 import { messageOf } from "../../base/errors.ts";
 import { newID } from "../../base/ids.ts";
+import { MEGABYTE } from "../../base/io.ts";
+import { LONGEST_TIMER } from "../../base/waiting.ts";
 import { outputLimits } from "../../session/run/caller.ts";
 import { Command, Fields, wholeNumber } from "../input.ts";
 import { type Context, route } from "../route.ts";
 import { projectOf, runningAt } from "../scope.ts";
 import { atLocation, directoryOf, maybe, notFound, sessionOf, tagged } from "./common.ts";
 import { eventsOf } from "./events.ts";
-import { findShell, outputPage, type Ran, runningShells } from "./shells.ts";
+import { findShell, outputPage, type Ran, runningShells, type Shell } from "./shells.ts";
 
-const OUTPUT_PAGE = 2 ** 20;
+const OUTPUT_PAGE = MEGABYTE;
 const FINISHED_KEPT = 100;
 const count = v.optional(wholeNumber);
 
@@ -20,16 +22,23 @@ const own = new Map<string, Ran & { directory: string; forget(): Promise<void> }
 const Launch = v.object({
   command: Command,
   cwd: maybe(v.string()),
-  timeout: maybe(v.pipe(v.number(), v.minValue(0), v.maxValue(2 ** 31 - 1))),
+  timeout: maybe(v.pipe(v.number(), v.minValue(0), v.maxValue(LONGEST_TIMER))),
   metadata: maybe(Fields),
 });
+
+function statusAfter(killedBy: string | undefined): Shell["status"] {
+  if (!killedBy) return "exited";
+  return killedBy === "timeout" ? "timeout" : "killed";
+}
 
 /** Like a command that the user types, it is theirs: no rule or sandbox applies. */
 async function launch(context: Context, directory: string, given: v.InferOutput<typeof Launch>) {
   const { command, timeout: timeoutMs, metadata = {} } = given;
   const project = await projectOf(context, directory);
   const cwd = directoryOf({ ...context, directory }, given.cwd || directory);
-  const [id, events, abort] = [newID("sh"), eventsOf(context.runtime), new AbortController()];
+  const id = newID("sh");
+  const events = eventsOf(context.runtime);
+  const abort = new AbortController();
   const time = { started: Date.now() };
   const ran: Ran = {
     shell: { id, status: "running", command, cwd, shell: "bash", file: "", metadata, time },
@@ -42,7 +51,7 @@ async function launch(context: Context, directory: string, given: v.InferOutput<
     .run(command, { limits: outputLimits(project), workdir: cwd, timeoutMs, signal: abort.signal, onOutput })
     .catch((error: unknown) => ({ text: messageOf(error), exit: null, killedBy: "error", outputPath: undefined }))
     .then(({ text, exit, killedBy, outputPath: file = "" }) => {
-      const status = !killedBy ? "exited" : killedBy === "timeout" ? "timeout" : "killed";
+      const status = statusAfter(killedBy);
       ran.output = text;
       ran.shell = { ...ran.shell, status, exit: exit ?? undefined, file, time: { ...time, completed: Date.now() } };
       events.announce("shell.exited", directory, { id, status, exit: ran.shell.exit });
@@ -66,7 +75,7 @@ function shellOf({ runtime, params: { id } }: Context & { params: { id: string }
   return found;
 }
 
-export const commandRoutes = [
+export const shellRoutes = [
   route({
     method: "GET",
     path: "/api/shell",

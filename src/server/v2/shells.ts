@@ -25,15 +25,17 @@ export interface Ran {
   output: string;
 }
 
+/** A session, one of its entries and, in a step, the call's place among the blocks. */
 const ID = /^sh_(.+?)\.(msg.*?)(?:\.(\d+))?$/;
 
 export const shellID = (sessionID: string, step: Step, call: TimedCall): string =>
   `sh_${sessionID}.${step.id}.${step.blocks.indexOf(call)}`;
 
 function described(info: SessionInfo, id: string, command: string, time: Shell["time"], exit: unknown): Shell {
+  const ending = typeof exit === "number" ? "exited" : "killed";
   return {
     id,
-    status: !time.completed ? "running" : typeof exit === "number" ? "exited" : "killed",
+    status: time.completed ? ending : "running",
     command,
     cwd: info.place.directory,
     shell: "bash",
@@ -92,6 +94,7 @@ export async function outputPage({ shell, output }: Ran, cursor: number, limit: 
   const from = Math.min(cursor, size);
   const bytes = await source.slice(from, from + limit + 3).bytes();
   let end = Math.min(limit, bytes.length);
+  // In UTF-8, a byte that starts with 10 continues a character.
   while (end < bytes.length && bytes[end]! >> 6 === 0b10) end++;
   const text = new TextDecoder().decode(bytes.subarray(0, end));
   return { output: mask(text), cursor: from + end, size, truncated: false };

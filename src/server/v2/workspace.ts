@@ -10,11 +10,11 @@ import { listProjectFolder, readProjectFile } from "../files.ts";
 import { wholeNumber } from "../input.ts";
 import { Refusal } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
-import { projectOf } from "../scope.ts";
 import { branchNames, branchPoint, currentBranch, defaultBranch, workingChanges } from "../vcs.ts";
-import { atLocation, directoryOf } from "./common.ts";
+import { atLocation, directoryOf, projectAt } from "./common.ts";
 
-const [text, count] = [v.optional(v.string()), v.optional(wholeNumber)];
+const text = v.optional(v.string());
+const count = v.optional(wholeNumber);
 
 const ofPlace = <T>(context: Context, read: (place: Place) => T | Promise<T>) =>
   atLocation(context, (directory) => read(findPlace(directory)));
@@ -88,7 +88,7 @@ export const workspaceRoutes = [
     async handle(context) {
       const bytes = readProjectFile(directoryOf(context), context.params.path);
       // Keys can be masked only once they have been loaded.
-      (await projectOf(context, directoryOf(context))).providers.list();
+      (await projectAt(context)).providers.list();
       // Latin-1 gives every byte back as it was. The type is never one that a browser would run.
       const safe = isBinary(bytes) ? bytes : Buffer.from(mask(bytes.toString("latin1")), "latin1");
       const headers = { "content-type": "application/octet-stream", "x-content-type-options": "nosniff" };

@@ -45,7 +45,8 @@ export class Run {
     readonly supervision?: Supervision,
   ) {
     const { promise, resolve } = Promise.withResolvers<RunResult>();
-    [this.done, this.settle] = [promise, resolve];
+    this.done = promise;
+    this.settle = resolve;
     this.signal = supervision ? AbortSignal.any([this.controller.signal, supervision.signal]) : this.controller.signal;
     this.tracker = supervision?.tracker ?? new TurnTracker();
   }

@@ -1,5 +1,7 @@
 import { claimedVersion, VERSION } from "../base/version.ts";
 
+/** Whether a shim stands in for OpenCode 1.x. */
 export const claimsV1 = claimedVersion?.startsWith("1.") ?? false;
 
+/** The version that hosts are told. */
 export const servedVersion = claimedVersion ?? VERSION;
