@@ -22,6 +22,9 @@ Keep exact paths, names, commands, error messages and everything that the user a
 const SUMMARY_TRIES = 3;
 /** A summary request this small has no cause to overflow, so making it smaller cannot help. */
 const SMALLEST_DIGEST = 1500;
+/** In tokens, for text that is quoted rather than summarized. */
+const LONGEST_EXCERPT = 4000;
+const FEWEST_CARRIED = 500;
 const FILES_LISTED = 60;
 
 /** Near the limit: prunes old tool output where config allows it and that frees enough, and otherwise compacts. */
@@ -41,17 +44,11 @@ export async function makeRoom(talk: Conversation): Promise<void> {
 
 export async function compact(talk: Conversation, reason: Compaction["reason"], id = newID("msg")): Promise<void> {
   const { transcript } = talk;
-  const size = historyTokens(transcript);
-  // An overflow shows that the stated limit, if any, is wrong. What was last accepted is the better guide.
-  const accepted = reason === "overflow" ? lastAccepted(transcript) || size / 2 : Infinity;
-  // All sizes here are guesses, which the provider's own count may show to be too low.
-  const scale = Math.max(Math.min(size / (countedTokens(transcript) || size || 1), 1), 1 / 4);
-  const room = Math.min(usableTokens(talk) * scale, accepted);
-  const newest = reason === "auto" ? estimate(transcript, transcript.entries.length - 1) : 0;
-  const tail = Math.min(talk.compaction.preserve_recent_tokens ?? 20_000, room / 4, Math.max(size / 3, newest));
+  const { scale, room, tail } = measure(talk, reason);
   const keepAt = tailStart(talk, tail);
   const keepFrom = transcript.entries[keepAt]?.id;
-  const carried = carry(transcript, keepAt, charsFor(Math.min(Math.max(room / 8, 500), 4000)));
+  const excerpt = Math.min(room / 8, LONGEST_EXCERPT);
+  const carried = carry(transcript, keepAt, charsFor(Math.max(excerpt, FEWEST_CARRIED)));
 
   const model = await talk.summarizer();
   const writer = model ? { ...talk, model, fallbacks: [...talk.fallbacks] } : talk;
@@ -65,12 +62,27 @@ export async function compact(talk: Conversation, reason: Compaction["reason"], 
   try {
     const { blocks, usage, cost } = await summarize(writer, id, charsFor(readable * 0.6));
     // A model may say nothing, or spend its whole reply on reasoning. Excerpts are then better than a blank.
-    const summary = textOf(blocks).trim() || digest(transcript, charsFor(Math.min(room / 8, 4000)));
+    const summary = textOf(blocks).trim() || digest(transcript, charsFor(excerpt));
     talk.record({ type: "compaction.ended", id, summary, carried, keepFrom, usage, cost });
   } catch (error) {
     talk.record({ type: "compaction.ended", id, summary: "", usage: NO_USAGE, cost: 0, error: failureOf(error) });
     throw error;
   }
+}
+
+/** In estimated tokens: the `room` that the history has, and the `tail` of it that stays as it is. */
+function measure(talk: Conversation, reason: Compaction["reason"]): { scale: number; room: number; tail: number } {
+  const { transcript } = talk;
+  const size = historyTokens(transcript);
+  // All sizes here are guesses, which the provider's own count may show to be too low. `scale` corrects for that.
+  const counted = countedTokens(transcript) || size || 1;
+  const scale = Math.max(Math.min(size / counted, 1), 1 / 4);
+  // An overflow shows that the stated limit, if any, is wrong. What was last accepted is the better guide.
+  const accepted = reason === "overflow" ? lastAccepted(transcript) || size / 2 : Infinity;
+  const room = Math.min(usableTokens(talk) * scale, accepted);
+  const newest = reason === "auto" ? estimate(transcript, transcript.entries.length - 1) : 0;
+  const tail = Math.min(talk.compaction.preserve_recent_tokens ?? 20_000, room / 4, Math.max(size / 3, newest));
+  return { scale, room, tail };
 }
 
 async function summarize(talk: Conversation, id: string, chars: number): Promise<Reply> {

@@ -9,7 +9,7 @@ import { modeRules } from "../policy/builtin.ts";
 import type { Attachment } from "../session/attachments.ts";
 import type { Backend, PromptRequest } from "../session/backend.ts";
 import type { Answer, Ask, SessionEvent } from "../session/events.ts";
-import { PROMPT_LIMIT } from "../session/session.ts";
+import { PROMPT_LIMIT } from "../session/prompt-size.ts";
 import type { SessionState } from "../session/state.ts";
 import { isBinary, mediaType } from "../workspace/content.ts";
 import { decode, shown } from "../workspace/encoding.ts";

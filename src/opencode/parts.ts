@@ -44,25 +44,22 @@ export const dataUrl = ({ mime, data }: Media): string => `data:${mime};base64,$
 
 /** An attached text file is two parts: the file, and what the model was shown of it. */
 export function promptParts(sessionID: string, messageID: string, parts: Part[]): WirePart[] {
-  const fields = parts.flatMap((part): [string, object][] => {
-    const { echo } = part;
-    // An echo that names a type is the whole part.
-    if (typeof echo?.type === "string") return [[echo.type, echo]];
-    if (part.type === "text") return [["text", { text: part.text, synthetic: part.synthetic, ...echo }]];
-    const file = {
-      mime: part.mime,
-      filename: part.name,
-      url: part.type === "media" ? dataUrl(part) : part.url,
-      ...echo,
-    };
-    return part.type === "media"
-      ? [["file", file]]
-      : [
-          ["text", { text: part.text, synthetic: true }],
-          ["file", file],
-        ];
-  });
-  return fields.map(([type, more], place) => wirePart(sessionID, messageID, place, type, more));
+  return parts
+    .flatMap(fieldsOf)
+    .map(({ type, ...fields }, place) => wirePart(sessionID, messageID, place, type, fields));
+}
+
+function fieldsOf(part: Part): ({ type: string } & Record<string, unknown>)[] {
+  const { echo } = part;
+  // An echo that names a type is the whole part.
+  if (typeof echo?.type === "string") return [{ ...echo, type: echo.type }];
+  if (part.type === "text") return [{ type: "text", text: part.text, synthetic: part.synthetic, ...echo }];
+  const file = { type: "file", mime: part.mime, filename: part.name };
+  if (part.type === "media") return [{ ...file, url: dataUrl(part), ...echo }];
+  return [
+    { type: "text", text: part.text, synthetic: true },
+    { ...file, url: part.url, ...echo },
+  ];
 }
 
 export const startPart = (sessionID: string, { id }: { id: string }): WirePart =>

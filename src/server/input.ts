@@ -12,24 +12,6 @@ export const BODY_LIMIT = 64 * MEGABYTE;
 /** What is stored must be written and read again, by code that recurses. */
 const DEEPEST = 200;
 
-/** For a query, where every value is a string. */
-export const wholeNumber = v.pipe(v.string(), v.regex(/^\d{1,15}$/, "Expected a whole number"), v.transform(Number));
-export const flag = v.pipe(
-  v.picklist(["true", "false"]),
-  v.transform((text) => text === "true"),
-);
-
-/** A record schema alone would take an array too. */
-export const Fields = v.pipe(
-  v.custom<Record<string, unknown>>((value) => !Array.isArray(value), "Expected an object"),
-  v.record(v.string(), v.unknown()),
-);
-export const Effect = v.picklist(["allow", "ask", "deny"]);
-export const Rules = v.array(v.object({ permission: v.string(), pattern: v.string(), action: Effect }));
-export const Command = v.pipe(v.string(), v.regex(/^[^\0]+$/, "Expected a command, without NUL"));
-export const idOf = (prefix: string) =>
-  v.pipe(v.string(), v.regex(new RegExp(`^${prefix}[\\w-]{1,200}$`), `Expected an id that starts with ${prefix}`));
-
 const NOUNS = { Params: "path", Query: "query", Payload: "body" };
 
 export function validate(schema: v.GenericSchema, value: unknown, source: NonNullable<Details["source"]>): unknown {

@@ -18,8 +18,6 @@ import { Run, type Supervision } from "./run/run.ts";
 import type { Runtime } from "./runtime.ts";
 import type { SessionState } from "./state.ts";
 
-export { PROMPT_LIMIT } from "./prompt-size.ts";
-
 interface Admission {
   /** Chosen by a host. One that was used before adds nothing. */
   id?: string;
@@ -158,9 +156,8 @@ export class Session {
   update({ directory, agent, model, ...rest }: Partial<Omit<Setup, "place">> & { directory?: string }): void {
     if (directory) this.requireIdle();
     else this.claim();
-    const given = Object.entries({ ...rest, place: directory && findPlace(directory) }).filter(
-      ([, value]) => value !== undefined,
-    );
+    const setup = { ...rest, place: directory && findPlace(directory) };
+    const given = Object.entries(setup).filter(([, value]) => value !== undefined);
     if (given.length) this.log.record({ type: "updated", setup: Object.fromEntries(given) });
     if (agent) this.log.record({ type: "updated", setup: { agent }, markID: newID("msg") });
     if (model) this.log.record({ type: "updated", setup: { model }, markID: newID("msg") });

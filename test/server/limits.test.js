@@ -54,6 +54,7 @@ test("a prompt is over its limit wherever its bytes are, and nothing of it is st
     [`/session/${id}/message`, { parts: [{ type: "text", text: "hi" }], system: text }],
     [`/session/${id}/command`, { command: "init", arguments: text }],
     [`/api/session/${id}/prompt`, { text }],
+    [`/api/session/${id}/generate`, { prompt: text }],
     [`/api/session/${id}/command`, { name: "init", text }],
   ]) {
     const reply = await server.call(`POST ${path}`, body);

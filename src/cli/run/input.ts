@@ -1,6 +1,6 @@
 import { fstatSync, statSync } from "node:fs";
 import { Problem } from "../../base/errors.ts";
-import { PROMPT_LIMIT } from "../../session/session.ts";
+import { PROMPT_LIMIT } from "../../session/prompt-size.ts";
 import { stderr } from "../output.ts";
 import { isatty } from "node:tty";
 

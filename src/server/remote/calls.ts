@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { findPlace } from "../../config/place.ts";
 import type { Calls } from "../../session/backend.ts";
-import { Fields, Rules } from "../input.ts";
+import { Fields, Rules } from "../schemas.ts";
 
 type Given<Name extends keyof Calls> = Parameters<Calls[Name]>[0];
 type Shapes = {

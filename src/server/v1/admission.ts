@@ -8,8 +8,8 @@ import type { PromptInput } from "../../session/events.ts";
 import type { Project } from "../../session/projects.ts";
 import { gatherParts } from "../../session/prompt-size.ts";
 import type { Session } from "../../session/session.ts";
-import { Fields, idOf } from "../input.ts";
 import { agentMention } from "../mentions.ts";
+import { Fields, idOf } from "../schemas.ts";
 import { variantOf } from "../scope.ts";
 
 const { optional, string, object, literal } = v;

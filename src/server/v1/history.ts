@@ -9,9 +9,9 @@ import type { Session } from "../../session/session.ts";
 import { entryOf, type SessionState } from "../../session/state.ts";
 import type { Restored } from "../../workspace/types.ts";
 import { json } from "../app.ts";
-import { wholeNumber } from "../input.ts";
 import { Refusal } from "../refusal.ts";
 import { route } from "../route.ts";
+import { wholeNumber } from "../schemas.ts";
 import { detailedSession, isOf, listedMessages } from "./shapes.ts";
 
 const { optional, string } = v;

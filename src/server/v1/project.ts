@@ -9,9 +9,9 @@ import { parseModelRef } from "../../model/ref.ts";
 import { wireProject } from "../../opencode/inventory.ts";
 import { projectID } from "../../opencode/messages.ts";
 import { agentRules } from "../../policy/rules.ts";
-import { Fields } from "../input.ts";
 import { Refusal } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
+import { Fields } from "../schemas.ts";
 import { publish } from "./events.ts";
 import { allAgents, projectOf } from "../scope.ts";
 

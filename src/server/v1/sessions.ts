@@ -8,8 +8,8 @@ import { projectID, wireSession } from "../../opencode/messages.ts";
 import { agentNamed } from "../../session/choice.ts";
 import type { SessionQuery } from "../../session/store.ts";
 import { json } from "../app.ts";
-import { Fields, flag, Rules, wholeNumber } from "../input.ts";
 import { route } from "../route.ts";
+import { Fields, flag, Rules, wholeNumber } from "../schemas.ts";
 import { coreModelRef, runningAt } from "../scope.ts";
 import { detailedSession, wireStatus } from "./shapes.ts";
 

@@ -8,9 +8,9 @@ import { parseModelRef } from "../../model/ref.ts";
 import { stepMessage, waitingPrompt, type WireMessage, wireMessages } from "../../opencode/messages.ts";
 import type { Input, PromptInput, RunResult } from "../../session/events.ts";
 import type { Session } from "../../session/session.ts";
-import { Command } from "../input.ts";
 import { asBadBody, Refusal } from "../refusal.ts";
 import { route } from "../route.ts";
+import { Command } from "../schemas.ts";
 import { checkedModel, FilePart, MessageID, Model, PromptBody, promptOf, type Wish } from "./admission.ts";
 import { absorbInbox, entryBehind } from "./history.ts";
 

@@ -5,8 +5,8 @@ import { findPlace } from "../../config/place.ts";
 import { isBinary, mediaType } from "../../workspace/content.ts";
 import { type Hit, searchLines } from "../../workspace/search.ts";
 import { readProjectFile } from "../files.ts";
-import { flag, wholeNumber } from "../input.ts";
 import { route } from "../route.ts";
+import { flag, wholeNumber } from "../schemas.ts";
 
 const { optional, string } = v;
 const vcs = () => import("../vcs.ts");

@@ -1,11 +1,9 @@
 // Routes that read and rewind a session's history.
 import * as v from "valibot";
-import { digest } from "../../agent/digest.ts";
-import { activeRange, charsFor } from "../../agent/history.ts";
-import { textOf } from "../../agent/transcript.ts";
+import { activeRange } from "../../agent/history.ts";
 import { Problem } from "../../base/errors.ts";
 import { ModelError } from "../../model/error.ts";
-import { agentNamed, chooseModel } from "../../session/choice.ts";
+import { askAside } from "../../session/aside.ts";
 import { changesIn, revertTo, unrevert } from "../../session/revert.ts";
 import type { Session } from "../../session/session.ts";
 import { type SessionState, standingEntries } from "../../session/state.ts";
@@ -15,10 +13,6 @@ import { route } from "../route.ts";
 import { maybe, messageIndex, sessionOf, tagged } from "./common.ts";
 import { MessagePaging, messagePage } from "./paging.ts";
 import { wireMessage } from "./shapes.ts";
-
-const ASIDE =
-  "You are asked something on the side of a coding session, whose conversation comes first. Reply briefly. You have no tools.";
-const ASIDE_TOKENS = 60_000;
 
 /** The turns from that of the prompt `from`, by default the newest, to that of `to`. An idle mark ends a turn. */
 function turns(session: Session, from?: string, to?: string) {
@@ -43,22 +37,6 @@ export async function stagedRevert({ info, reverts }: SessionState) {
   const messageID = info.revertedFrom;
   const applied = reverts.flatMap((staged) => staged.applied);
   return messageID && { messageID, files: await diffChanges(info.place.root, applied) };
-}
-
-async function aside(session: Session, prompt: string, signal: AbortSignal): Promise<string> {
-  const { state, runtime, id: sessionID } = session;
-  const project = await session.project();
-  const wish = { agent: agentNamed(project.config, state.info.agent), info: state.info };
-  const model = await project.providers.resolve(await chooseModel(project, runtime.store, wish));
-  const room = Math.min((model.info.limit.context || Infinity) / 2, ASIDE_TOKENS);
-  const conversation = digest({ ...state, entries: standingEntries(state) }, charsFor(room));
-  const parts = [{ type: "text", text: `<conversation>\n${conversation}\n</conversation>\n\n${prompt}` } as const];
-  try {
-    const request = { sessionID, system: ASIDE, tools: [], signal };
-    return textOf((await model.send({ ...request, messages: [{ role: "user", parts }] }, () => {})).blocks);
-  } catch (error) {
-    throw error instanceof ModelError ? tagged(503, "ServiceUnavailableError", error.message) : error;
-  }
 }
 
 export const historyRoutes = [
@@ -142,8 +120,12 @@ export const historyRoutes = [
     path: "/api/session/{sessionID}/generate",
     summary: "Asks the model about the conversation, which stays as it is",
     body: v.object({ prompt: v.string() }),
-    handle: async (context) => ({
-      data: { text: await aside(sessionOf(context), context.body.prompt, context.request.signal) },
-    }),
+    async handle(context) {
+      try {
+        return { data: { text: await askAside(sessionOf(context), context.body.prompt, context.request.signal) } };
+      } catch (error) {
+        throw error instanceof ModelError ? tagged(503, "ServiceUnavailableError", error.message) : error;
+      }
+    },
   }),
 ];

@@ -7,10 +7,10 @@ import { commandNamed, skillPrompt } from "../../session/commands.ts";
 import type { Input, Work } from "../../session/events.ts";
 import { gatherParts } from "../../session/prompt-size.ts";
 import type { Session } from "../../session/session.ts";
-import { Command, Fields, flag, idOf } from "../input.ts";
 import { agentMention } from "../mentions.ts";
 import { asBadBody, Refusal } from "../refusal.ts";
 import { route } from "../route.ts";
+import { Command, Fields, flag, idOf } from "../schemas.ts";
 import { asNotFound, maybe, sessionOf, tagged } from "./common.ts";
 import { wireInput } from "./shapes.ts";
 

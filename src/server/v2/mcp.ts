@@ -2,8 +2,9 @@
 import * as v from "valibot";
 import { toCurrentForm } from "../../config/forms.ts";
 import { McpServer } from "../../config/schema.ts";
-import { Fields, validate } from "../input.ts";
+import { validate } from "../input.ts";
 import { route } from "../route.ts";
+import { Fields } from "../schemas.ts";
 import { asNotFound, ofProject, projectAt } from "./common.ts";
 
 const SERVER = "/api/experimental/mcp/{server}";

@@ -4,7 +4,7 @@ import type { Entry } from "../../agent/transcript.ts";
 import { projectID } from "../../opencode/messages.ts";
 import type { SessionInfo } from "../../session/state.ts";
 import type { Store } from "../../session/store.ts";
-import { flag, wholeNumber } from "../input.ts";
+import { flag, wholeNumber } from "../schemas.ts";
 import { tagged } from "./common.ts";
 import { messageType, wirePlace } from "./shapes.ts";
 

@@ -7,9 +7,9 @@ import { projectID } from "../../opencode/messages.ts";
 import { findFiles } from "../../workspace/fuzzy-find.ts";
 import { isBinary } from "../../workspace/content.ts";
 import { listProjectFolder, readProjectFile } from "../files.ts";
-import { wholeNumber } from "../input.ts";
 import { Refusal } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
+import { wholeNumber } from "../schemas.ts";
 import { branchNames, branchPoint, currentBranch, defaultBranch, workingChanges } from "../vcs.ts";
 import { atLocation, directoryOf, projectAt } from "./common.ts";
 

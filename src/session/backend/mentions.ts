@@ -5,6 +5,9 @@ import { statOf } from "../../config/disk.ts";
 import { mentions } from "../../config/template.ts";
 import type { Attachment } from "../attachments.ts";
 
+/** Such as `a.ts#10`, `a.ts#10-20` or `a.ts#L10-L20`. */
+const WITH_LINES = /^(.+)#L?(\d+)(?:-L?(\d+))?$/;
+
 /** The files and folders that a prompt names with `@`. A name that leads nowhere is only text. */
 export function mentionedFiles(directory: string, text: string): Attachment[] {
   const quoted = [...text.matchAll(/(?<!\S)@"([^"\n]+)"/g)].map((match) => match[1]!);
@@ -16,7 +19,7 @@ export function mentionedFiles(directory: string, text: string): Attachment[] {
   return [...new Set([...quoted, ...mentions(text)])].flatMap((name) => {
     const whole = urlOf(name);
     if (whole) return { url: whole, name };
-    const [, file, start, end = start] = /^(.+)#L?(\d+)(?:-L?(\d+))?$/.exec(name) ?? [];
+    const [, file, start, end = start] = WITH_LINES.exec(name) ?? [];
     const url = file && urlOf(file);
     return url ? { url: `${url}?start=${start}&end=${end}`, name } : [];
   });

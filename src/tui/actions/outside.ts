@@ -10,7 +10,7 @@ import { expandHome } from "../../base/paths.ts";
 import { printable } from "../../base/text.ts";
 import { stdout } from "../../cli/output.ts";
 import { statOf } from "../../config/disk.ts";
-import { PROMPT_LIMIT } from "../../session/session.ts";
+import { PROMPT_LIMIT } from "../../session/prompt-size.ts";
 import { standingEntries } from "../../session/state.ts";
 import type { App } from "../app.ts";
 import { tilde } from "../draw/text.ts";
