@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { readText } from "../config/disk.ts";
+import { textOrEmpty } from "../config/disk.ts";
 
 /** The folders from a file's own up to the project's root, and what is in them. */
 export class Surroundings {
@@ -18,16 +18,7 @@ export class Surroundings {
   /** The first match in a file of this name. */
   match(name: string, pattern: RegExp): RegExpExecArray | undefined {
     return this.find(name)
-      .map((path) => pattern.exec(textOf(path)))
+      .map((path) => pattern.exec(textOrEmpty(path)))
       .find((found) => found !== null);
-  }
-}
-
-/** Empty for a file that cannot be read as text. */
-export function textOf(path: string): string {
-  try {
-    return readText(path);
-  } catch {
-    return "";
   }
 }

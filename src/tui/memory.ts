@@ -1,7 +1,8 @@
 // What the terminal UI remembers between launches. It is a convenience, so a file that cannot be used counts as empty.
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
+import { replaceFile } from "../base/io.ts";
 import { isObject } from "../base/json.ts";
 import { log } from "../base/log.ts";
 import { paths } from "../base/paths.ts";
@@ -42,11 +43,8 @@ export function recall(): Memory {
 }
 
 export function remember(change: Partial<Memory>): void {
-  const draft = `${FILE}.${process.pid}`;
   try {
-    mkdirSync(paths.data, { recursive: true, mode: 0o700 });
-    writeFileSync(draft, mask(JSON.stringify({ ...recall(), ...change })), { mode: 0o600 });
-    renameSync(draft, FILE);
+    replaceFile(FILE, mask(JSON.stringify({ ...recall(), ...change })), { flush: false });
   } catch (error) {
     log("WARN", `Cannot write ${FILE}: ${messageOf(error)}`);
   }

@@ -1,8 +1,9 @@
 import { fstatSync, statSync } from "node:fs";
+import { isatty } from "node:tty";
 import { Problem } from "../../base/errors.ts";
+import { within } from "../../base/waiting.ts";
 import { PROMPT_LIMIT } from "../../session/prompt-size.ts";
 import { stderr } from "../output.ts";
-import { isatty } from "node:tty";
 
 const FIRST_BYTE_MS = 3000;
 
@@ -12,10 +13,7 @@ export async function readStdin(optional: boolean): Promise<string> {
   if (isatty(0) || (stdin.isCharacterDevice() && stdin.rdev === statSync("/dev/null").rdev)) return "";
   if (stdin.isDirectory()) throw new Problem("stdin is a folder. Redirect it from a file, or from /dev/null.");
   const reader = Bun.stdin.stream().getReader();
-  const silence = Promise.withResolvers<undefined>();
-  const timer = optional ? setTimeout(silence.resolve, FIRST_BYTE_MS) : undefined;
-  let next = await Promise.race([reader.read(), silence.promise]);
-  clearTimeout(timer);
+  let next = await (optional ? within(FIRST_BYTE_MS, reader.read()) : reader.read());
   if (!next)
     stderr.line("Nothing came on stdin in 3 s; going on without it. Redirect it from /dev/null to skip the wait.");
   const chunks: Uint8Array[] = [];

@@ -1,9 +1,8 @@
 // The files that a running language server has open, and what it has found in them.
 import { messageOf, Problem } from "../../base/errors.ts";
 import { within } from "../../base/waiting.ts";
-import { statOf } from "../../config/disk.ts";
+import { statOf, textOrEmpty } from "../../config/disk.ts";
 import { languageOf } from "../languages.ts";
-import { textOf } from "../surroundings.ts";
 import type { Connection, Published } from "./connection.ts";
 import { type Diagnostic, errorsIn, type Findings, newErrors, parseDiagnostics } from "./diagnostics.ts";
 import { pathOf, uriOf } from "./uris.ts";
@@ -106,7 +105,7 @@ export class Documents {
   }
 
   private showSaved(path: string): void {
-    const text = textOf(path);
+    const text = textOrEmpty(path);
     const { saves } = this.connection.sync;
     if (!this.show(path, text) || !saves) return;
     const textDocument = { uri: uriOf(path) };

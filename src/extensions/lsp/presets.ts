@@ -1,7 +1,6 @@
 import { dirname, join } from "node:path";
-import { realPath } from "../../config/disk.ts";
+import { realPath, textOrEmpty } from "../../config/disk.ts";
 import { endingsOf, SCRIPT_ENDINGS } from "../languages.ts";
-import { textOf } from "../surroundings.ts";
 
 export interface Preset {
   extensions: string[];
@@ -23,7 +22,7 @@ function servesTypeScript(program: string): boolean {
     join(realPath(program), "../../package.json"),
     join(dirname(program), "../typescript/package.json"),
   ];
-  const major = (manifest: string) => Number(/"version":\s*"(\d+)/.exec(textOf(manifest))?.[1]);
+  const major = (manifest: string) => Number(/"version":\s*"(\d+)/.exec(textOrEmpty(manifest))?.[1]);
   return !program.endsWith("/tsc") || manifests.some((manifest) => major(manifest) >= 7);
 }
 

@@ -5,7 +5,7 @@ import { messageOf } from "../../base/errors.ts";
 import { merge } from "../../base/json.ts";
 import { clip } from "../../base/text.ts";
 import { within } from "../../base/waiting.ts";
-import { MAX_BYTES, statOf } from "../../config/disk.ts";
+import { MAX_BYTES, statOf, textOrEmpty } from "../../config/disk.ts";
 import type { Config } from "../../config/types.ts";
 import { locate } from "../../tools/locate.ts";
 import type { AfterWrite, Tool } from "../../tools/tool.ts";
@@ -15,7 +15,6 @@ import type { Extension } from "../extension.ts";
 import { handles } from "../languages.ts";
 import type { Programs } from "../programs.ts";
 import type { Claim, Site } from "../site.ts";
-import { textOf } from "../surroundings.ts";
 import type { Launch } from "./connection.ts";
 import type { Changed } from "./documents.ts";
 import { describeOutcomes, type Outcome } from "./notes.ts";
@@ -88,7 +87,7 @@ export class LanguageServers implements LspControl, Extension {
       const path = realPath(locate(this.config.place, name));
       this.before.delete(path);
       if (this.programs.covers(path) && this.definitions.some(({ extensions }) => handles(extensions, path)))
-        this.before.set(path, textOf(path));
+        this.before.set(path, textOrEmpty(path));
     }
     for (const path of [...this.before.keys()].slice(0, -MOST_REMEMBERED)) this.before.delete(path);
     return Promise.resolve(input);
