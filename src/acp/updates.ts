@@ -3,6 +3,7 @@ import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import { callsOf, type Entry, type Step } from "../agent/transcript.ts";
 import type { Call } from "../model/types.ts";
 import type { SessionEvent } from "../session/events.ts";
+import { isSkiffsOwn } from "../session/own-events.ts";
 import { entryOf, type SessionState, standingEntries } from "../session/state.ts";
 import { describeCall, describeOutcome, planEntries, toolCallId, verbatim } from "./calls.ts";
 import { blocksOf } from "./content.ts";
@@ -25,6 +26,7 @@ export class Projection {
   constructor(private readonly sessionID: string) {}
 
   of(event: SessionEvent, state: SessionState): SessionUpdate[] {
+    if (isSkiffsOwn(event)) return [];
     const own = event.sessionID === this.sessionID;
     const { directory } = state.info.place;
     const step = (id: string) => entryOf(state, "step", id)!;
@@ -73,43 +75,29 @@ export class Projection {
       case "warning":
         return [];
       // The protocol has no updates for these.
-      case "ask.refused":
       case "cache.warmed":
       case "check.ran":
-      case "check.started":
       case "compaction.delta":
       case "compaction.started":
-      case "copied":
       case "created":
       case "deleted":
       case "files.changed":
-      case "folded":
       case "input.cancelled":
       case "input.changed":
       case "input.delivered":
       case "input.queued":
-      case "job.ended":
-      case "job.started":
-      case "jobs.reported":
-      case "landed":
-      case "landing.undone":
       case "part.removed":
-      case "pruned":
       case "request.billed":
       case "revert.committed":
       case "revert.finished":
       case "revert.lifted":
-      case "revert.lifting":
       case "revert.staged":
       case "run.ended":
       case "run.started":
       case "shell.ended":
       case "shell.progress":
       case "step.started":
-      case "system.amended":
-      case "system.fixed":
       case "updated":
-      case "work.measured":
         return [];
     }
   }

@@ -72,7 +72,8 @@ export function createApp(host: Host): App {
   return async (request) => {
     const url = new URL(request.url);
     try {
-      const result = await dispatch(await apiAt(url.pathname), host, request, url);
+      const api = await apiAt(url.pathname);
+      const result = (await dispatch(api, host, request, url)) ?? api.emptyReply;
       // A client expects the events that it caused before its reply. Streams take a turn of the event loop to write, and one to flush.
       if (request.method !== "GET") await new Promise((next) => setImmediate(setImmediate, next));
       if (result instanceof Response) return result;

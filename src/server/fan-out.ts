@@ -1,16 +1,26 @@
-export type Subscribe<T> = (listener: (item: T) => void) => () => void;
+/** One source for many listeners. It runs only from the first one's coming to the last one's going. */
+export class FanOut<T> {
+  private readonly listeners = new Set<(item: T) => void>();
+  private stops?: (() => void)[];
 
-/** One source for many listeners. It is started for the first and stopped after the last, so nobody works for nobody. */
-export function fanOut<T>(source: Subscribe<T>): Subscribe<T> {
-  const listeners = new Set<(item: T) => void>();
-  let stop: (() => void) | undefined;
-  return (listener) => {
-    listeners.add(listener);
-    stop ??= source((item) => listeners.forEach((each) => each(item)));
+  /** `start` returns what ends each of its subscriptions. */
+  constructor(private readonly start: () => (() => void)[]) {}
+
+  get hasListeners(): boolean {
+    return this.listeners.size > 0;
+  }
+
+  subscribe(listener: (item: T) => void): () => void {
+    this.listeners.add(listener);
+    this.stops ??= this.start();
     return () => {
-      if (!listeners.delete(listener) || listeners.size) return;
-      stop?.();
-      stop = undefined;
+      if (!this.listeners.delete(listener) || this.hasListeners) return;
+      for (const stop of this.stops!) stop();
+      this.stops = undefined;
     };
-  };
+  }
+
+  send(item: T): void {
+    for (const listener of this.listeners) listener(item);
+  }
 }

@@ -2,8 +2,10 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import * as v from "valibot";
+import { attempt } from "../base/attempt.ts";
 import { messageOf } from "../base/errors.ts";
 import { MEGABYTE, readAtMost } from "../base/io.ts";
+import type { Place } from "../base/paths.ts";
 import { clip } from "../base/text.ts";
 import { findPlace } from "../config/place.ts";
 import { type Details, Refusal } from "./refusal.ts";
@@ -62,20 +64,14 @@ async function boundedText({ headers, body }: Request): Promise<string> {
   return new TextDecoder().decode(bytes);
 }
 
-export function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    // A percent sign that starts no escape stands for itself.
-    return text;
-  }
-}
+/** A percent sign that starts no escape stands for itself. */
+export const decoded = (text: string): string => attempt(() => decodeURIComponent(text)) ?? text;
 
-/** The real path of the directory that a request names, in a query parameter or else in the header. */
-export function locate(base: string, parameter: string | null, header: string | null): string {
+/** The place that a request names, in a query parameter or else in the header. */
+export function locate(base: string, parameter: string | null, header: string | null): Place {
   const named = parameter || decoded(header ?? "");
   // Some hosts encode it twice. A folder that really has such a name comes first.
   const path = resolve(base, existsSync(resolve(base, named)) ? named : decoded(named));
   if (path.includes("\0")) throw new Refusal(400, "A directory's name cannot hold NUL.", { source: "Query" });
-  return findPlace(path).directory;
+  return findPlace(path);
 }

@@ -7,7 +7,6 @@ import { parseJSON } from "../base/json.ts";
 import { paths, type Place, repositoryOf } from "../base/paths.ts";
 import { clip } from "../base/text.ts";
 import { textOrEmpty } from "../config/disk.ts";
-import { findPlace } from "../config/place.ts";
 import { projectID } from "../opencode/messages.ts";
 import { isPresent, type Worktree, worktreesOf } from "../workspace/worktrees/record.ts";
 import { Refusal } from "./refusal.ts";
@@ -35,8 +34,7 @@ export interface KnownProject {
 /** The places that clients have opened, by project. One that has no session yet must still be found by its id. */
 const opened = new Map<string, Place>();
 
-export function openPlace(directory: string): Place {
-  const place = findPlace(directory);
+export function openPlace(place: Place): Place {
   opened.set(projectID(place), place);
   return place;
 }

@@ -22,6 +22,13 @@ export class Refusal extends Error {
   }
 }
 
+/** A refusal that has the same tagged body in both APIs. */
+export const tagged = (status: number, _tag: string, message: string, fields?: object): Refusal =>
+  new Refusal(status, message, { body: { _tag, message, ...fields } });
+
+export const notFound = (what: string, message: string, fields: object): Refusal =>
+  tagged(404, `${what}NotFoundError`, message, fields);
+
 const STATUS: Record<Problem["kind"], number> = {
   invalid: 400,
   config: 400,
@@ -30,16 +37,18 @@ const STATUS: Record<Problem["kind"], number> = {
   storage: 500,
 };
 
+/** For a `catch`: it rethrows a `Problem` as the refusal that `translate` gives, if any, and all else as it is. */
+export const translating =
+  (translate: (problem: Problem) => Refusal | false) =>
+  (error: unknown): never => {
+    throw (error instanceof Problem && translate(error)) || error;
+  };
+
 /** A model, file or command that does not exist is a fault of the body. A 404 would tell a host that the session is gone. */
-export async function asBadBody<T>(work: () => T | Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    if (!(error instanceof Problem) || error instanceof NoSuchSession) throw error;
-    if (error.kind === "busy" || error.kind === "storage") throw error;
-    throw new Refusal(400, error.message, { source: "Payload" });
-  }
-}
+export const asBadBody = translating((problem) => {
+  const isOfBody = !(problem instanceof NoSuchSession) && problem.kind !== "busy" && problem.kind !== "storage";
+  return isOfBody && new Refusal(400, problem.message, { source: "Payload" });
+});
 
 export function refusalOf(error: unknown): Refusal {
   if (error instanceof Refusal) return error;

@@ -9,7 +9,7 @@ import type { SessionState } from "../session/state.ts";
 import type { Context } from "./route.ts";
 
 /** With no more trust than is stored, so a listing never waits for an answer. */
-export const projectOf = (context: Context, directory = context.located()): Promise<Project> =>
+export const projectOf = (context: Context, directory = context.located().directory): Promise<Project> =>
   context.backend.project({ directory });
 
 /** With the trust that the session was given. */
@@ -28,15 +28,13 @@ export const allAgents = (config: Config): Agent[] => [
 export const variantOf = (name: string | undefined): string | undefined =>
   name && name !== "default" ? name : undefined;
 
-export function coreModelRef({
-  providerID,
-  id,
-  variant,
-}: {
+export interface WireModelRef {
   providerID: string;
   id: string;
   variant?: string;
-}): ModelRef {
+}
+
+export function coreModelRef({ providerID, id, variant }: WireModelRef): ModelRef {
   return { providerID, modelID: id, ...(variantOf(variant) && { variant }) };
 }
 

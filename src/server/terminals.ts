@@ -1,4 +1,4 @@
-// What OpenCode's two APIs share for terminals: their shapes, their tickets and their WebSocket.
+// What OpenCode's two APIs share for terminals: their shapes, their routes and their WebSocket.
 import { basename } from "node:path";
 import type { ServerWebSocket, WebSocketHandler } from "bun";
 import * as v from "valibot";
@@ -6,8 +6,8 @@ import { MEGABYTE } from "../base/io.ts";
 import type { LocalBackend } from "../session/backend.ts";
 import type { JobChange } from "../workspace/jobs/registry.ts";
 import type { JobInfo } from "../workspace/jobs/types.ts";
-import { Refusal } from "./refusal.ts";
-import type { Context } from "./route.ts";
+import { notFound, Refusal } from "./refusal.ts";
+import { type Context, type Route, routeKind } from "./route.ts";
 import { maybe, TerminalSize, TextWithoutNul } from "./schemas.ts";
 import { issueTicket, TICKET_SECONDS } from "./tickets.ts";
 
@@ -22,9 +22,9 @@ export const NewTerminal = v.object({
   title: maybe(v.string()),
   env: maybe(v.record(TextWithoutNul, TextWithoutNul)),
 });
-export const TerminalChange = v.object({ title: maybe(v.string()), size: maybe(TerminalSize) });
+const TerminalChange = v.object({ title: maybe(v.string()), size: maybe(TerminalSize) });
 /** -1 asks for no earlier output. */
-export const ConnectQuery = v.object({
+const ConnectQuery = v.object({
   cursor: v.optional(v.pipe(v.string(), v.regex(/^(-1|\d{1,15})$/), v.transform(Number))),
 });
 
@@ -41,18 +41,66 @@ export function terminalEvent(change: JobChange, job: JobInfo): [type: string, d
 export const terminalsAt = async (backend: LocalBackend, directory?: string): Promise<JobInfo[]> =>
   (await backend.listJobs({ directory })).filter(({ kind }) => kind === "terminal");
 
-export async function terminalOf({ backend, params: { ptyID } }: Context & { params: { ptyID: string } }) {
+export async function terminalOf(backend: LocalBackend, ptyID: string): Promise<JobInfo> {
   const found = (await terminalsAt(backend)).find(({ id }) => id === ptyID);
-  if (found) return found;
-  const message = `There is no terminal ${ptyID}.`;
-  throw new Refusal(404, message, { body: { _tag: "PtyNotFoundError", ptyID, message } });
+  if (!found) throw notFound("Pty", `There is no terminal ${ptyID}.`, { ptyID });
+  return found;
 }
 
 /** A page on another site cannot send this header without a preflight, so it cannot get a ticket. */
-export function ticketFor({ request }: Context, { id }: JobInfo) {
+function ticketFor({ request }: Context, { id }: JobInfo) {
   if (request.headers.get("x-opencode-ticket") !== "1")
     throw new Refusal(403, "A request for a ticket must carry the header x-opencode-ticket: 1.");
   return { ticket: issueTicket(id), expires_in: TICKET_SECONDS };
+}
+
+/** Where the three sets of routes for a terminal differ. */
+interface TerminalStyle {
+  find?: typeof terminalOf;
+  describe?: (job: JobInfo, backend: LocalBackend) => unknown;
+  /** Puts data in the envelope of its API. */
+  reply?: (data: unknown, context: Context) => unknown;
+  framing?: (job: JobInfo) => Framing;
+}
+
+/** The routes for one terminal, under `base`. */
+export function oneTerminalRoutes(base: string, style: TerminalStyle = {}): Route[] {
+  const { find = terminalOf, describe = wireTerminal, reply = (data) => data, framing } = style;
+  const path = `${base}/{ptyID}`;
+  const terminalRoute = routeKind<{ job: JobInfo }>(async ({ backend, params }, handle) =>
+    handle({ job: await find(backend, params.ptyID!) }),
+  );
+  const shown = async (context: Context, job: JobInfo) => reply(await describe(job, context.backend), context);
+  return [
+    terminalRoute({ method: "GET", path, summary: "One terminal", handle: (context) => shown(context, context.job) }),
+    terminalRoute({
+      method: "PUT",
+      path,
+      summary: "Changes a terminal's title or size",
+      body: TerminalChange,
+      handle: async ({ job, body, ...context }) =>
+        shown(context, await context.backend.updateJob({ ...body, jobID: job.id })),
+    }),
+    terminalRoute({
+      method: "DELETE",
+      path,
+      summary: "Ends and forgets a terminal",
+      handle: ({ backend, job }) => backend.killJob({ jobID: job.id, forget: true }),
+    }),
+    terminalRoute({
+      method: "POST",
+      path: `${path}/connect-token`,
+      summary: "A ticket that opens the terminal's WebSocket once, in place of the password",
+      handle: (context) => reply(ticketFor(context, context.job), context),
+    }),
+    terminalRoute({
+      method: "GET",
+      path: `${path}/connect`,
+      summary: "A WebSocket with the terminal's output from `cursor` on, which takes its input",
+      query: ConnectQuery,
+      handle: ({ job, query, ...context }) => connect(context, job, query.cursor, framing?.(job)),
+    }),
+  ];
 }
 
 type Frame = string | Buffer;
@@ -74,7 +122,7 @@ const PLAIN: Framing = {
   input: (frame) => ({ text: frame.toString() }),
 };
 
-export function connect({ backend, request, upgrade }: Context, job: JobInfo, from = 0, framing = PLAIN): Response {
+function connect({ backend, request, upgrade }: Context, job: JobInfo, from = 0, framing = PLAIN): Response {
   const { id: jobID } = job;
   let lastSize: JobInfo["size"];
   let drained: (() => void) | undefined;
@@ -117,5 +165,10 @@ export function connect({ backend, request, upgrade }: Context, job: JobInfo, fr
   return new Response(null, { status: 101 });
 }
 
-export const wireShells = async (backend: LocalBackend) =>
-  (await backend.listShells({})).map(({ path, posix }) => ({ path, name: basename(path), acceptable: posix }));
+export const shellsRoute = (path: string): Route => ({
+  method: "GET",
+  path,
+  summary: "The installed shells. An `acceptable` one can also be config's `shell`",
+  handle: async ({ backend }) =>
+    (await backend.listShells({})).map(({ path, posix }) => ({ path, name: basename(path), acceptable: posix })),
+});

@@ -30,7 +30,7 @@ export default {
       method: "GET",
       path: "/skiff/hello",
       summary: "skiff's own version, the directory that the request names, and the calls",
-      handle: (context): Hello => ({ version: VERSION, directory: context.located(), calls: Object.keys(CALLS) }),
+      handle: ({ located }): Hello => ({ version: VERSION, directory: located().directory, calls: Object.keys(CALLS) }),
     }),
     route({
       method: "GET",

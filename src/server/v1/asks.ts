@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import type { Answer, Ask } from "../../session/events.ts";
 import type { LocalBackend } from "../../session/backend.ts";
-import { Refusal } from "../refusal.ts";
+import { notFound } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
 import { runningAt } from "../scope.ts";
 import { wireAsk } from "./shapes.ts";
@@ -10,20 +10,16 @@ import { wireAsk } from "./shapes.ts";
 const Reply = v.picklist(["once", "always", "reject"]);
 
 const pending = (context: Context, type: Ask["type"]) =>
-  runningAt(context.backend.running(), context.located()).flatMap(({ info, asks }) =>
+  runningAt(context.backend.running(), context.located().directory).flatMap(({ info, asks }) =>
     asks.filter((ask) => ask.type === type).map((ask) => wireAsk(info.id, ask)),
   );
 
 /** A request's id is enough to find it, whichever directory the caller names. */
 async function settle(backend: LocalBackend, type: Ask["type"], requestID: string, answer: Answer) {
   const state = backend.running().find(({ asks }) => asks.some((ask) => ask.id === requestID && ask.type === type));
-  if (!state) {
-    const message = `No ${type} request ${requestID} is waiting. It was answered, or its run has ended.`;
-    const tag = type === "question" ? "QuestionNotFoundError" : "PermissionNotFoundError";
-    throw new Refusal(404, message, { body: { _tag: tag, requestID, message } });
-  }
+  const message = `No ${type} request ${requestID} is waiting. It was answered, or its run has ended.`;
+  if (!state) throw notFound(type === "question" ? "Question" : "Permission", message, { requestID });
   await backend.answer({ sessionID: state.info.id, askID: requestID, answer });
-  return true;
 }
 
 export const askRoutes = [

@@ -1,7 +1,6 @@
 // Reading and changing config, and loading it afresh.
 import { configFile } from "../../config/edit.ts";
 import { patchConfig, userSettings } from "../../config/patch.ts";
-import { findPlace } from "../../config/place.ts";
 import { redactedSettings } from "../../config/redact.ts";
 import type { LocalBackend } from "../../session/backend.ts";
 import { type Context, route } from "../route.ts";
@@ -12,10 +11,9 @@ import { publish } from "./events.ts";
 const settingsAt = async (context: Context) => redactedSettings((await projectOf(context)).config);
 
 /** Without a directory, every one that is loaded. */
-function dispose(backend: LocalBackend, only?: string): true {
+function dispose(backend: LocalBackend, only?: string): void {
   for (const directory of backend.reload(only)) publish(backend, directory, "server.instance.disposed", { directory });
   if (!only) publish(backend, "global", "global.disposed", {});
-  return true;
 }
 
 export const configRoutes = [
@@ -26,9 +24,9 @@ export const configRoutes = [
     summary: "Write what differs from the merged config to the project's skiff.json; null removes a key",
     body: Fields,
     async handle(input) {
-      const directory = input.located();
-      patchConfig(configFile(findPlace(directory)), await settingsAt(input), input.body);
-      dispose(input.backend, directory);
+      const place = input.located();
+      patchConfig(configFile(place), await settingsAt(input), input.body);
+      dispose(input.backend, place.directory);
       return settingsAt(input);
     },
   }),
@@ -53,7 +51,7 @@ export const configRoutes = [
     method: "POST",
     path: "/instance/dispose",
     summary: "Load a directory's config afresh, and tell clients to do the same; runs go on",
-    handle: (context) => dispose(context.backend, context.located()),
+    handle: (context) => dispose(context.backend, context.located().directory),
   }),
   route({
     method: "POST",

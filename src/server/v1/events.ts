@@ -2,7 +2,7 @@
 import { newID } from "../../base/ids.ts";
 import type { LocalBackend } from "../../session/backend.ts";
 import type { SessionState } from "../../session/state.ts";
-import { fanOut, type Subscribe } from "../fan-out.ts";
+import { FanOut } from "../fan-out.ts";
 import { terminalEvent } from "../terminals.ts";
 import { Projection } from "./projection.ts";
 
@@ -22,36 +22,17 @@ export interface PlacedEvent {
   framedGlobally?: string;
 }
 
-interface Hub {
-  subscribe: Subscribe<PlacedEvent>;
-  send?: (event: PlacedEvent) => void;
-}
-
-const hubs = new WeakMap<LocalBackend, Hub>();
+const hubs = new WeakMap<LocalBackend, FanOut<PlacedEvent>>();
 
 export const wireEvent = (type: string, properties: object = {}): WireEvent => ({ id: newID("evt"), type, properties });
 
 /** Hears every directory. Events are projected once however many listen, and not at all while nobody does. */
 export function subscribeEvents(backend: LocalBackend, listener: (event: PlacedEvent) => void): () => void {
-  return hubs.getOrInsertComputed(backend, openHub).subscribe(listener);
+  return hubs.getOrInsertComputed(backend, () => new FanOut(() => follow(backend))).subscribe(listener);
 }
 
 export function publish(backend: LocalBackend, directory: string, type: string, properties: object): void {
-  hubs.get(backend)?.send?.({ directory, payload: wireEvent(type, properties) });
-}
-
-function openHub(backend: LocalBackend): Hub {
-  const hub: Hub = {
-    subscribe: fanOut((send) => {
-      hub.send = send;
-      const stops = follow(backend);
-      return () => {
-        hub.send = undefined;
-        for (const stop of stops) stop();
-      };
-    }),
-  };
-  return hub;
+  hubs.get(backend)?.send({ directory, payload: wireEvent(type, properties) });
 }
 
 function follow(backend: LocalBackend): (() => void)[] {

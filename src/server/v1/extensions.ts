@@ -5,110 +5,103 @@ import { openBrowser } from "../../base/browser.ts";
 import { messageOf } from "../../base/errors.ts";
 import { McpServer } from "../../config/schema.ts";
 import type { McpControl, McpSignIn } from "../../extensions/controls.ts";
-import { Refusal } from "../refusal.ts";
-import { type Context, route } from "../route.ts";
+import { notFound, Refusal } from "../refusal.ts";
+import { routeKind } from "../route.ts";
 import { projectOf, soon } from "../scope.ts";
+import { projectRoute } from "./base.ts";
 
 const FILE_START = { line: 0, character: 0 };
 
-/** The project's servers, once it is known that the request names one of them. */
-async function serversWith(context: Context, name: string): Promise<McpControl> {
+/** For a request that names one of the project's MCP servers. */
+const serverRoute = routeKind<{ mcp: McpControl; name: string }>(async (context, handle) => {
+  const { name = "" } = context.params;
   const { mcp } = await projectOf(context);
-  if (Object.hasOwn(await mcp.status(), name)) return mcp;
-  const message = `There is no MCP server "${name}". GET /mcp lists them.`;
-  throw new Refusal(404, message, { body: { _tag: "McpServerNotFoundError", name, message } });
-}
-
-async function switchServer(context: Context, name: string, act: "connect" | "disconnect"): Promise<true> {
-  await (await serversWith(context, name))[act](name);
-  return true;
-}
+  if (Object.hasOwn(await mcp.status(), name)) return handle({ mcp, name });
+  throw notFound("McpServer", `There is no MCP server "${name}". GET /mcp lists them.`, { name });
+});
 
 /** Clients take a failed login as the server's status. */
 const outcomeOf = ({ done }: McpSignIn) =>
   done.catch((error: unknown) => ({ status: "failed", error: messageOf(error) }));
 
 export const extensionRoutes = [
-  route({
+  projectRoute({
     method: "GET",
     path: "/mcp",
     summary: "Start the MCP servers, and give their state",
-    async handle(context) {
-      const { mcp } = await projectOf(context);
+    async handle({ mcp }) {
       await soon(mcp.start());
       return mcp.status();
     },
   }),
-  route({
+  projectRoute({
     method: "POST",
     path: "/mcp",
     summary: "Add an MCP server to a directory, until skiff exits",
     body: v.object({ name: v.pipe(v.string(), v.nonEmpty("Expected a name")), config: McpServer }),
-    async handle(input) {
-      const { mcp } = await projectOf(input);
-      await mcp.add(input.body.name, input.body.config);
+    async handle({ mcp, body }) {
+      await mcp.add(body.name, body.config);
       return mcp.status();
     },
   }),
-  route({
+  serverRoute({
     method: "POST",
     path: "/mcp/{name}/connect",
     summary: "Start an MCP server, or try to: GET /mcp says what came of it",
-    handle: (input) => switchServer(input, input.params.name, "connect"),
+    handle: async ({ mcp, name }) => void (await mcp.connect(name)),
   }),
-  route({
+  serverRoute({
     method: "POST",
     path: "/mcp/{name}/disconnect",
     summary: "Stop an MCP server",
-    handle: (input) => switchServer(input, input.params.name, "disconnect"),
+    handle: ({ mcp, name }) => mcp.disconnect(name),
   }),
-  route({
+  serverRoute({
     method: "POST",
     path: "/mcp/{name}/auth",
     summary: "Start a login to an MCP server, and get the page to send the user to",
-    async handle({ params: { name }, ...context }) {
-      const { url, state } = await (await serversWith(context, name)).signIn(name);
+    async handle({ mcp, name }) {
+      const { url, state } = await mcp.signIn(name);
       return { authorizationUrl: url, oauthState: state };
     },
   }),
-  route({
+  serverRoute({
     method: "POST",
     path: "/mcp/{name}/auth/callback",
     summary: "Finish that login with the code, or the address, that the browser came back with",
     body: v.object({ code: v.string() }),
-    async handle({ params: { name }, body, ...context }) {
-      const signIn = await (await serversWith(context, name)).lastSignIn(name);
+    async handle({ mcp, name, body }) {
+      const signIn = await mcp.lastSignIn(name);
       if (!signIn) throw new Refusal(400, `No login to ${name} was started. POST /mcp/${name}/auth starts one.`);
       signIn.answer(body.code);
       return outcomeOf(signIn);
     },
   }),
-  route({
+  serverRoute({
     method: "POST",
     path: "/mcp/{name}/auth/authenticate",
     summary: "Log in through a browser on the server's machine, and wait for the end",
-    async handle({ params: { name }, ...context }) {
-      const signIn = await (await serversWith(context, name)).signIn(name);
-      context.backend.notify(context.located(), `To log in to ${name}, open ${signIn.url}`);
+    async handle({ backend, located, mcp, name }) {
+      const signIn = await mcp.signIn(name);
+      backend.notify(located().directory, `To log in to ${name}, open ${signIn.url}`);
       openBrowser(signIn.url);
       return outcomeOf(signIn);
     },
   }),
-  route({
+  serverRoute({
     method: "DELETE",
     path: "/mcp/{name}/auth",
     summary: "Forget an MCP server's login",
-    async handle({ params: { name }, ...context }) {
-      await (await serversWith(context, name)).signOut(name);
+    async handle({ mcp, name }) {
+      await mcp.signOut(name);
       return { success: true };
     },
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/experimental/resource",
     summary: "The resources of the MCP servers that are connected",
-    async handle(context) {
-      const { mcp } = await projectOf(context);
+    async handle({ mcp }) {
       await soon(mcp.start());
       const resources = await mcp.resources();
       return Object.fromEntries(
@@ -119,33 +112,31 @@ export const extensionRoutes = [
       );
     },
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/lsp",
     summary: "The language servers that have been started",
-    async handle(context) {
-      const { lsp, config } = await projectOf(context);
-      return lsp
+    handle: ({ lsp, config }) =>
+      lsp
         .status()
-        .map((server) => ({ ...server, id: server.name, root: relative(config.place.directory, server.root) }));
-    },
+        .map((server) => ({ ...server, id: server.name, root: relative(config.place.directory, server.root) })),
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/find/symbol",
     summary: "Symbols that the running language servers know",
     query: v.object({ query: v.string() }),
-    handle: async (input) =>
-      (await (await projectOf(input)).lsp.symbols(input.query.query)).map(({ name, kind, location }) => ({
+    handle: async ({ lsp, query }) =>
+      (await lsp.symbols(query.query)).map(({ name, kind, location }) => ({
         name,
         kind,
         location: { uri: location.uri, range: location.range ?? { start: FILE_START, end: FILE_START } },
       })),
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/formatter",
     summary: "The formatters",
-    handle: async (context) => (await projectOf(context)).formatters(),
+    handle: (project) => project.formatters(),
   }),
 ];

@@ -85,7 +85,6 @@ export const historyRoutes = [
       const index = partIDsOf(sessionID, entry).findIndex((ids) => ids.includes(partID));
       if (index < 0) throw new Refusal(404, `Message ${messageID} has no text, file, reasoning or call ${partID}.`);
       await backend.removePart({ sessionID, entryID: entry.id, index });
-      return true;
     },
   }),
   route({

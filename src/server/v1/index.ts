@@ -1,6 +1,6 @@
 // OpenCode's 1.x API.
 import { Refusal } from "../refusal.ts";
-import { type Api, route } from "../route.ts";
+import { type Api, refusedRoutes } from "../route.ts";
 import { askRoutes } from "./asks.ts";
 import { v1Base } from "./base.ts";
 import { configRoutes } from "./config.ts";
@@ -17,16 +17,6 @@ import { worktreeRoutes } from "./worktrees.ts";
 
 const NO_SHARING = "Not available: sharing is a hosted service of OpenCode. `skiff export` writes a session out.";
 
-/** Clients offer sharing as a command, so a person reads this refusal. */
-const sharingRoutes = (["POST", "DELETE"] as const).map((method) =>
-  route({
-    method,
-    path: "/session/{sessionID}/share",
-    summary: NO_SHARING,
-    handle: () => Promise.reject(new Refusal(400, NO_SHARING)),
-  }),
-);
-
 export default {
   ...v1Base,
   routes: [
@@ -42,6 +32,7 @@ export default {
     ...workspaceRoutes,
     ...terminalRoutes,
     ...extensionRoutes,
-    ...sharingRoutes,
+    // Clients offer sharing as a command, so a person reads this refusal.
+    ...refusedRoutes(["POST", "DELETE"], "/session/{sessionID}/share", new Refusal(400, NO_SHARING)),
   ],
 } satisfies Api;

@@ -2,12 +2,12 @@
 import * as v from "valibot";
 import { log } from "../../base/log.ts";
 import { home, paths, type Place } from "../../base/paths.ts";
-import { findPlace } from "../../config/place.ts";
 import { redact } from "../../config/redact.ts";
 import type { Agent, Config } from "../../config/types.ts";
 import { parseModelRef } from "../../model/ref.ts";
 import { wireProject } from "../../opencode/inventory.ts";
 import { agentRules } from "../../policy/rules.ts";
+import type { Project } from "../../session/projects.ts";
 import {
   detailsOf,
   knownProjects,
@@ -19,8 +19,9 @@ import {
 } from "../projects.ts";
 import { type Context, route } from "../route.ts";
 import { Fields } from "../schemas.ts";
+import { placeRoute, projectRoute } from "./base.ts";
 import { publish } from "./events.ts";
-import { allAgents, projectOf } from "../scope.ts";
+import { allAgents } from "../scope.ts";
 
 const LEVELS = { debug: "DEBUG", info: "INFO", warn: "WARN", error: "ERROR" } as const;
 
@@ -42,53 +43,50 @@ export function announceProject({ backend }: Context, place: Place) {
   return project;
 }
 
-async function toolsAt(context: Context) {
-  const { listTools } = await import("../../session/tool-list.ts");
-  return listTools(await projectOf(context), context.request.signal);
-}
+const toolsAt = async (context: Context & Project) =>
+  (await import("../../session/tool-list.ts")).listTools(context, context.request.signal);
 
 export const projectRoutes = [
-  route({
+  placeRoute({
     method: "GET",
     path: "/path",
     summary: "Where the project, config and data are",
-    handle(context) {
-      const { directory, root } = findPlace(context.located());
-      return { home, state: paths.data, config: paths.config, worktree: root, directory };
-    },
+    handle: ({ place: { directory, root } }) => ({
+      home,
+      state: paths.data,
+      config: paths.config,
+      worktree: root,
+      directory,
+    }),
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/agent",
     summary: "The agents, the default first",
-    async handle(context) {
-      const { config } = await projectOf(context);
-      return allAgents(config).map((agent) => wireAgent(config, agent));
-    },
+    handle: ({ config }) => allAgents(config).map((agent) => wireAgent(config, agent)),
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/command",
     summary: "The slash commands, skills included",
-    handle: async (context) => (await import("../../session/commands.ts")).listCommands(await projectOf(context)),
+    handle: async (project) => (await import("../../session/commands.ts")).listCommands(project),
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/skill",
     summary: "The skills",
-    async handle(context) {
-      const { config } = await projectOf(context);
+    async handle({ config }) {
       await config.fetchSkills();
       return [...config.skills.values()].map(({ body, ...skill }) => ({ ...skill, content: body }));
     },
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/experimental/tool/ids",
     summary: "The names of the tools that an agent may be offered",
     handle: async (context) => (await toolsAt(context)).map(({ name }) => name),
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/experimental/tool",
     summary: "Those tools with their descriptions and parameters, whatever the model",
@@ -137,9 +135,7 @@ export const projectRoutes = [
       message: v.string(),
       extra: v.optional(Fields),
     }),
-    handle({ body: { service, level, message, extra } }) {
-      log(LEVELS[level], `${service}: ${message}${extra ? ` ${JSON.stringify(extra)}` : ""}`);
-      return true;
-    },
+    handle: ({ body: { service, level, message, extra } }) =>
+      log(LEVELS[level], `${service}: ${message}${extra ? ` ${JSON.stringify(extra)}` : ""}`),
   }),
 ];

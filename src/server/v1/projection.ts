@@ -16,6 +16,7 @@ import { blockPart, partIDsOf, patchPart } from "../../opencode/parts.ts";
 import { withDiffs } from "../../opencode/summaries.ts";
 import type { Answer, Ask, Origin, SessionEvent } from "../../session/events.ts";
 import { revertedDiff } from "../../session/diffs.ts";
+import { isSkiffsOwn } from "../../session/own-events.ts";
 import { entryOf, indexOfEntry, lastStep, type SessionState, waitingPrompt } from "../../session/state.ts";
 import type { LocalBackend } from "../../session/backend.ts";
 import { verdictToast } from "../toasts.ts";
@@ -45,6 +46,8 @@ export class Projection {
   ) {}
 
   take(event: SessionEvent): void {
+    // A job shows as the call that started it, and as the prompt that its end sends.
+    if (isSkiffsOwn(event)) return;
     const { state, emit } = this;
     switch (event.type) {
       case "created":
@@ -157,22 +160,8 @@ export class Projection {
       case "check.ran":
         return event.verdict && emit("tui.toast.show", verdictToast(event.verdict));
 
-      // 1.x has no events for these. A job shows as the call that started it, and as the prompt that its end sends.
-      case "ask.refused":
-      case "check.started":
-      case "copied":
-      case "folded":
+      // 1.x has no inbox.
       case "input.changed":
-      case "job.ended":
-      case "job.started":
-      case "jobs.reported":
-      case "landed":
-      case "landing.undone":
-      case "pruned":
-      case "revert.lifting":
-      case "system.amended":
-      case "system.fixed":
-      case "work.measured":
         return;
     }
   }

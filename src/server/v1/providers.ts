@@ -1,15 +1,15 @@
 // Providers, their models and their keys.
 import * as v from "valibot";
-import { messageOf, Problem } from "../../base/errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import { log } from "../../base/log.ts";
 import { KNOWN } from "../../model/known.ts";
 import { signInInstructions, type SignInMethod, signInMethods } from "../../model/sign-in-methods.ts";
 import type { ProviderInfo } from "../../model/types.ts";
 import { wireModel } from "../../opencode/inventory.ts";
 import type { Project } from "../../session/projects.ts";
-import { Refusal } from "../refusal.ts";
-import { route } from "../route.ts";
-import { projectOf, soon } from "../scope.ts";
+import { Refusal, translating } from "../refusal.ts";
+import { soon } from "../scope.ts";
+import { placeRoute, projectRoute } from "./base.ts";
 
 function sourceOf({ configured, keySource, env }: ProviderInfo): string {
   if (configured) return "config";
@@ -66,32 +66,31 @@ function methodAt(providerID: string, index: number): SignInMethod {
 }
 
 export const providerRoutes = [
-  route({
+  projectRoute({
     method: "GET",
     path: "/provider",
     summary: "Every provider, with the models of those that are connected",
-    async handle(context) {
-      const { usable: _, ...listing } = await inventory(await projectOf(context));
+    async handle(project) {
+      const { usable: _, ...listing } = await inventory(project);
       return listing;
     },
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/config/providers",
     summary: "The providers that can be used",
-    async handle(context) {
-      const { usable, default: defaults } = await inventory(await projectOf(context));
+    async handle(project) {
+      const { usable, default: defaults } = await inventory(project);
       return { providers: usable, default: defaults };
     },
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/provider/auth",
     summary: "How to log in to each provider",
-    handle: async (context) =>
-      Object.fromEntries((await projectOf(context)).providers.list().map(({ id }) => [id, wireMethods(id)])),
+    handle: ({ providers }) => Object.fromEntries(providers.list().map(({ id }) => [id, wireMethods(id)])),
   }),
-  route({
+  placeRoute({
     method: "PUT",
     path: "/auth/{providerID}",
     summary: "Store a provider's API key",
@@ -100,58 +99,42 @@ export const providerRoutes = [
       key: v.string(),
       metadata: v.optional(v.record(v.string(), v.string())),
     }),
-    async handle(input) {
-      const { key, metadata } = input.body;
-      await input.backend.saveKey({ ...input.params, directory: input.located(), key, metadata });
-      return true;
-    },
+    handle: ({ backend, directory, params, body: { key, metadata } }) =>
+      backend.saveKey({ ...params, directory, key, metadata }),
   }),
-  route({
+  placeRoute({
     method: "DELETE",
     path: "/auth/{providerID}",
     summary: "Forget a provider's key, or end its sign-in",
-    async handle(input) {
-      const { backend, params } = input;
-      const directory = input.located();
+    async handle({ backend, directory, params }) {
       const { warning } = await backend.signOut({ ...params, directory });
       if (warning) backend.notify(directory, warning);
-      return true;
     },
   }),
-  route({
+  placeRoute({
     method: "POST",
     path: "/provider/{providerID}/oauth/authorize",
     summary: "Start a sign-in, and get the page to send the user to",
     body: v.object({ method: v.number() }),
-    async handle(input) {
-      const { backend, params, body } = input;
+    async handle({ backend, directory, params, body }) {
       const method = methodAt(params.providerID, body.method);
-      const { url } = await backend.startSignIn({ ...params, directory: input.located(), method: method.id });
+      const { url } = await backend.startSignIn({ ...params, directory, method: method.id });
       return { url, method: method.pasted ? "code" : "auto", instructions: signInInstructions(method) };
     },
   }),
-  route({
+  placeRoute({
     method: "POST",
     path: "/provider/{providerID}/oauth/callback",
     summary: "Wait for a sign-in to end. `code` is the last address of a browser on another machine",
     body: v.object({ method: v.number(), code: v.optional(v.string()) }),
-    async handle(input) {
-      const {
-        backend,
-        params,
-        body: { method, code },
-      } = input;
-      const { providerID } = params;
+    async handle({ backend, directory, params: { providerID }, body: { method, code } }) {
       if (methodAt(providerID, method).pasted && !code)
         throw authError("ProviderAuthOauthCodeMissing", providerID, "Give the browser's last address as `code`.");
-      try {
-        await backend.finishSignIn({ providerID, directory: input.located(), address: code });
-        return true;
-      } catch (error) {
-        if (!(error instanceof Problem)) throw error;
-        const name = error.kind === "not-found" ? "ProviderAuthOauthMissing" : "ProviderAuthOauthCallbackFailed";
-        throw authError(name, providerID, error.message);
-      }
+      const asAuthError = translating(({ kind, message }) => {
+        const name = kind === "not-found" ? "ProviderAuthOauthMissing" : "ProviderAuthOauthCallbackFailed";
+        return authError(name, providerID, message);
+      });
+      await backend.finishSignIn({ providerID, directory, address: code }).catch(asAuthError);
     },
   }),
 ];

@@ -3,7 +3,6 @@ import { basename, resolve } from "node:path";
 import * as v from "valibot";
 import { optional, string } from "valibot";
 import { isWithin } from "../../base/paths.ts";
-import { findPlace } from "../../config/place.ts";
 import type { Rule } from "../../config/types.ts";
 import { projectID, wireSession } from "../../opencode/messages.ts";
 import { agentNamed } from "../../session/choice.ts";
@@ -11,6 +10,7 @@ import type { SessionQuery } from "../../session/state.ts";
 import { json, route } from "../route.ts";
 import { Fields, flag, Rules, wholeNumber } from "../schemas.ts";
 import { coreModelRef, runningAt } from "../scope.ts";
+import { placeRoute } from "./base.ts";
 import { detailedSession, wireStatus } from "./shapes.ts";
 
 const settable = {
@@ -42,7 +42,7 @@ function appended(old: Rule[], added: Rule[]): Rule[] {
 }
 
 export const sessionRoutes = [
-  route({
+  placeRoute({
     method: "POST",
     path: "/session",
     summary: "Make a session",
@@ -52,25 +52,21 @@ export const sessionRoutes = [
       agent: optional(string()),
       model: optional(v.object({ id: string(), providerID: string(), variant: optional(string()) })),
     }),
-    async handle(input) {
-      const { permission, model, ...setup } = input.body;
-      const { backend } = input;
-      const directory = input.located();
+    async handle({ backend, directory, body: { permission, model, ...setup } }) {
       if (setup.agent) agentNamed((await backend.project({ directory })).config, setup.agent);
       const ref = model && coreModelRef(model);
       return wireSession(await backend.create({ ...setup, directory, rules: permission, model: ref }));
     },
   }),
-  route({
+  placeRoute({
     method: "GET",
     path: "/session",
     summary: "A directory's sessions, the latest first",
     query: v.object({ ...Filters.entries, scope: optional(v.literal("project")), path: optional(string()) }),
-    async handle(input) {
-      const { scope, path, limit } = input.query;
-      const { directory, root } = findPlace(input.located());
+    async handle({ backend, place: { directory, root }, query }) {
+      const { scope, path, limit } = query;
       const where = scope || path !== undefined ? { root } : { directory };
-      const found = await input.backend.list({ ...filtersOf(input.query), ...where, limit: path ? undefined : limit });
+      const found = await backend.list({ ...filtersOf(query), ...where, limit: path ? undefined : limit });
       const below = path ? found.filter(({ place }) => isWithin(resolve(root, path), place.directory)) : found;
       return below.slice(0, limit).map(wireSession);
     },
@@ -89,7 +85,7 @@ export const sessionRoutes = [
       const { directory, cursor, archived, limit } = input.query;
       const found = await input.backend.list({
         ...filtersOf(input.query),
-        directory: directory ? input.located() : undefined,
+        directory: directory ? input.located().directory : undefined,
         archived: archived ? undefined : false,
         after: cursor === undefined ? undefined : { updated: cursor - 1, id: "" },
         limit: limit + 1,
@@ -105,14 +101,12 @@ export const sessionRoutes = [
       return json(page, { headers: next ? { "x-next-cursor": String(next) } : {} });
     },
   }),
-  route({
+  placeRoute({
     method: "GET",
     path: "/session/status",
     summary: "The state of a directory's running sessions",
-    handle: (context) =>
-      Object.fromEntries(
-        runningAt(context.backend.running(), context.located()).map((state) => [state.info.id, wireStatus(state)]),
-      ),
+    handle: ({ backend, directory }) =>
+      Object.fromEntries(runningAt(backend.running(), directory).map((state) => [state.info.id, wireStatus(state)])),
   }),
   route({
     method: "GET",
@@ -136,7 +130,7 @@ export const sessionRoutes = [
     method: "DELETE",
     path: "/session/{sessionID}",
     summary: "Delete a session and its children",
-    handle: ({ backend, params }) => backend.remove(params).then(() => true),
+    handle: ({ backend, params }) => backend.remove(params),
   }),
   route({
     method: "GET",

@@ -1,6 +1,7 @@
 // The two event streams, and the routes whose whole work is to put an event on them.
 import { isAbsolute } from "node:path";
 import * as v from "valibot";
+import { attempt } from "../../base/attempt.ts";
 import { findPlace } from "../../config/place.ts";
 import { projectID } from "../../opencode/messages.ts";
 import { type Context, route } from "../route.ts";
@@ -28,14 +29,11 @@ function stream(
 }
 
 function globalStream(context: Context): Response {
-  const projects = new Map<string, string | undefined>();
+  const projects = new Map<string, string>();
+  const findProject = (directory: string) => projectID(findPlace(directory));
   function projectOf(directory: string): string | undefined {
-    try {
-      if (isAbsolute(directory) && !projects.has(directory)) projects.set(directory, projectID(findPlace(directory)));
-    } catch {
-      // A session can outlive its directory.
-    }
-    return projects.get(directory);
+    // A session can outlive its directory.
+    return isAbsolute(directory) ? attempt(() => projects.getOrInsertComputed(directory, findProject)) : undefined;
   }
   return stream(
     context,
@@ -65,10 +63,8 @@ const UI_COMMANDS = {
   "open-models": "model.list",
 };
 
-function tell(context: Context, type: string, properties: object): true {
-  publish(context.backend, context.located(), type, properties);
-  return true;
-}
+const tell = ({ backend, located }: Context, type: string, properties: object): void =>
+  publish(backend, located().directory, type, properties);
 
 /** Older clients name a command as its key binding is named, such as `messages_page_up`. */
 const commandName = (name: string) =>
@@ -80,7 +76,7 @@ export const streamRoutes = [
     path: "/event",
     summary: "The events of one directory",
     handle(context) {
-      const wanted = context.located();
+      const wanted = context.located().directory;
       return stream(context, frame, (event) =>
         event.directory === wanted ? (event.framed ??= frame(event.payload)) : undefined,
       );

@@ -16,7 +16,7 @@ import { FilePart, MessageID, Model, PromptBody, promptRequest, type WirePrompt 
 const READING_MS = 400;
 
 const admit = (backend: LocalBackend, sessionID: string, prompt: WirePrompt) =>
-  asBadBody(() => backend.prompt(promptRequest(sessionID, prompt)));
+  Promise.try(() => backend.prompt(promptRequest(sessionID, prompt))).catch(asBadBody);
 
 const unanswered = ({ error }: Partial<RunResult> = {}) =>
   new Refusal(
@@ -53,9 +53,7 @@ export const turnRoutes = [
     path: "/session/{sessionID}/message",
     summary: "Send a prompt, and wait for the last reply",
     body: PromptBody,
-    handle({ backend, request, params, body }) {
-      return afterEvents(request, answer(backend, params.sessionID, body));
-    },
+    handle: ({ backend, request, params, body }) => afterEvents(request, answer(backend, params.sessionID, body)),
   }),
   route({
     method: "POST",
@@ -64,6 +62,7 @@ export const turnRoutes = [
     body: PromptBody,
     async handle({ backend, params, body }) {
       await admit(backend, params.sessionID, body);
+      return new Response(null, { status: 204 });
     },
   }),
   route({
@@ -105,17 +104,16 @@ export const turnRoutes = [
     async handle({ backend, params: { sessionID }, body }) {
       const scope = { sessionID, directory: backend.state(sessionID).info.place.directory };
       // The model may be one that the project defines, and the run has yet to ask for trust.
-      const { untrusted } = await asBadBody(() => backend.overview(scope));
+      const { untrusted } = await backend.overview(scope).catch(asBadBody);
       const model = untrusted.length
         ? body
-        : (await asBadBody(() => backend.chooseModel({ ...scope, model: body }))).ref;
+        : (await backend.chooseModel({ ...scope, model: body }).catch(asBadBody)).ref;
       // Clients sort messages by id, so this one's is made only when its place is certain.
       await backend.settled(sessionID);
       await backend.absorbInbox({ sessionID });
       await backend.submit({ sessionID, work: { type: "compact", model } });
       const result = await backend.settled(sessionID);
       if (result?.error) throw unanswered(result);
-      return true;
     },
   }),
   route({
@@ -137,7 +135,6 @@ export const turnRoutes = [
     summary: "Stop a session's run, if it has one",
     async handle({ backend, params: { sessionID } }) {
       if (backend.info(sessionID)) await backend.interrupt({ sessionID });
-      return true;
     },
   }),
 ];

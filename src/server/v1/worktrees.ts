@@ -2,10 +2,11 @@
 import { basename } from "node:path";
 import * as v from "valibot";
 import { Problem } from "../../base/errors.ts";
+import type { Place } from "../../base/paths.ts";
 import { findPlace } from "../../config/place.ts";
 import { addWorktree, worktreeRoots, worktreesAt } from "../projects.ts";
-import { Refusal } from "../refusal.ts";
-import { type Context, route } from "../route.ts";
+import { Refusal, translating } from "../refusal.ts";
+import { type Context, route, routeKind } from "../route.ts";
 import { maybe, TextWithoutNul } from "../schemas.ts";
 import { publish } from "./events.ts";
 import { announceProject } from "./project.ts";
@@ -13,18 +14,18 @@ import { announceProject } from "./project.ts";
 /** OpenCode has no `force`. Without it, work that has not landed is never thrown away. */
 const Target = v.object({ directory: v.string(), force: maybe(v.boolean()) });
 
-async function failingAs<T>(action: "Create" | "Remove" | "Reset", work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    const { message } = error;
-    throw new Refusal(400, message, { body: { name: `Worktree${action}FailedError`, data: { message } } });
-  }
-}
+/** Whatever goes wrong in it, even with the directory, has one name that clients know. */
+const worktreeRoute = (action: "Create" | "Remove" | "Reset") =>
+  routeKind<{ place: Place }>(({ located }, handle) =>
+    Promise.try(() => handle({ place: located() })).catch(
+      translating(
+        ({ message }) =>
+          new Refusal(400, message, { body: { name: `Worktree${action}FailedError`, data: { message } } }),
+      ),
+    ),
+  );
 
-async function create(context: Context, origin: string, name?: string, startCommand?: string) {
-  const place = findPlace(origin);
+async function create(context: Context, place: Place, name?: string, startCommand?: string) {
   const directory = await addWorktree(context, place, name, startCommand);
   announceProject(context, place);
   publish(context.backend, directory, "worktree.ready", { name: basename(directory) });
@@ -36,48 +37,37 @@ export const worktreeRoutes = [
     method: "GET",
     path: "/experimental/worktree",
     summary: "The folders of the project's worktrees",
-    handle: (context) => worktreeRoots(findPlace(context.located())),
+    handle: ({ located }) => worktreeRoots(located()),
   }),
-  route({
+  worktreeRoute("Create")({
     method: "POST",
     path: "/experimental/worktree",
     summary: "Copy the checkout as it stands into a new worktree",
     body: v.object({ name: maybe(v.string()), startCommand: maybe(TextWithoutNul) }),
-    handle: (input) =>
-      failingAs("Create", () => create(input, input.located(), input.body.name, input.body.startCommand)),
+    handle: ({ place, body, ...context }) => create(context, place, body.name, body.startCommand),
   }),
-  route({
+  worktreeRoute("Remove")({
     method: "DELETE",
     path: "/experimental/worktree",
     summary: "Remove a worktree. One with work that has not landed needs `force`",
     body: Target,
-    handle: (input) =>
-      failingAs("Remove", async () => {
-        const place = findPlace(input.located());
-        await input.backend.removeWorktree({
-          directory: place.root,
-          name: input.body.directory,
-          force: input.body.force,
-        });
-        announceProject(input, place);
-        return true;
-      }),
+    async handle({ place, body, ...context }) {
+      await context.backend.removeWorktree({ directory: place.root, name: body.directory, force: body.force });
+      announceProject(context, place);
+    },
   }),
-  route({
+  worktreeRoute("Reset")({
     method: "POST",
     path: "/experimental/worktree/reset",
     summary:
       "Make a worktree again from the checkout that it came from. One with work that has not landed needs `force`",
     body: Target,
-    handle: (input) =>
-      failingAs("Reset", async () => {
-        const { backend, body } = input;
-        const worktree = worktreesAt(findPlace(input.located())).find(({ root }) => root === body.directory);
-        if (!worktree)
-          throw new Problem(`There is no worktree ${body.directory}. GET /experimental/worktree lists them.`);
-        await backend.removeWorktree({ directory: worktree.origin, name: worktree.root, force: body.force });
-        await create(input, worktree.origin, worktree.name);
-        return true;
-      }),
+    async handle({ place, body, ...context }) {
+      const worktree = worktreesAt(place).find(({ root }) => root === body.directory);
+      if (!worktree)
+        throw new Problem(`There is no worktree ${body.directory}. GET /experimental/worktree lists them.`);
+      await context.backend.removeWorktree({ directory: worktree.origin, name: worktree.root, force: body.force });
+      await create(context, findPlace(worktree.origin), worktree.name);
+    },
   }),
 ];

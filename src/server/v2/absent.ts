@@ -1,8 +1,7 @@
 // What OpenCode 2.x has and skiff does not. Its lists are empty, and its actions are refused with the reason.
-import { type Route, route } from "../route.ts";
-import { atLocation, tagged } from "./common.ts";
-
-const unsupported = (why: string) => tagged(404, "UnsupportedError", why);
+import { tagged } from "../refusal.ts";
+import { refusedRoutes, type Route, route } from "../route.ts";
+import { locationRoute } from "./common.ts";
 
 const KEYS =
   "skiff keeps one login for each provider, and never gives it out. Add one under /api/integration/{id}/connect.";
@@ -16,11 +15,11 @@ const REFUSED: [Route["method"][], string, string][] = [
 
 export const absentRoutes = [
   ...["plugin", "reference"].map((kind) =>
-    route({
+    locationRoute({
       method: "GET",
       path: `/api/${kind}`,
       summary: `Always empty: skiff has no 2.x ${kind}s`,
-      handle: (context) => atLocation(context, () => []),
+      handle: () => [],
     }),
   ),
   route({
@@ -35,16 +34,5 @@ export const absentRoutes = [
     summary: "Always null: no session has one of 2.x's goals, which its page asks for",
     handle: () => ({ output: null }),
   }),
-  ...REFUSED.flatMap(([methods, path, why]) =>
-    methods.map((method) =>
-      route({
-        method,
-        path,
-        summary: `Refused. ${why}`,
-        handle() {
-          throw unsupported(why);
-        },
-      }),
-    ),
-  ),
+  ...REFUSED.flatMap(([methods, path, why]) => refusedRoutes(methods, path, tagged(404, "UnsupportedError", why))),
 ];

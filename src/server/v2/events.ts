@@ -5,7 +5,7 @@ import type { SessionEvent } from "../../session/events.ts";
 import type { SessionState } from "../../session/state.ts";
 import type { JobChange } from "../../workspace/jobs/registry.ts";
 import type { JobInfo } from "../../workspace/jobs/types.ts";
-import { fanOut } from "../fan-out.ts";
+import { FanOut } from "../fan-out.ts";
 import { frame } from "../stream.ts";
 import { terminalEvent } from "../terminals.ts";
 import { projectEvent } from "./projection.ts";
@@ -40,68 +40,59 @@ interface SessionProgress {
 }
 
 export class Events {
-  readonly subscribe = fanOut<FramedEvent>((send) => this.listen(send));
+  readonly readers = new FanOut<FramedEvent>(() => this.listen());
   private progressBySession = new WeakMap<SessionState, SessionProgress>();
   /** Users' commands whose start has been announced from the log, and whose jobs have not started yet. */
   private readonly announcedShells = new Set<string>();
-  private forward?: (sent: FramedEvent) => void;
 
   constructor(private readonly backend: LocalBackend) {}
 
   /** For an event that belongs to no session. */
-  announce(type: string, directory: string, data: object = {}): void {
+  announce(directory: string, type: string, data: object = {}): void {
     this.send({ id: newID("evt"), created: Date.now(), type, location: { directory }, data });
   }
 
   /** For a session's event that is not in its log. */
   announceIn(state: SessionState, type: string, data: object): void {
-    if (this.forward) this.emitter(state, this.advance(state, { time: Date.now() }))(type, data);
+    if (this.readers.hasListeners) this.emitter(state, this.advance(state, { time: Date.now() }))(type, data);
   }
 
-  private listen(forward: (sent: FramedEvent) => void): () => void {
+  private listen(): (() => void)[] {
     const { backend } = this;
-    this.forward = forward;
+    this.progressBySession = new WeakMap();
     // Steps under way are taken as they stand now, so that no block of theirs is opened twice or never.
     for (const state of backend.running()) {
       const step = state.entries.findLast((entry) => entry.type === "step");
       const progress = this.advance(state, { time: Date.now() });
       if (step && !step.ended) progress.step = new StepEvents(state, step, this.emitter(state, progress));
     }
-    const stops = [
+    return [
       backend.subscribe((event, state) => this.project(event, state)),
       backend.onJob((change, job) => this.jobChanged(change, job)),
       backend.onNotice(({ directory, message }) => this.toast(directory, { message, variant: "warning" })),
       backend.onExtensionChange(({ directory, kind, name }) => {
-        if (kind === "mcp") this.announce("mcp.status.changed", directory, { server: name });
+        if (kind === "mcp") this.announce(directory, "mcp.status.changed", { server: name });
       }),
     ];
-    return () => {
-      for (const stop of stops) stop();
-      this.forward = undefined;
-      this.progressBySession = new WeakMap();
-    };
   }
 
   private send(event: WireEvent): void {
-    this.forward?.({ type: event.type, text: frame(event) });
+    if (this.readers.hasListeners) this.readers.send({ type: event.type, text: frame(event) });
   }
 
   private jobChanged(change: JobChange, job: JobInfo): void {
     const { id, kind, directory, status, exit } = job;
-    if (kind === "terminal") {
-      const [type, data] = terminalEvent(change, job);
-      this.announce(type, directory, data);
-    }
+    if (kind === "terminal") this.announce(directory, ...terminalEvent(change, job));
     if (kind !== "command") return;
     if (change === "started" && !this.announcedShells.delete(id))
-      this.announce("shell.created", directory, { info: wireShell(job) });
-    if (change === "ended") this.announce("shell.exited", directory, { id, status, exit });
+      this.announce(directory, "shell.created", { info: wireShell(job) });
+    if (change === "ended") this.announce(directory, "shell.exited", { id, status, exit });
     const wasInterrupted = change === "ended" && status === "killed" && !job.background;
-    if (change === "removed" || wasInterrupted) this.announce("shell.deleted", directory, { id });
+    if (change === "removed" || wasInterrupted) this.announce(directory, "shell.deleted", { id });
   }
 
   private toast(directory: string, toast: object): void {
-    this.announce("tui.toast.show", directory, toast);
+    this.announce(directory, "tui.toast.show", toast);
   }
 
   private advance(state: SessionState, { seq, time }: { seq?: number; time: number }): SessionProgress {

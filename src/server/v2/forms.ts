@@ -3,11 +3,12 @@ import * as v from "valibot";
 import { newID } from "../../base/ids.ts";
 import type { LocalBackend } from "../../session/backend.ts";
 import type { SessionState } from "../../session/state.ts";
-import { route } from "../route.ts";
+import { notFound, tagged } from "../refusal.ts";
+import type { Context } from "../route.ts";
 import { Fields, idOf, maybe } from "../schemas.ts";
 import { runningAt } from "../scope.ts";
 import { coreAnswers, type FormAnswer, pastQuestion, questionID, wireAnswer, wireForm } from "./asks.ts";
-import { atLocation, type InSession, inSession, notFound, sessionOf, tagged } from "./common.ts";
+import { type InSession, locationRoute, sessionRoute } from "./common.ts";
 import { eventsOf } from "./events.ts";
 
 const FORMS_KEPT = 1000;
@@ -82,12 +83,10 @@ function questionForm(backend: LocalBackend, sessionID: string, id: string): For
   };
 }
 
-type InForm = InSession & { params: { formID: string } };
+type InForm = Context & InSession & { params: { formID: string } };
 
-function formOf(context: InForm): Form {
-  const { sessionID } = inSession(context);
-  const { formID: id } = context.params;
-  const form = made.get(id) ?? questionForm(context.backend, sessionID, id);
+function formOf({ backend, sessionID, params: { formID: id } }: InForm): Form {
+  const form = made.get(id) ?? questionForm(backend, sessionID, id);
   if (form?.info.sessionID === sessionID) return form;
   throw notFound("Form", `Session ${sessionID} has no form ${id}.`, { id });
 }
@@ -114,26 +113,24 @@ function makeRoom(backend: LocalBackend): void {
 }
 
 export const formRoutes = [
-  route({
+  locationRoute({
     method: "GET",
     path: "/api/form",
     summary: "The forms that wait at a location",
-    handle: (context) =>
-      atLocation(context, (directory) => [
-        ...runningAt(context.backend.running(), directory).flatMap(questionsIn),
-        ...waiting((form) => form.directory === directory),
-      ]),
+    handle: ({ backend, directory }) => [
+      ...runningAt(backend.running(), directory).flatMap(questionsIn),
+      ...waiting((form) => form.directory === directory),
+    ],
   }),
-  route({
+  sessionRoute({
     method: "GET",
     path: "/api/session/{sessionID}/form",
     summary: "The forms that wait in a session",
-    handle(context) {
-      const state = sessionOf(context);
-      return { data: [...questionsIn(state), ...waiting(({ info }) => info.sessionID === state.info.id)] };
-    },
+    handle: ({ state, sessionID }) => ({
+      data: [...questionsIn(state), ...waiting(({ info }) => info.sessionID === sessionID)],
+    }),
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/form",
     summary: "Puts a form to the session's clients. The agent never sees it",
@@ -143,28 +140,26 @@ export const formRoutes = [
       metadata: maybe(Fields),
       fields: v.pipe(v.array(Field), v.nonEmpty("Expected at least one field")),
     }),
-    handle(context) {
-      const { id: sessionID, place } = sessionOf(context).info;
-      const { id = newID("frm"), ...content } = context.body;
+    handle({ backend, state, sessionID, body: { id = newID("frm"), ...content } }) {
       if (made.has(id)) throw tagged(409, "ConflictError", `The id ${id} is in use. Choose a new one.`);
-      makeRoom(context.backend);
-      const events = eventsOf(context.backend);
-      const { directory } = place;
+      makeRoom(backend);
+      const events = eventsOf(backend);
+      const { directory } = state.info.place;
       const info = { id, sessionID, ...content };
       made.set(id, {
         info,
         directory,
         settle(ending) {
           this.ending = ending;
-          if (ending.status === "cancelled") events.announce("form.cancelled", directory, { id, sessionID });
-          else events.announce("form.replied", directory, { id, sessionID, answer: ending.answer });
+          if (ending.status === "cancelled") events.announce(directory, "form.cancelled", { id, sessionID });
+          else events.announce(directory, "form.replied", { id, sessionID, answer: ending.answer });
         },
       });
-      events.announce("form.created", directory, { form: info });
+      events.announce(directory, "form.created", { form: info });
       return { data: info };
     },
   }),
-  route({
+  sessionRoute({
     method: "GET",
     path: "/api/session/{sessionID}/form/{formID}",
     summary: "One form, and what has become of it",
@@ -173,7 +168,7 @@ export const formRoutes = [
       return { data: { ...info, state: ending ?? { status: "pending" } } };
     },
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/form/{formID}/reply",
     summary: "Answers a form",
@@ -185,7 +180,7 @@ export const formRoutes = [
       return form.settle({ status: "answered", answer });
     },
   }),
-  route({
+  sessionRoute({
     method: "DELETE",
     path: "/api/session/{sessionID}/form/{formID}",
     summary: "Dismisses a form. Dismissing the agent's with no message stops the run",

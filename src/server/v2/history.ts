@@ -8,9 +8,9 @@ import { boundedDiff, EMBEDDED, REQUESTED } from "../../session/bounded-diffs.ts
 import { changesIn } from "../../session/diffs.ts";
 import { type SessionState, standingEntries } from "../../session/state.ts";
 import type { Restored } from "../../workspace/types.ts";
-import { route } from "../route.ts";
+import { tagged } from "../refusal.ts";
 import { maybe } from "../schemas.ts";
-import { inSession, messageIndex, sessionOf, tagged } from "./common.ts";
+import { messageIndex, sessionRoute } from "./common.ts";
 import { MessagePaging, messagePage } from "./paging.ts";
 import { wireMessage } from "./shapes.ts";
 
@@ -40,89 +40,74 @@ export async function stagedRevert({ info, reverts }: SessionState) {
 }
 
 export const historyRoutes = [
-  route({
+  sessionRoute({
     method: "GET",
     path: "/api/session/{sessionID}/message",
     summary: "A page of messages, the newest first",
     query: MessagePaging,
-    handle(context) {
-      const state = sessionOf(context);
-      const { items, cursor } = messagePage(state.entries, context.query);
+    handle({ state, query }) {
+      const { items, cursor } = messagePage(state.entries, query);
       return { data: items.map((entry) => wireMessage(state, entry)), cursor };
     },
   }),
-  route({
+  sessionRoute({
     method: "GET",
     path: "/api/session/{sessionID}/message/{messageID}",
     summary: "One message",
-    handle(context) {
-      const state = sessionOf(context);
-      return {
-        data: wireMessage(state, state.entries[messageIndex(state, context.params.messageID)]!),
-      };
-    },
+    handle: ({ state, params }) => ({
+      data: wireMessage(state, state.entries[messageIndex(state, params.messageID)]!),
+    }),
   }),
-  route({
+  sessionRoute({
     method: "GET",
     path: "/api/session/{sessionID}/context",
     summary: "The messages from the last summary on",
-    handle(context) {
-      const state = sessionOf(context);
+    handle({ state }) {
       const entries = state.entries.slice(Math.max(activeRange(state).summaryAt, 0));
       return { data: entries.map((entry) => wireMessage(state, entry)) };
     },
   }),
-  route({
+  sessionRoute({
     method: "GET",
     path: "/api/session/{sessionID}/diff",
     summary: "What the agent changed in a turn, or in the turns from one prompt to another",
     query: v.object({ from: v.optional(v.string()), to: v.optional(v.string()) }),
-    async handle(context) {
-      const state = sessionOf(context);
-      const changes = changesIn(turns(state, context.query.from, context.query.to));
+    async handle({ state, query }) {
+      const changes = changesIn(turns(state, query.from, query.to));
       return { data: await boundedDiff(state.info.place.root, changes, REQUESTED) };
     },
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/revert/stage",
     summary: "Sets a message and all later ones aside and, unless `files` is false, undoes their changes",
     body: v.object({ messageID: v.string(), files: maybe(v.boolean()) }),
-    async handle(context) {
-      const state = sessionOf(context);
-      const { messageID, files } = context.body;
+    async handle({ backend, state, sessionID, body: { messageID, files } }) {
       messageIndex(state, messageID);
-      reportKept(
-        context.backend,
-        state,
-        await context.backend.revert({ ...inSession(context), entryID: messageID, files }),
-      );
+      reportKept(backend, state, await backend.revert({ sessionID, entryID: messageID, files }));
       return { data: await stagedRevert(state) };
     },
   }),
-  route({
+  sessionRoute({
     method: "DELETE",
     path: "/api/session/{sessionID}/revert",
     summary: "Takes a staged revert back",
-    async handle(context) {
-      reportKept(context.backend, sessionOf(context), await context.backend.unrevert(inSession(context)));
-    },
+    handle: async ({ backend, state, sessionID }) => reportKept(backend, state, await backend.unrevert({ sessionID })),
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/revert/commit",
     summary: "Drops the messages that a revert has set aside",
-    handle: (context) => context.backend.commitRevert(inSession(context)),
+    handle: ({ backend, sessionID }) => backend.commitRevert({ sessionID }),
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/generate",
     summary: "Asks the model about the conversation, which stays as it is",
     body: v.object({ prompt: v.string() }),
-    async handle(context) {
+    async handle({ backend, sessionID, body, request: { signal } }) {
       try {
-        const aside = { ...inSession(context), question: context.body.prompt, signal: context.request.signal };
-        return { data: { text: await context.backend.askAside(aside) } };
+        return { data: { text: await backend.askAside({ sessionID, question: body.prompt, signal }) } };
       } catch (error) {
         throw error instanceof ModelError ? tagged(503, "ServiceUnavailableError", error.message) : error;
       }

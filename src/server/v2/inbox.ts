@@ -1,14 +1,13 @@
 // Routes that give a session work, and take it back.
 import * as v from "valibot";
-import { Problem } from "../../base/errors.ts";
-import type { PromptRequest, PromptSource } from "../../session/backend.ts";
+import type { Calls, PromptRequest, PromptSource } from "../../session/backend.ts";
 import { UnknownCommand } from "../../session/commands.ts";
 import type { Input, Work } from "../../session/events.ts";
-import { idClashes } from "../../session/state.ts";
-import { asBadBody, Refusal } from "../refusal.ts";
-import { route } from "../route.ts";
+import { idClashes, type SessionState } from "../../session/state.ts";
+import { asBadBody, notFound, Refusal, tagged, translating } from "../refusal.ts";
+import type { Context } from "../route.ts";
 import { Command, Fields, flag, idOf, maybe } from "../schemas.ts";
-import { type InSession, inSession, notFound, sessionOf, tagged } from "./common.ts";
+import { type InSession, sessionRoute } from "./common.ts";
 import { wireInput } from "./shapes.ts";
 
 const Delivery = v.picklist(["steer", "queue"]);
@@ -27,45 +26,45 @@ const sourcesOf = ({ files = [], agents = [], skills = [] }: v.InferOutput<typeo
 
 const conflict = (resource: string, message: string) => tagged(409, "ConflictError", message, { resource });
 
+type SessionContext = Context & InSession;
+
 /** A repeated id gives the first item, which must be of the same kind. */
-function checkID(context: InSession, id: string | undefined, type: Work["type"]): void {
-  if (idClashes(sessionOf(context), id, type))
+function checkID(state: SessionState, id: string | undefined, type: Work["type"]): void {
+  if (idClashes(state, id, type))
     throw conflict(id!, `The id ${id} belongs to a message of another kind. Choose a new one.`);
 }
 
-const admitted = ({ params }: InSession, input: Input) => ({ data: wireInput(params.sessionID, input) });
-
-async function prompt(context: InSession, request: Omit<PromptRequest, "sessionID">) {
-  checkID(context, request.id, "prompt");
-  const admit = () =>
-    context.backend.prompt({ ...request, ...context.params }).catch((error: unknown) => {
-      if (error instanceof UnknownCommand) throw notFound("Command", error.message, { command: request.command?.name });
-      throw error;
-    });
-  return admitted(context, await asBadBody(admit));
+async function prompt({ backend, state, sessionID }: SessionContext, request: Omit<PromptRequest, "sessionID">) {
+  checkID(state, request.id, "prompt");
+  const input = await backend.prompt({ ...request, sessionID }).catch((error: unknown) => {
+    if (error instanceof UnknownCommand) throw notFound("Command", error.message, { command: request.command?.name });
+    return asBadBody(error);
+  });
+  return { data: wireInput(sessionID, input) };
 }
 
 async function submit(
-  context: InSession,
-  work: Exclude<Work, { type: "prompt" }>,
-  how: v.InferOutput<typeof Admission>,
+  { backend, state, sessionID }: SessionContext,
+  request: Omit<Parameters<Calls["submit"]>[0], "sessionID">,
 ) {
-  checkID(context, how.id, work.type);
-  return admitted(context, await context.backend.submit({ ...how, ...context.params, work }));
+  checkID(state, request.id, request.work.type);
+  return { data: wireInput(sessionID, await backend.submit({ ...request, sessionID })) };
 }
 
 /** Resolves with whether the input was still waiting. */
-async function reconsider(context: InSession & { params: { inboxID: string } }, delivery?: Input["delivery"]) {
-  const inputID = context.params.inboxID;
-  if (!sessionOf(context).inbox.some(({ id }) => id === inputID)) return false;
-  await context.backend.reconsider({ ...inSession(context), inputID, delivery }).catch((error: unknown) => {
-    throw error instanceof Problem && error.kind === "busy" ? conflict(inputID, error.message) : error;
-  });
+async function reconsider(
+  { backend, state, sessionID }: SessionContext,
+  inputID: string,
+  delivery?: Input["delivery"],
+) {
+  if (!state.inbox.some(({ id }) => id === inputID)) return false;
+  const asConflict = translating(({ kind, message }) => kind === "busy" && conflict(inputID, message));
+  await backend.reconsider({ sessionID, inputID, delivery }).catch(asConflict);
   return true;
 }
 
 export const inboxRoutes = [
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/prompt",
     summary: "Puts a prompt in the inbox and, unless `resume` is false, starts a run",
@@ -84,7 +83,7 @@ export const inboxRoutes = [
       return prompt(context, { parts, text, metadata, id, delivery, start });
     },
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/command",
     summary: "Runs a slash command, with `text` as its arguments",
@@ -94,7 +93,7 @@ export const inboxRoutes = [
       await prompt(context, { parts: sourcesOf(context.body), command: { name, arguments: text }, delivery });
     },
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/synthetic",
     summary: "Like a prompt, but from the host and not from the user",
@@ -112,56 +111,52 @@ export const inboxRoutes = [
       return prompt(context, { parts, metadata, synthetic: true, id, delivery, start });
     },
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/compact",
     summary: "Summarizes the conversation",
     body: Admission,
-    handle: (context) => submit(context, { type: "compact" }, context.body),
+    handle: (context) => submit(context, { ...context.body, work: { type: "compact" } }),
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/shell",
     summary: "Runs a command of the user's. In a busy session it waits for the current step",
     body: v.object({ id: Admission.entries.id, command: Command }),
     async handle(context) {
       const { id, command } = context.body;
-      const idle = !sessionOf(context).run;
-      await submit(context, { type: "shell", command }, { id });
-      if (idle) await context.backend.settled(context.params.sessionID);
+      const idle = !context.state.run;
+      await submit(context, { id, work: { type: "shell", command } });
+      if (idle) await context.backend.settled(context.sessionID);
     },
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/interrupt",
     summary: "Stops the run. With `resume`, steering input that was waiting starts the next",
     query: v.object({ resume: v.optional(flag) }),
-    async handle(context) {
-      const { backend, query } = context;
-      const interrupted = await backend.interrupt(inSession(context));
-      const steered = sessionOf(context).inbox.some(({ delivery }) => delivery === "steer");
-      if (interrupted && steered && query.resume) await backend.start(inSession(context));
+    async handle({ backend, state, sessionID, query }) {
+      const interrupted = await backend.interrupt({ sessionID });
+      const steered = state.inbox.some(({ delivery }) => delivery === "steer");
+      if (interrupted && steered && query.resume) await backend.start({ sessionID });
       return { interrupted };
     },
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/experimental/session/{sessionID}/wait",
     summary: "Answers once the session is idle",
-    async handle(context) {
-      await context.backend.settled(inSession(context).sessionID);
+    async handle({ backend, sessionID }) {
+      await backend.settled(sessionID);
     },
   }),
-  route({
+  sessionRoute({
     method: "GET",
     path: "/api/session/{sessionID}/inbox",
     summary: "What waits in the inbox",
-    handle(context) {
-      const { info, inbox } = sessionOf(context);
-      return { data: inbox.flatMap((input) => wireInput(info.id, input) ?? []) };
-    },
+    handle: ({ state, sessionID }) => ({ data: state.inbox.flatMap((input) => wireInput(sessionID, input) ?? []) }),
   }),
-  route({
+  sessionRoute({
     method: "PATCH",
     path: "/api/session/{sessionID}/inbox/{inboxID}",
     summary: "Changes when waiting input is due",
@@ -169,17 +164,17 @@ export const inboxRoutes = [
     async handle(context) {
       const { delivery } = context.body;
       const { inboxID } = context.params;
-      if (!(await reconsider(context, delivery)))
+      if (!(await reconsider(context, inboxID, delivery)))
         throw conflict(inboxID, `Input ${inboxID} is not waiting in the inbox.`);
-      if (delivery === "steer") await context.backend.start(inSession(context));
+      if (delivery === "steer") await context.backend.start({ sessionID: context.sessionID });
     },
   }),
-  route({
+  sessionRoute({
     method: "DELETE",
     path: "/api/session/{sessionID}/inbox/{inboxID}",
     summary: "Takes input back, if it still waits",
     async handle(context) {
-      await reconsider(context);
+      await reconsider(context, context.params.inboxID);
     },
   }),
 ];

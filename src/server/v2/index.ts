@@ -74,7 +74,7 @@ export default {
           heartbeat: { everyMs: 15_000, text: () => HEARTBEAT },
           open(send) {
             send(frame({ id: newID("evt"), type: "server.connected", data: {} }) + HEARTBEAT);
-            return eventsOf(context.backend).subscribe(({ type, text }) => {
+            return eventsOf(context.backend).readers.subscribe(({ type, text }) => {
               if (!wanted || wanted.has(type)) send(text);
             });
           },

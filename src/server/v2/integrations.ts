@@ -2,14 +2,15 @@
 import * as v from "valibot";
 import { PLAN_SOURCE, signInInstructions, signInMethods } from "../../model/sign-in-methods.ts";
 import type { ProviderInfo } from "../../model/types.ts";
-import { Refusal } from "../refusal.ts";
+import type { LocalBackend } from "../../session/backend.ts";
+import type { Project } from "../../session/projects.ts";
+import { notFound, Refusal } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
 import { maybe } from "../schemas.ts";
-import { asNotFound, atLocation, directoryOf, notFound, ofProject, projectAt } from "./common.ts";
+import { asNotFound, locationRoute, placeOf, projectAt, projectRoute } from "./common.ts";
 import { eventsOf } from "./events.ts";
 
-type OfIntegration = Context & { params: { integrationID: string } };
-type OfAttempt = OfIntegration & { params: { attemptID: string } };
+type OfAttempt = Context & { params: { integrationID: string; attemptID: string } };
 
 const CREDENTIAL_PREFIX = "cred_";
 const ATTEMPT = "/api/integration/{integrationID}/connect/oauth/{attemptID}";
@@ -33,35 +34,33 @@ const wireIntegration = (provider: ProviderInfo) => ({
   connections: provider.connected ? [wireConnection(provider)] : [],
 });
 
-async function providerOf(context: OfIntegration): Promise<ProviderInfo> {
-  const { integrationID } = context.params;
-  const provider = (await projectAt(context)).providers.list().find(({ id }) => id === integrationID);
+function providerOf({ providers }: Project, integrationID: string): ProviderInfo {
+  const provider = providers.list().find(({ id }) => id === integrationID);
   if (!provider) throw notFound("Integration", `There is no provider "${integrationID}".`, { integrationID });
   return provider;
 }
 
 function attemptOf(context: OfAttempt) {
   const { integrationID: providerID, attemptID: signInID } = context.params;
-  return { directory: directoryOf(context), providerID, signInID };
+  return { directory: placeOf(context).directory, providerID, signInID };
 }
 
-function announceLogin(context: Context, directory: string): void {
-  for (const kind of ["integration", "provider", "model"])
-    eventsOf(context.backend).announce(`${kind}.updated`, directory);
+function announceLogin(backend: LocalBackend, directory: string): void {
+  for (const kind of ["integration", "provider", "model"]) eventsOf(backend).announce(directory, `${kind}.updated`);
 }
 
 export const integrationRoutes = [
-  route({
+  projectRoute({
     method: "GET",
     path: "/api/integration",
     summary: "Every provider, the ways to log in to it, and where it has its key",
-    handle: (context) => ofProject(context, ({ providers }) => providers.list().map(wireIntegration)),
+    handle: ({ providers }) => providers.list().map(wireIntegration),
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/api/integration/{integrationID}",
     summary: "The same, for one provider",
-    handle: (context) => atLocation(context, async () => wireIntegration(await providerOf(context))),
+    handle: (context) => wireIntegration(providerOf(context, context.params.integrationID)),
   }),
   route({
     method: "POST",
@@ -69,45 +68,42 @@ export const integrationRoutes = [
     summary: "Store a provider's API key",
     body: v.object({ key: v.string(), answer: maybe(v.record(v.string(), v.string())) }),
     async handle(context) {
-      const directory = directoryOf(context);
+      const { directory } = placeOf(context);
       const { key, answer: metadata } = context.body;
-      await context.backend.saveKey({ directory, providerID: (await providerOf(context)).id, key, metadata });
-      announceLogin(context, directory);
+      const { id: providerID } = providerOf(await projectAt(context), context.params.integrationID);
+      await context.backend.saveKey({ directory, providerID, key, metadata });
+      announceLogin(context.backend, directory);
     },
   }),
-  route({
+  locationRoute({
     method: "POST",
     path: "/api/integration/{integrationID}/connect/oauth",
     summary: "Start a sign-in, and get the page to send the user to",
     body: v.object({ methodID: v.string() }),
-    handle: (context) =>
-      atLocation(context, async (directory) => {
-        const { backend, params, body } = context;
-        const providerID = params.integrationID;
-        const method = signInMethods(providerID).find(({ id }) => id === body.methodID);
-        if (!method) throw new Refusal(400, `${providerID} has no sign-in "${body.methodID}".`, { source: "Payload" });
-        const { id, url, created, expires } = await backend.startSignIn({ directory, providerID, method: method.id });
-        // A client learns of a failure from the attempt's status.
-        backend.finishSignIn({ directory, providerID, signInID: id }).then(
-          () => announceLogin(context, directory),
-          () => {},
-        );
-        const mode = method.pasted ? "code" : "auto";
-        return { attemptID: id, url, instructions: signInInstructions(method), mode, time: { created, expires } };
-      }),
+    async handle({ backend, directory, params: { integrationID: providerID }, body }) {
+      const method = signInMethods(providerID).find(({ id }) => id === body.methodID);
+      if (!method) throw new Refusal(400, `${providerID} has no sign-in "${body.methodID}".`, { source: "Payload" });
+      const { id, url, created, expires } = await backend.startSignIn({ directory, providerID, method: method.id });
+      // A client learns of a failure from the attempt's status.
+      backend.finishSignIn({ directory, providerID, signInID: id }).then(
+        () => announceLogin(backend, directory),
+        () => {},
+      );
+      const mode = method.pasted ? "code" : "auto";
+      return { attemptID: id, url, instructions: signInInstructions(method), mode, time: { created, expires } };
+    },
   }),
-  route({
+  locationRoute({
     method: "GET",
     path: ATTEMPT,
     summary: "How a sign-in stands",
-    handle: (context) =>
-      atLocation(context, async () => {
-        const signIn = await context.backend
-          .signInStatus(attemptOf(context))
-          .catch(asNotFound("IntegrationAttempt", context.params));
-        const { status, error, created, expires } = signIn;
-        return { status, message: status === "failed" ? error : undefined, time: { created, expires } };
-      }),
+    async handle(context) {
+      const signIn = await context.backend
+        .signInStatus(attemptOf(context))
+        .catch(asNotFound("IntegrationAttempt", context.params));
+      const { status, error, created, expires } = signIn;
+      return { status, message: status === "failed" ? error : undefined, time: { created, expires } };
+    },
   }),
   route({
     method: "POST",
@@ -130,11 +126,11 @@ export const integrationRoutes = [
     path: "/api/credential/{credentialID}",
     summary: "Forget a provider's key, or end its sign-in",
     async handle(context) {
-      const directory = directoryOf(context);
+      const { directory } = placeOf(context);
       const providerID = context.params.credentialID.slice(CREDENTIAL_PREFIX.length);
       const { warning } = await context.backend.signOut({ directory, providerID });
       if (warning) context.backend.notify(directory, warning);
-      announceLogin(context, directory);
+      announceLogin(context.backend, directory);
     },
   }),
 ];

@@ -10,10 +10,11 @@ import { agentRules } from "../../policy/rules.ts";
 import { listCommands } from "../../session/commands.ts";
 import type { Project } from "../../session/projects.ts";
 import type { LocalBackend } from "../../session/backend.ts";
+import { notFound } from "../refusal.ts";
 import { route } from "../route.ts";
 import { allAgents, soon } from "../scope.ts";
-import { agentIn, directoryOf, notFound, ofProject, projectAt } from "./common.ts";
-import { wireShells } from "../terminals.ts";
+import { shellsRoute } from "../terminals.ts";
+import { agentIn, placeOf, projectAt, projectRoute } from "./common.ts";
 import { wireConfig } from "./config.ts";
 import { eventsOf } from "./events.ts";
 import { wireModelRef, wireRules } from "./names.ts";
@@ -86,90 +87,82 @@ const orElse =
 function reload(backend: LocalBackend, only?: string): void {
   for (const directory of backend.reload(only))
     for (const kind of ["config", "provider", "model", "agent", "command", "skill"])
-      eventsOf(backend).announce(`${kind}.updated`, directory);
+      eventsOf(backend).announce(directory, `${kind}.updated`);
 }
 
 export const inventoryRoutes = [
-  route({
+  projectRoute({
     method: "GET",
     path: "/api/model",
     summary: "The models of the providers that can be used",
-    handle: (context) =>
-      ofProject(context, async (project) => {
-        const lists = connected(project).map(
-          async ({ id }) => (await soon(project.providers.models(id).catch(orElse([])))) ?? [],
-        );
-        return (await Promise.all(lists)).flat().map(wireModel);
-      }),
+    async handle(project) {
+      const lists = connected(project).map(
+        async ({ id }) => (await soon(project.providers.models(id).catch(orElse([])))) ?? [],
+      );
+      return (await Promise.all(lists)).flat().map(wireModel);
+    },
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/api/model/default",
     summary: "The model that a new session would get, or null",
-    handle: (context) =>
-      ofProject(context, ({ config, providers }) =>
-        context.backend
-          .chooseModel({ directory: config.place.directory })
-          .then(async ({ ref }) => wireModel((await providers.resolve(ref)).info))
-          .catch(orElse(null)),
-      ),
+    handle: ({ backend, config, providers }) =>
+      backend
+        .chooseModel({ directory: config.place.directory })
+        .then(async ({ ref }) => wireModel((await providers.resolve(ref)).info))
+        .catch(orElse(null)),
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/api/provider",
     summary: "The providers that can be used",
-    handle: (context) => ofProject(context, (project) => connected(project).map(wireProvider)),
+    handle: (project) => connected(project).map(wireProvider),
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/api/provider/{providerID}",
     summary: "One provider",
-    handle: (context) =>
-      ofProject(context, ({ providers }) => {
-        const { providerID } = context.params;
-        const found = providers.list().find(({ id }) => id === providerID);
-        if (!found) throw notFound("Provider", `There is no provider "${providerID}".`, { providerID });
-        return wireProvider(found);
-      }),
+    handle({ providers, params: { providerID } }) {
+      const found = providers.list().find(({ id }) => id === providerID);
+      if (!found) throw notFound("Provider", `There is no provider "${providerID}".`, { providerID });
+      return wireProvider(found);
+    },
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/api/agent",
     summary: "The agents, the default first",
-    handle: (context) => ofProject(context, ({ config }) => allAgents(config).map((agent) => wireAgent(config, agent))),
+    handle: ({ config }) => allAgents(config).map((agent) => wireAgent(config, agent)),
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/api/agent/{agentID}",
     summary: "One agent",
-    handle: (context) => ofProject(context, ({ config }) => wireAgent(config, agentIn(config, context.params.agentID))),
+    handle: ({ config, params }) => wireAgent(config, agentIn(config, params.agentID)),
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/api/command",
     summary: "The slash commands",
-    handle: (context) =>
-      ofProject(context, async (project) =>
-        (await listCommands(project)).flatMap(({ name, description, source }) =>
-          source === "skill" ? [] : { name, description },
-        ),
+    handle: async (project) =>
+      (await listCommands(project)).flatMap(({ name, description, source }) =>
+        source === "skill" ? [] : { name, description },
       ),
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/api/skill",
     summary: "The skills",
-    handle: (context) =>
-      ofProject(context, async ({ config }) => {
-        await config.fetchSkills();
-        return [...config.skills.values()].map(({ name, description, location: path, body: content }) => ({
-          id: name,
-          name,
-          description,
-          path,
-          content,
-        }));
-      }),
+    async handle({ config }) {
+      await config.fetchSkills();
+      return [...config.skills.values()].map(({ name, description, location: path, body: content }) => ({
+        id: name,
+        name,
+        description,
+        path,
+        content,
+      }));
+    },
   }),
   route({
     method: "GET",
@@ -181,14 +174,9 @@ export const inventoryRoutes = [
     method: "POST",
     path: "/api/location/reload",
     summary: "Loads a location's config and extensions afresh",
-    handle: (context) => reload(context.backend, directoryOf(context)),
+    handle: (context) => reload(context.backend, placeOf(context).directory),
   }),
-  route({
-    method: "GET",
-    path: "/api/config/shell",
-    summary: "The installed shells. An `acceptable` one can also be config's `shell`",
-    handle: ({ backend }) => wireShells(backend),
-  }),
+  shellsRoute("/api/config/shell"),
   route({
     method: "PATCH",
     path: "/api/experimental/config",

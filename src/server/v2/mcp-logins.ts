@@ -2,9 +2,10 @@
 import * as v from "valibot";
 import { messageOf } from "../../base/errors.ts";
 import type { McpSignIn } from "../../extensions/controls.ts";
+import { notFound } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
 import { maybe } from "../schemas.ts";
-import { asNotFound, notFound, ofProject, projectAt } from "./common.ts";
+import { asNotFound, locationRoute, projectAt, projectRoute } from "./common.ts";
 
 const PREFIX = "mcp_";
 const INTEGRATION = `/api/integration/${PREFIX}{server}` as const;
@@ -23,46 +24,41 @@ async function attemptOf(context: Context & { params: { server: string; attemptI
 }
 
 export const mcpLoginRoutes = [
-  route({
+  projectRoute({
     method: "GET",
     path: INTEGRATION,
     summary: "The way to log in to an MCP server",
-    handle: (context) =>
-      ofProject(context, async ({ mcp }) => {
-        const { server: name } = context.params;
-        const id = integrationOf(name);
-        if (!Object.hasOwn(await mcp.status(), name))
-          throw notFound("Integration", `There is no MCP server "${name}".`, { integrationID: id });
-        return { id, name, methods: [{ type: "oauth", id: "oauth", label: name }], connections: [] };
-      }),
+    async handle({ mcp, params: { server: name } }) {
+      const id = integrationOf(name);
+      if (!Object.hasOwn(await mcp.status(), name))
+        throw notFound("Integration", `There is no MCP server "${name}".`, { integrationID: id });
+      return { id, name, methods: [{ type: "oauth", id: "oauth", label: name }], connections: [] };
+    },
   }),
-  route({
+  projectRoute({
     method: "POST",
     path: `${INTEGRATION}/connect/oauth`,
     summary: "Start a login to an MCP server, and get the page to send the user to",
-    handle: (context) =>
-      ofProject(context, async ({ mcp }) => {
-        const { server } = context.params;
-        const signIn = await mcp
-          .signIn(server)
-          .catch(asNotFound("Integration", { integrationID: integrationOf(server) }));
-        const instructions = `Log in to ${server} in your browser.`;
-        return { attemptID: signIn.state, url: signIn.url, instructions, mode: "auto", time: timeOf(signIn) };
-      }),
+    async handle({ mcp, params: { server } }) {
+      const signIn = await mcp
+        .signIn(server)
+        .catch(asNotFound("Integration", { integrationID: integrationOf(server) }));
+      const instructions = `Log in to ${server} in your browser.`;
+      return { attemptID: signIn.state, url: signIn.url, instructions, mode: "auto", time: timeOf(signIn) };
+    },
   }),
-  route({
+  locationRoute({
     method: "GET",
     path: ATTEMPT,
     summary: "How that login stands",
-    handle: (context) =>
-      ofProject(context, async () => {
-        const signIn = await attemptOf(context);
-        const standing = await Promise.race([signIn.done, Promise.resolve(undefined)]).then(
-          (outcome) => ({ status: outcome ? "complete" : "pending" }),
-          (error: unknown) => ({ status: "failed", message: messageOf(error) }),
-        );
-        return { ...standing, time: timeOf(signIn) };
-      }),
+    async handle(context) {
+      const signIn = await attemptOf(context);
+      const standing = await Promise.race([signIn.done, Promise.resolve(undefined)]).then(
+        (outcome) => ({ status: outcome ? "complete" : "pending" }),
+        (error: unknown) => ({ status: "failed", message: messageOf(error) }),
+      );
+      return { ...standing, time: timeOf(signIn) };
+    },
   }),
   route({
     method: "POST",

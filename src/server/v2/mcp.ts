@@ -5,7 +5,7 @@ import { McpServer } from "../../config/schema.ts";
 import { validate } from "../input.ts";
 import { route } from "../route.ts";
 import { Fields } from "../schemas.ts";
-import { asNotFound, ofProject, projectAt } from "./common.ts";
+import { asNotFound, projectAt, projectRoute } from "./common.ts";
 import { integrationOf } from "./mcp-logins.ts";
 
 const SERVER = "/api/experimental/mcp/{server}";
@@ -17,29 +17,27 @@ const ACTIONS = [
 ] as const;
 
 export const mcpRoutes = [
-  route({
+  projectRoute({
     method: "GET",
     path: "/api/mcp",
     summary: "The MCP servers. Any that nothing has needed yet are started, and are pending meanwhile",
-    handle: (context) =>
-      ofProject(context, async ({ mcp }) => {
-        void mcp.start();
-        return Object.entries(await mcp.status()).map(([name, status]) => ({
-          name,
-          integrationID: status.status === "needs_auth" ? integrationOf(name) : undefined,
-          status: status.status === "needs_auth" ? { ...status, error: `Run: skiff mcp auth ${name}` } : status,
-        }));
-      }),
+    async handle({ mcp }) {
+      void mcp.start();
+      return Object.entries(await mcp.status()).map(([name, status]) => ({
+        name,
+        integrationID: status.status === "needs_auth" ? integrationOf(name) : undefined,
+        status: status.status === "needs_auth" ? { ...status, error: `Run: skiff mcp auth ${name}` } : status,
+      }));
+    },
   }),
-  route({
+  projectRoute({
     method: "GET",
     path: "/api/mcp/resource",
     summary: "The resources of the MCP servers that are connected",
-    handle: (context) =>
-      ofProject(context, async ({ mcp }) => ({
-        resources: (await mcp.resources()).map(({ mime, ...resource }) => ({ ...resource, mimeType: mime })),
-        templates: [],
-      })),
+    handle: async ({ mcp }) => ({
+      resources: (await mcp.resources()).map(({ mime, ...resource }) => ({ ...resource, mimeType: mime })),
+      templates: [],
+    }),
   }),
   route({
     method: "PUT",

@@ -9,6 +9,7 @@ import type { Action } from "../../config/schema.ts";
 import type { Rule } from "../../config/types.ts";
 import type { Call, ModelRef } from "../../model/types.ts";
 import type { FileDiff } from "../../workspace/types.ts";
+import type { WireModelRef } from "../scope.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -93,12 +94,6 @@ export function coreRules(rules: WireRule[]): HostRule[] {
       ...(toolName(permission) !== action && { sentAs: action }),
     };
   });
-}
-
-export interface WireModelRef {
-  providerID: string;
-  id: string;
-  variant?: string;
 }
 
 export const wireModelRef = ({ providerID, modelID, variant = "default" }: ModelRef): WireModelRef => ({

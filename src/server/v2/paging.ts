@@ -4,8 +4,8 @@ import type { Entry } from "../../agent/transcript.ts";
 import { projectID } from "../../opencode/messages.ts";
 import type { SessionInfo } from "../../session/state.ts";
 import type { LocalBackend } from "../../session/backend.ts";
+import { tagged } from "../refusal.ts";
 import { flag, wholeNumber } from "../schemas.ts";
-import { tagged } from "./common.ts";
 import { messageType, wirePlace } from "./shapes.ts";
 
 const USUAL_SIZE = 50;

@@ -2,54 +2,51 @@
 import * as v from "valibot";
 import { newID } from "../../base/ids.ts";
 import { PERMISSION_NAMES } from "../../config/layer.ts";
-import { findPlace } from "../../config/place.ts";
 import { projectID } from "../../opencode/messages.ts";
 import type { SessionState } from "../../session/state.ts";
+import { notFound } from "../refusal.ts";
 import { route } from "../route.ts";
 import { Fields, idOf, maybe } from "../schemas.ts";
 import { runningAt, sessionProject } from "../scope.ts";
 import { wireApproval, wirePermission } from "./asks.ts";
-import { agentIn, atLocation, directoryOf, type InSession, notFound, sessionOf } from "./common.ts";
+import { agentIn, locationRoute, placeOf, sessionRoute } from "./common.ts";
 
 const permissionsIn = ({ info, asks }: SessionState) =>
   asks.flatMap((ask) => (ask.type === "permission" ? wirePermission(info, ask) : []));
 
-function permissionOf(context: InSession & { params: { requestID: string } }) {
-  const { requestID } = context.params;
-  const request = permissionsIn(sessionOf(context)).find(({ id }) => id === requestID);
+function permissionOf(state: SessionState, requestID: string) {
+  const request = permissionsIn(state).find(({ id }) => id === requestID);
   if (!request) throw notFound("Permission", `Request ${requestID} is not waiting for an answer.`, { requestID });
   return request;
 }
 
 export const permissionRoutes = [
-  route({
+  locationRoute({
     method: "GET",
     path: "/api/permission/request",
     summary: "The permission requests that wait at a location",
-    handle: (context) =>
-      atLocation(context, (directory) => runningAt(context.backend.live(), directory).flatMap(permissionsIn)),
+    handle: ({ backend, directory }) => runningAt(backend.live(), directory).flatMap(permissionsIn),
   }),
-  route({
+  sessionRoute({
     method: "GET",
     path: "/api/session/{sessionID}/permission",
     summary: "The permission requests that wait in a session",
-    handle: (context) => ({ data: permissionsIn(sessionOf(context)) }),
+    handle: ({ state }) => ({ data: permissionsIn(state) }),
   }),
-  route({
+  sessionRoute({
     method: "GET",
     path: "/api/session/{sessionID}/permission/{requestID}",
     summary: "One permission request that waits",
-    handle: (context) => ({ data: permissionOf(context) }),
+    handle: ({ state, params }) => ({ data: permissionOf(state, params.requestID) }),
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/permission/{requestID}/reply",
     summary: "Answers a permission request. A rejection with no message stops the run",
     body: v.object({ decision: v.picklist(["once", "always", "reject"]), message: maybe(v.string()) }),
-    handle(context) {
-      const { id: askID, sessionID } = permissionOf(context);
-      const { decision: type, message } = context.body;
-      return context.backend.answer({ sessionID, askID, answer: type === "reject" ? { type, message } : { type } });
+    handle({ backend, state, params, body: { decision: type, message } }) {
+      const { id: askID, sessionID } = permissionOf(state, params.requestID);
+      return backend.answer({ sessionID, askID, answer: type === "reject" ? { type, message } : { type } });
     },
   }),
   route({
@@ -58,7 +55,7 @@ export const permissionRoutes = [
     summary:
       'The approvals that are saved for the project at a location. An "always" over this API lasts for its session',
     async handle(context) {
-      const place = findPlace(directoryOf(context));
+      const place = placeOf(context);
       const saved = await context.backend.approvals(place);
       return { data: saved.map((approval) => wireApproval(approval, projectID(place))) };
     },
@@ -69,10 +66,10 @@ export const permissionRoutes = [
     summary: "Revokes an approval that is saved for the project at a location",
     async handle(context) {
       const id = context.params.id.replace(/^psv_/, "");
-      await context.backend.revokeApproval({ directory: directoryOf(context), id });
+      await context.backend.revokeApproval({ directory: placeOf(context).directory, id });
     },
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/permission",
     summary: "Judges an action of the client's own by the session's rules, and raises a request if they ask",
@@ -85,22 +82,12 @@ export const permissionRoutes = [
       source: maybe(v.object({ messageID: v.string(), id: v.string() })),
       agent: maybe(v.string()),
     }),
-    async handle(context) {
-      const state = sessionOf(context);
-      const {
-        id = newID("per"),
-        action,
-        resources: patterns,
-        save: always = [],
-        metadata = {},
-        source,
-        agent,
-      } = context.body;
-      const { backend, params, closed: signal } = context;
+    async handle({ backend, state, sessionID, closed: signal, body }) {
+      const { id = newID("per"), action, resources: patterns, save: always = [], metadata = {}, source, agent } = body;
       if (agent) agentIn((await sessionProject(backend, state)).config, agent);
       const access = { permission: PERMISSION_NAMES.get(action) ?? action, patterns, always, metadata };
       const origin = source && { stepID: source.messageID, callID: source.id };
-      const effect = await backend.judge({ ...params, agent, signal, ask: { type: "permission", id, access, origin } });
+      const effect = await backend.judge({ sessionID, agent, signal, ask: { type: "permission", id, access, origin } });
       return { data: { id, effect } };
     },
   }),

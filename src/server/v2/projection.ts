@@ -4,6 +4,7 @@ import { wireTokens } from "../../opencode/parts.ts";
 import { servedVersion } from "../../opencode/version.ts";
 import type { LocalBackend } from "../../session/backend.ts";
 import type { Answer, Ask, SessionEvent } from "../../session/events.ts";
+import { isSkiffsOwn } from "../../session/own-events.ts";
 import { entryOf, type SessionState } from "../../session/state.ts";
 import { verdictToast } from "../toasts.ts";
 import { formID, isQuestionID, pastQuestion, wireAnswer, wireForm, wirePermission } from "./asks.ts";
@@ -26,6 +27,7 @@ interface ProjectionContext {
 }
 
 export function projectEvent(event: SessionEvent, context: ProjectionContext): void {
+  if (isSkiffsOwn(event)) return;
   const { backend, state, emit, toast, announcedShells } = context;
   const { info } = state;
   switch (event.type) {
@@ -115,25 +117,11 @@ export function projectEvent(event: SessionEvent, context: ProjectionContext): v
       return event.verdict && toast(verdictToast(event.verdict));
 
     // 2.x has no events for these. Commands and their output are announced as jobs, and a step's end lists its files.
-    case "ask.refused":
     case "call.started":
-    case "check.started":
-    case "copied":
     case "files.changed":
-    case "folded":
-    case "job.ended":
-    case "job.started":
-    case "jobs.reported":
-    case "landed":
-    case "landing.undone":
     case "part.removed":
-    case "pruned":
     case "revert.finished":
-    case "revert.lifting":
     case "shell.progress":
-    case "system.amended":
-    case "system.fixed":
-    case "work.measured":
       return;
   }
 }

@@ -13,7 +13,7 @@ import {
   worktreeRoots,
 } from "../projects.ts";
 import { type Context, route } from "../route.ts";
-import { directoryOf } from "./common.ts";
+import { placeOf } from "./common.ts";
 import { eventsOf } from "./events.ts";
 
 const wireProject = ({ id, places: [place], created, updated }: KnownProject) => ({
@@ -27,7 +27,7 @@ const wireProject = ({ id, places: [place], created, updated }: KnownProject) =>
 
 export function announceProject({ backend }: Context, known: KnownProject) {
   const project = wireProject(known);
-  eventsOf(backend).announce("project.updated", project.canonical, project);
+  eventsOf(backend).announce(project.canonical, "project.updated", project);
   return project;
 }
 
@@ -37,7 +37,7 @@ export const projectRoutes = [
     path: "/api/location",
     summary: "The directory that the request names, and its project",
     handle(context) {
-      const place = openPlace(directoryOf(context));
+      const place = openPlace(placeOf(context));
       return {
         directory: place.directory,
         project: { id: projectID(place), directory: place.root, canonical: repositoryOf(place) },

@@ -2,24 +2,15 @@
 import * as v from "valibot";
 import type { LocalBackend } from "../../session/backend.ts";
 import type { JobInfo } from "../../workspace/jobs/types.ts";
-import { type Context, route } from "../route.ts";
+import { notFound } from "../refusal.ts";
+import { route } from "../route.ts";
 import { maybe, TerminalSize } from "../schemas.ts";
-import {
-  connect,
-  ConnectQuery,
-  type Framing,
-  NewTerminal,
-  TerminalChange,
-  terminalOf,
-  terminalsAt,
-  ticketFor,
-  wireTerminal,
-} from "../terminals.ts";
-import { notFound, sessionOf } from "./common.ts";
+import { type Framing, NewTerminal, oneTerminalRoutes, terminalOf, terminalsAt, wireTerminal } from "../terminals.ts";
+import { sessionRoute } from "./common.ts";
 import { eventsOf } from "./events.ts";
 
 const OF_SESSION = "/api/experimental/session/{sessionID}/terminal";
-const TERMINAL = "/api/experimental/persistent-pty/{ptyID}";
+const TERMINALS = "/api/experimental/persistent-pty";
 /** A client rebuilds its screen by replaying this much of the latest output. */
 const REPLAYED_CHARACTERS = 256 * 1024;
 /** An input frame starts with its kind in one byte, and the client's columns and rows in two bytes each. */
@@ -28,10 +19,10 @@ const HEADER_BYTES = 5;
 /** The session's id for each terminal. The job itself has none, since no model is to see a person's terminal. */
 const owners = new Map<string, string>();
 
-async function ownedTerminal(context: Context & { params: { ptyID: string } }): Promise<JobInfo> {
-  const job = await terminalOf(context);
+async function ownedTerminal(backend: LocalBackend, ptyID: string): Promise<JobInfo> {
+  const job = await terminalOf(backend, ptyID);
   if (owners.has(job.id)) return job;
-  throw notFound("Pty", `The terminal ${job.id} belongs to no session. Use /api/pty for it.`, { ptyID: job.id });
+  throw notFound("Pty", `The terminal ${job.id} belongs to no session. Use /api/pty for it.`, { ptyID });
 }
 
 function wireOwned(job: JobInfo, tail: number) {
@@ -44,7 +35,7 @@ function wireOwned(job: JobInfo, tail: number) {
   };
 }
 
-async function describe(backend: LocalBackend, { id: jobID }: JobInfo) {
+async function describe({ id: jobID }: JobInfo, backend: LocalBackend) {
   const { job, size } = await backend.readJob({ jobID, cursor: -1 });
   return wireOwned(job, size);
 }
@@ -71,67 +62,40 @@ export const sessionTerminalRoutes = [
       const own = (await terminalsAt(backend)).filter(
         ({ id, status }) => owners.get(id) === params.sessionID && status === "running",
       );
-      return { data: await Promise.all(own.map((job) => describe(backend, job))) };
+      return { data: await Promise.all(own.map((job) => describe(job, backend))) };
     },
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: OF_SESSION,
     summary: "Opens a terminal for a session, to which no rule or sandbox applies",
     body: v.object({ ...NewTerminal.entries, size: maybe(TerminalSize) }),
-    async handle(context) {
-      const { backend, body } = context;
-      const {
-        id: sessionID,
-        place: { directory },
-      } = sessionOf(context).info;
+    async handle({ backend, body, state, sessionID }) {
+      const { directory } = state.info.place;
       const job = await backend.openTerminal({ ...body, directory, args: body.args?.length ? body.args : undefined });
       owners.set(job.id, sessionID);
       const terminal = wireOwned(job, 0);
-      eventsOf(backend).announce("persistent-pty.added", directory, { sessionID, terminal });
+      eventsOf(backend).announce(directory, "persistent-pty.added", { sessionID, terminal });
+      let isListed = true;
       const stop = backend.onJob((change, { id: ptyID }) => {
         if (ptyID !== job.id || (change !== "ended" && change !== "removed")) return;
+        if (isListed) eventsOf(backend).announce(directory, "persistent-pty.removed", { sessionID, ptyID });
+        isListed = false;
+        if (change === "ended") return;
         stop();
-        eventsOf(backend).announce("persistent-pty.removed", directory, { sessionID, ptyID });
+        owners.delete(ptyID);
       });
       return { data: terminal };
     },
   }),
+  ...oneTerminalRoutes(TERMINALS, { find: ownedTerminal, describe, reply: (data) => ({ data }), framing: framingFor }),
   route({
     method: "GET",
-    path: TERMINAL,
-    summary: "One of a session's terminals",
-    handle: async (context) => ({ data: await describe(context.backend, await ownedTerminal(context)) }),
-  }),
-  route({
-    method: "PUT",
-    path: TERMINAL,
-    summary: "Changes its title or size",
-    body: TerminalChange,
-    async handle(context) {
-      const { backend, body } = context;
-      return {
-        data: await describe(backend, await backend.updateJob({ ...body, jobID: (await ownedTerminal(context)).id })),
-      };
-    },
-  }),
-  route({
-    method: "DELETE",
-    path: TERMINAL,
-    summary: "Ends and forgets it",
-    async handle(context) {
-      const { id: jobID } = await ownedTerminal(context);
-      await context.backend.killJob({ jobID, forget: true });
-      owners.delete(jobID);
-    },
-  }),
-  route({
-    method: "GET",
-    path: `${TERMINAL}/snapshot`,
+    path: `${TERMINALS}/{ptyID}/snapshot`,
     summary: "Its latest output, from which an emulator rebuilds the screen. `cursor` is not tracked",
-    async handle(context) {
-      const { id: jobID } = await ownedTerminal(context);
-      const page = await context.backend.readJob({ jobID, cursor: -REPLAYED_CHARACTERS, limit: REPLAYED_CHARACTERS });
+    async handle({ backend, params }) {
+      const { id: jobID } = await ownedTerminal(backend, params.ptyID);
+      const page = await backend.readJob({ jobID, cursor: -REPLAYED_CHARACTERS, limit: REPLAYED_CHARACTERS });
       const checkpoint = Buffer.from(page.text).toBase64();
       return {
         data: {
@@ -141,22 +105,6 @@ export const sessionTerminalRoutes = [
           cursor: { x: 0, y: 0 },
         },
       };
-    },
-  }),
-  route({
-    method: "POST",
-    path: `${TERMINAL}/connect-token`,
-    summary: "A ticket that opens its WebSocket once, in place of the password",
-    handle: async (context) => ({ data: ticketFor(context, await ownedTerminal(context)) }),
-  }),
-  route({
-    method: "GET",
-    path: `${TERMINAL}/connect`,
-    summary: "A WebSocket with its output from `cursor` on as binary frames, which takes input with a header",
-    query: ConnectQuery,
-    async handle(context) {
-      const job = await ownedTerminal(context);
-      return connect(context, job, context.query.cursor, framingFor(job));
     },
   }),
 ];

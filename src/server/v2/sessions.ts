@@ -4,14 +4,13 @@ import * as v from "valibot";
 import { Problem } from "../../base/errors.ts";
 import { findPlace } from "../../config/place.ts";
 import type { ModelRef } from "../../model/types.ts";
-import type { SetupChange } from "../../session/backend.ts";
 import type { Project } from "../../session/projects.ts";
 import type { SessionInfo } from "../../session/state.ts";
-import { asBadBody } from "../refusal.ts";
+import { asBadBody, tagged } from "../refusal.ts";
 import { route } from "../route.ts";
 import { Effect, Fields, idOf, maybe } from "../schemas.ts";
 import { coreModelRef, projectOf, sessionProject } from "../scope.ts";
-import { agentIn, directoryOf, type InSession, inSession, messageIndex, sessionOf, tagged } from "./common.ts";
+import { agentIn, messageIndex, placeOf, sessionOf, sessionRoute } from "./common.ts";
 import { eventsOf } from "./events.ts";
 import { stagedRevert } from "./history.ts";
 import { coreRules } from "./names.ts";
@@ -42,9 +41,6 @@ async function checkVariant({ providers }: Project, { providerID, modelID, varia
   throw new Problem(`${providerID}/${modelID} has no variant "${variant}". Variants: ${names}.`);
 }
 
-const update = (context: InSession, change: SetupChange) =>
-  context.backend.update({ ...inSession(context), ...change });
-
 export const sessionRoutes = [
   route({
     method: "GET",
@@ -73,8 +69,8 @@ export const sessionRoutes = [
     async handle(context) {
       const { backend, body } = context;
       const { id, parentID, title, agent, metadata, permissions } = body;
-      const parent = parentID === undefined ? undefined : sessionOf({ ...context, params: { sessionID: parentID } });
-      const directory = parent?.info.place.directory ?? directoryOf(context, body.location?.directory);
+      const parent = parentID === undefined ? undefined : sessionOf(backend, parentID);
+      const { directory } = parent?.info.place ?? placeOf(context, body.location?.directory);
       const model = body.model && coreModelRef(body.model);
       if (agent) agentIn((await projectOf(context, directory)).config, agent);
       if (model?.variant) await checkVariant(await projectOf(context, directory), model);
@@ -99,16 +95,13 @@ export const sessionRoutes = [
       data: Object.fromEntries(backend.running().map(({ info }) => [info.id, { type: "running" }])),
     }),
   }),
-  route({
+  sessionRoute({
     method: "GET",
     path: "/api/session/{sessionID}",
     summary: "One session",
-    async handle(context) {
-      const state = sessionOf(context);
-      return { data: { ...shown(state.info), revert: await stagedRevert(state) } };
-    },
+    handle: async ({ state }) => ({ data: { ...shown(state.info), revert: await stagedRevert(state) } }),
   }),
-  route({
+  sessionRoute({
     method: "PATCH",
     path: "/api/session/{sessionID}",
     summary: "Changes a session. `permissions` replaces its rules",
@@ -118,89 +111,86 @@ export const sessionRoutes = [
       permissions: maybe(Rules),
       archived: maybe(v.boolean()),
     }),
-    handle(context) {
-      const { title, metadata, permissions, archived } = context.body;
+    handle({ backend, sessionID, body: { title, metadata, permissions, archived } }) {
       const when = archived === undefined ? undefined : archivedAt(archived);
-      return update(context, { title, metadata, rules: permissions && coreRules(permissions), archived: when });
+      return backend.update({
+        sessionID,
+        title,
+        metadata,
+        rules: permissions && coreRules(permissions),
+        archived: when,
+      });
     },
   }),
-  route({
+  sessionRoute({
     method: "DELETE",
     path: "/api/session/{sessionID}",
     summary: "Deletes a session and its children",
-    handle: (context) => context.backend.remove(inSession(context)),
+    handle: ({ backend, sessionID }) => backend.remove({ sessionID }),
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/agent",
     summary: "Switches the agent, from the next prompt on",
     body: v.object({ agent: name }),
-    async handle(context) {
-      const state = sessionOf(context);
-      const agent = agentIn((await sessionProject(context.backend, state)).config, context.body.agent).name;
-      await update(context, { agent });
+    async handle({ backend, state, sessionID, body }) {
+      const agent = agentIn((await sessionProject(backend, state)).config, body.agent).name;
+      await backend.update({ sessionID, agent });
     },
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/model",
     summary: "Switches the model, from the next prompt on",
     body: v.object({ model: Model }),
-    async handle(context) {
-      const state = sessionOf(context);
-      const model = coreModelRef(context.body.model);
-      if (model.variant) await checkVariant(await sessionProject(context.backend, state), model);
+    async handle({ backend, state, sessionID, body }) {
+      const model = coreModelRef(body.model);
+      if (model.variant) await checkVariant(await sessionProject(backend, state), model);
       // Clients name the model before every prompt, and only a change is to show in the history.
-      if (!Bun.deepEquals(model, state.info.model)) await update(context, { model });
+      if (!Bun.deepEquals(model, state.info.model)) await backend.update({ sessionID, model });
     },
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/move",
     summary: "Moves a session to another directory, once the model has answered",
     body: v.object({ directory: name }),
-    async handle(context) {
-      const state = sessionOf(context);
-      const place = await asBadBody(() => findPlace(resolve(context.directory, context.body.directory)));
+    async handle({ backend, directory, state, sessionID, body }) {
+      const place = await Promise.try(findPlace, resolve(directory, body.directory)).catch(asBadBody);
       const idle = !state.run;
       const delivery = idle ? "steer" : "queue";
-      await context.backend.submit({ ...inSession(context), work: { type: "move", place }, delivery });
-      if (idle && !state.inbox.length) await context.backend.settled(state.info.id);
+      await backend.submit({ sessionID, work: { type: "move", place }, delivery });
+      if (idle && !state.inbox.length) await backend.settled(sessionID);
     },
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/fork",
     summary: "Copies a session, up to the message `before` if one is given",
     body: v.object({ before: maybe(v.string()) }),
-    async handle(context) {
-      const source = sessionOf(context);
-      const { before } = context.body;
+    async handle({ backend, state: source, sessionID, body: { before } }) {
       if (before !== undefined) messageIndex(source, before);
       if (!source.entries.length)
         throw tagged(400, "InvalidRequestError", "The session has no messages to copy. Create a new one.", {
           kind: "empty_session",
         });
-      return { data: shown(await context.backend.fork({ ...inSession(context), before })) };
+      return { data: shown(await backend.fork({ sessionID, before })) };
     },
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/view",
     summary: "Notes that the run which ended at `idle` has been seen",
     body: v.object({ idle: v.number() }),
-    handle(context) {
-      const state = sessionOf(context);
-      const { id } = state.info;
-      const { idle } = context.body;
+    handle({ backend, state, sessionID: id, body: { idle } }) {
       if (idle <= (viewed.get(id) ?? 0)) return;
       viewed.delete(id);
       viewed.set(id, idle);
       if (viewed.size > VIEWS_KEPT) viewed.delete(viewed.keys().next().value!);
-      eventsOf(context.backend).announceIn(state, "session.viewed", { idle });
+      eventsOf(backend).announceIn(state, "session.viewed", { idle });
     },
   }),
-  route({
+  sessionRoute({
     method: "PUT",
     path: "/api/experimental/session/{sessionID}/instructions/entries/{key}",
     summary: "Adds to the system prompt under a name, or replaces what has that name",
@@ -209,9 +199,7 @@ export const sessionRoutes = [
       key: v.pipe(v.string(), v.regex(/^[a-z0-9][a-z0-9._-]*$/, "Expected lower-case letters, digits and . _ -")),
     }),
     body: v.object({ value: v.unknown() }),
-    handle(context) {
-      const state = sessionOf(context);
-      const { value } = context.body;
+    handle({ backend, state, sessionID, params, body: { value } }) {
       const text = typeof value === "string" ? value : JSON.stringify(value);
       const sizes = { actualBytes: Buffer.byteLength(text), maxBytes: INSTRUCTION_BYTES };
       if (sizes.actualBytes > sizes.maxBytes)
@@ -221,17 +209,16 @@ export const sessionRoutes = [
           "The value is over the limit of 256 KB. Shorten it.",
           sizes,
         );
-      return update(context, { instructions: { ...state.info.instructions, [context.params.key]: text } });
+      return backend.update({ sessionID, instructions: { ...state.info.instructions, [params.key]: text } });
     },
   }),
-  route({
+  sessionRoute({
     method: "DELETE",
     path: "/api/experimental/session/{sessionID}/instructions/entries/{key}",
     summary: "Takes an addition to the system prompt away",
-    handle(context) {
-      const state = sessionOf(context);
-      const { [context.params.key]: removed, ...instructions } = state.info.instructions ?? {};
-      return removed === undefined ? undefined : update(context, { instructions });
+    handle({ backend, state, sessionID, params }) {
+      const { [params.key]: removed, ...instructions } = state.info.instructions ?? {};
+      return removed === undefined ? undefined : backend.update({ sessionID, instructions });
     },
   }),
 ];

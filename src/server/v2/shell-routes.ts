@@ -1,9 +1,10 @@
 // Routes for shell commands: those of sessions, and those that a client runs for itself outside any.
 import * as v from "valibot";
 import { LONGEST_TIMER } from "../../base/waiting.ts";
+import { notFound } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
 import { Command, Fields, maybe, TextWithoutNul, wholeNumber } from "../schemas.ts";
-import { atLocation, directoryOf, inSession, notFound } from "./common.ts";
+import { locationRoute, placeOf, sessionRoute } from "./common.ts";
 import { userShell, wholeOutput, wireShell } from "./shells.ts";
 
 const count = v.optional(wholeNumber);
@@ -32,43 +33,40 @@ async function shellOf(context: Context & { params: { id: string } }) {
 }
 
 export const shellRoutes = [
-  route({
+  locationRoute({
     method: "GET",
     path: "/api/shell",
     summary: "The commands that are running at a location",
-    handle: (context) =>
-      atLocation(context, async (directory) =>
-        (await commandsAt(context, directory)).filter(({ status }) => status === "running").map(wireShell),
-      ),
+    handle: async (context) =>
+      (await commandsAt(context, context.directory)).filter(({ status }) => status === "running").map(wireShell),
   }),
-  route({
+  locationRoute({
     method: "POST",
     path: "/api/shell",
     summary: "Starts a command outside any session, to which no rule or sandbox applies",
     body: NewCommand,
-    handle: (context) =>
-      atLocation(context, async (directory) => {
-        const cwd = directoryOf({ ...context, directory }, context.body.cwd || directory);
-        return wireShell(await context.backend.startCommand({ ...context.body, directory, cwd }));
-      }),
+    async handle(context) {
+      const { backend, directory, body } = context;
+      const cwd = placeOf(context, body.cwd || directory).directory;
+      return wireShell(await backend.startCommand({ ...body, directory, cwd }));
+    },
   }),
-  route({
+  locationRoute({
     method: "GET",
     path: "/api/shell/{id}",
     summary: "One command",
-    handle: (context) => atLocation(context, async () => (await shellOf(context)).shell),
+    handle: async (context) => (await shellOf(context)).shell,
   }),
-  route({
+  locationRoute({
     method: "GET",
     path: "/api/shell/{id}/output",
     summary: "A command's output, from the byte `cursor` on",
     query: v.object({ cursor: count, limit: count }),
-    handle: (context) =>
-      atLocation(context, async () => {
-        if (!(await shellOf(context)).registered) return wholeOutput("");
-        const { text, cursor, size } = await context.backend.readJob({ ...context.query, jobID: context.params.id });
-        return { output: text, cursor, size, truncated: false };
-      }),
+    async handle(context) {
+      if (!(await shellOf(context)).registered) return wholeOutput("");
+      const { text, cursor, size } = await context.backend.readJob({ ...context.query, jobID: context.params.id });
+      return { output: text, cursor, size, truncated: false };
+    },
   }),
   route({
     method: "DELETE",
@@ -76,19 +74,19 @@ export const shellRoutes = [
     summary: "Ends and forgets a command",
     handle: async (context) => context.backend.killJob({ jobID: (await shellOf(context)).shell.id, forget: true }),
   }),
-  route({
+  sessionRoute({
     method: "POST",
     path: "/api/session/{sessionID}/background",
     summary: "Lets the session's running command go on as a job, so that its call returns",
-    async handle(context) {
-      await context.backend.sendToBackground(inSession(context));
+    async handle({ backend, sessionID }) {
+      await backend.sendToBackground({ sessionID });
     },
   }),
-  route({
+  sessionRoute({
     method: "PUT",
     path: "/api/session/{sessionID}/environment",
     summary: "Replaces the variables that an idle session's commands get, until the server stops",
     body: v.object({ variables: v.record(v.string(), TextWithoutNul) }),
-    handle: (context) => context.backend.setEnvironment({ ...inSession(context), variables: context.body.variables }),
+    handle: ({ backend, sessionID, body }) => backend.setEnvironment({ sessionID, ...body }),
   }),
 ];

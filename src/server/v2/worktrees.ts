@@ -5,7 +5,7 @@ import { repositoryOf } from "../../base/paths.ts";
 import { findPlace } from "../../config/place.ts";
 import { projectID } from "../../opencode/messages.ts";
 import { addWorktree, projectNamed, worktreeRoots } from "../projects.ts";
-import { Refusal } from "../refusal.ts";
+import { Refusal, translating } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
 import { maybe } from "../schemas.ts";
 import { currentBranch } from "../vcs.ts";
@@ -28,10 +28,8 @@ async function changeWorktrees<T>(
 ): Promise<T> {
   const project = await projectNamed(context, id);
   const repository = repositoryOf(project.places[0]);
-  const result = await change(repository).catch((error: unknown) => {
-    throw error instanceof Problem ? worktreeError(error.message) : error;
-  });
-  eventsOf(context.backend).announce("worktree.updated", repository, { projectID: id });
+  const result = await change(repository).catch(translating(({ message }) => worktreeError(message)));
+  eventsOf(context.backend).announce(repository, "worktree.updated", { projectID: id });
   announceProject(context, project);
   return result;
 }
@@ -77,9 +75,9 @@ export const worktreeRoutes = [
     body: v.object({ ...OfProject.entries, directory: v.string(), force: maybe(v.boolean()) }),
     handle: ({ body: { projectID: id, directory: name, force }, ...context }) =>
       changeWorktrees(context, id, (directory) =>
-        context.backend.removeWorktree({ directory, name, force }).catch((error: unknown) => {
-          throw error instanceof Problem && error.kind === "busy" ? worktreeError(error.message, !force) : error;
-        }),
+        context.backend
+          .removeWorktree({ directory, name, force })
+          .catch(translating(({ kind, message }) => kind === "busy" && worktreeError(message, !force))),
       ),
   }),
   route({
