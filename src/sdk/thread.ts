@@ -105,17 +105,15 @@ export class Thread {
     type Session = { id: string; directory: string };
     // A title spares the model request that would make one.
     const title = titleOf(prompt);
-    const directory = await folderToWorkIn(server, {
-      ...options,
-      sessionID: known,
-    });
+    const directory = await folderToWorkIn(server, { ...options, sessionID: known });
     const session = await (known
       ? server.call<Session>("PATCH", `/session/${encodeURIComponent(known)}`, {
           permission,
         })
       : server.call<Session>("POST", `/session?directory=${encodeURIComponent(directory)}`, { permission, title }));
     this.options.sessionID = session.id;
-    if (until !== undefined) await setCheck(server, session.id, { command: until, maxRounds });
+    if (until !== undefined)
+      await server.callSkiff("update", { sessionID: session.id, check: { command: until, maxRounds } });
 
     const answer = await new Turn(server, session, options).run({
       parts: [{ type: "text", text: prompt }],
@@ -134,9 +132,7 @@ export class Thread {
   }
 }
 
-type Check = { command: string; maxRounds?: number };
 type Survey = {
-  check?: Check;
   verdict?: Verdict;
   worktree?: string;
   place: { root: string };
@@ -150,13 +146,6 @@ async function folderToWorkIn(server: Server, { directory, worktree, sessionID }
   // A worktree goes once its work has landed, and is then made again under its name.
   const name = sessionID ? (await surveyOf(server, sessionID))?.worktree : wanted;
   return sessionID && !name ? directory : server.callSkiff("openWorktree", { directory, name });
-}
-
-/** Setting the same check again would make the tests that the model has changed so far count as the originals. */
-async function setCheck(server: Server, sessionID: string, check: Check): Promise<void> {
-  const old = (await surveyOf(server, sessionID))?.check;
-  if (old?.command !== check.command || old.maxRounds !== check.maxRounds)
-    await server.callSkiff("update", { sessionID, check });
 }
 
 const TITLE_LENGTH = 80;
