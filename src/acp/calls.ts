@@ -5,6 +5,7 @@ import type { Step } from "../agent/transcript.ts";
 import { expandHome } from "../base/paths.ts";
 import { printable } from "../base/text.ts";
 import type { Call } from "../model/types.ts";
+import { fenced } from "../present/markdown.ts";
 import { presentCall } from "../tools/presentation.ts";
 import type { Outcome } from "../tools/run.ts";
 import type { Todo } from "../tools/shapes.ts";
@@ -15,10 +16,7 @@ export const toolCallId = (stepID: string, callID: string): string => `${stepID}
 
 /** Editors read text as Markdown, in which a program's output could pose as anything. */
 export function verbatim(text: string): ToolCallContent {
-  const plain = printable(text).trimEnd();
-  const longestRun = (plain.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
-  const fence = "`".repeat(Math.max(longestRun + 1, 3));
-  return { type: "content", content: { type: "text", text: `${fence}\n${plain}\n${fence}` } };
+  return { type: "content", content: { type: "text", text: fenced(printable(text)) } };
 }
 
 export function describeCall(stepID: string, call: Call, directory: string): ToolCall {

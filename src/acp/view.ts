@@ -101,7 +101,8 @@ export class View implements OpenSession {
   /** The user gave them to the editor, so they need no trust. */
   addServers(servers: McpServer[]): void {
     const add = async (server: McpServer) => {
-      const status = await (await projectOf(this)).mcp.add(server.name, settingsOf(server));
+      const mcp = await (await projectOf(this)).mcp();
+      const status = await mcp.add(server.name, settingsOf(server));
       if (status.status !== "connected") log("WARN", `The editor's MCP server ${server.name} is ${status.status}.`);
     };
     this.ready = Promise.all(

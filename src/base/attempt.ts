@@ -1,4 +1,4 @@
-/** Runs an operation on a file that may be missing or out of reach. A failure gives `undefined`. */
+/** Runs an operation that may well fail, as on a file that is missing. A failure gives `undefined`. */
 export function attempt<T>(operation: () => T): T | undefined {
   try {
     return operation();

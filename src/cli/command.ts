@@ -44,7 +44,7 @@ export interface Command<F extends Flags = Flags> {
 
 export interface CommandTable {
   /** Every command by its words. */
-  commands: Record<string, { summary: string; load(): Promise<{ default: Command }> }>;
+  commands: Record<string, { summary: string; load(): Promise<Command> }>;
   aliases: Record<string, string>;
 }
 

@@ -3,18 +3,11 @@ import { Problem } from "../base/errors.ts";
 import { keepSecret } from "../base/secrets.ts";
 import { bypassProxyForLoopback } from "../base/network.ts";
 import { USER_AGENT, VERSION } from "../base/version.ts";
-import { connect, type Remote } from "../client/connect.ts";
+import { connect, type ConnectOptions, type Remote } from "../client/connect.ts";
 import { USERNAME } from "../client/protocol.ts";
 import { decoded } from "../server/input.ts";
 
-interface ConnectOptions {
-  username?: string;
-  password?: string;
-  dir?: string;
-  patienceMs?: number;
-}
-
-export function connectTo(address: string, given: ConnectOptions): Promise<Remote> {
+export function connectTo(address: string, given: Partial<ConnectOptions>): Promise<Remote> {
   const url = URL.parse(address.includes("://") ? address : `http://${address}`);
   if (!url || !/^https?:$/.test(url.protocol))
     throw new Problem("That is not a server's address. Give one such as http://127.0.0.1:4096.");

@@ -48,7 +48,7 @@ async function dispatch(argv: string[]): Promise<number | void> {
     (askedForHelp ? stdout : stderr).line(commandList(name));
     return askedForHelp ? 0 : 1;
   }
-  const { default: command } = await entry.load();
+  const command = await entry.load();
   const { words, values } = parse(rest, { ...GLOBAL_FLAGS, ...command.flags });
   if (values.help) return stdout.line(help(name, command));
   if (values.version) return stdout.line(versionLine());

@@ -3,7 +3,8 @@ import { emitKeypressEvents, type Key } from "node:readline";
 import { isatty } from "node:tty";
 import { Problem } from "../base/errors.ts";
 import { stderr } from "../base/output.ts";
-import { clip, printable } from "../base/text.ts";
+import { mask } from "../base/secrets.ts";
+import { clip, oneLine, printable } from "../base/text.ts";
 
 export interface Choice<T> {
   value: T;
@@ -127,4 +128,9 @@ export function askChoice<T>(title: string, choices: Choice<T>[]): Promise<T> {
       return choice && { value: choice.value, shown: choice.label };
     },
   });
+}
+
+export function askName(title: string, names: string[]): Promise<string> {
+  const choices = names.map((name) => ({ value: name, label: oneLine(mask(name)) }));
+  return askChoice(title, choices);
 }

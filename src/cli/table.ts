@@ -5,191 +5,188 @@ export const COMMANDS: CommandTable["commands"] = {
   // Working
   "": {
     summary: "Open the terminal UI",
-    load: () => import("./commands/tui.ts"),
+    load: async () => (await import("./commands/tui.ts")).default,
   },
   web: {
     summary: "Watch, approve and review sessions in a browser",
-    load: () => import("./commands/web.ts"),
+    load: async () => (await import("./commands/web.ts")).default,
   },
   run: {
     summary: "Run one prompt to its end, with no questions asked",
-    load: () => import("./commands/run.ts"),
+    load: async () => (await import("./commands/run.ts")).default,
   },
   undo: {
     summary: "Take back the last turn and its changes to files",
-    load: () => import("./commands/undo.ts"),
+    load: async () => (await import("./commands/undo.ts")).undo,
   },
   redo: {
     summary: "Take back the last undo",
-    load: () => import("./commands/redo.ts"),
+    load: async () => (await import("./commands/undo.ts")).redo,
   },
   diff: {
     summary: "Show what the agent changed in a session or a turn",
-    load: () => import("./commands/diff.ts"),
+    load: async () => (await import("./commands/diff.ts")).default,
   },
   eval: {
     summary: "Run a folder of scenarios, and grade each by its check",
-    load: () => import("./commands/eval.ts"),
+    load: async () => (await import("./commands/eval.ts")).default,
   },
   // Sessions
   "session list": {
     summary: "List this project's sessions",
-    load: () => import("./commands/session-list.ts"),
+    load: async () => (await import("./commands/session-list.ts")).default,
   },
   "session wait": {
     summary: "Wait until sessions have finished, and exit as their runs did",
-    load: () => import("./commands/session-wait.ts"),
+    load: async () => (await import("./commands/session-wait.ts")).default,
   },
   "session stop": {
     summary: "Interrupt sessions that run in other processes",
-    load: () => import("./commands/session-stop.ts"),
+    load: async () => (await import("./commands/session-stop.ts")).default,
   },
   "session delete": {
     summary: "Delete a session",
-    load: () => import("./commands/session-delete.ts"),
+    load: async () => (await import("./commands/session-delete.ts")).default,
   },
   "session prune": {
     summary: "Delete old sessions, by age or size",
-    load: () => import("./commands/session-prune.ts"),
+    load: async () => (await import("./commands/session-prune.ts")).default,
   },
   land: {
     summary: "Bring a session's work from its worktree into your files",
-    load: () => import("./commands/land.ts"),
+    load: async () => (await import("./commands/land.ts")).default,
   },
   "worktree list": {
     summary: "List this repository's worktrees, and the work in them",
-    load: () => import("./commands/worktree-list.ts"),
+    load: async () => (await import("./commands/worktree.ts")).list,
   },
   "worktree remove": {
     summary: "Remove worktrees",
-    load: () => import("./commands/worktree-remove.ts"),
+    load: async () => (await import("./commands/worktree.ts")).remove,
   },
   export: {
     summary: "Print a session as JSON",
-    load: () => import("./commands/export.ts"),
+    load: async () => (await import("./commands/export.ts")).default,
   },
   import: {
     summary: "Add an exported session",
-    load: () => import("./commands/import.ts"),
+    load: async () => (await import("./commands/import.ts")).default,
   },
   "import claude": {
     summary: "Bring in Claude Code's MCP servers, agents, commands, permissions and hooks",
-    load: () => import("./commands/import-claude.ts"),
+    load: async () => (await import("./commands/import-claude.ts")).default,
   },
   stats: {
     summary: "Show tokens, cost and cache share by day, model, project and tool",
-    load: () => import("./commands/stats.ts"),
+    load: async () => (await import("./commands/stats.ts")).default,
   },
   // Models
   models: {
     summary: "List the models that can be used",
-    load: () => import("./commands/models.ts"),
+    load: async () => (await import("./commands/models.ts")).default,
   },
   "auth login": {
     summary: "Store a provider's API key, or sign in with ChatGPT",
-    load: () => import("./commands/auth-login.ts"),
+    load: async () => (await import("./commands/auth-login.ts")).default,
   },
   "auth list": {
     summary: "List stored logins and key variables",
-    load: () => import("./commands/auth-list.ts"),
+    load: async () => (await import("./commands/auth-list.ts")).default,
   },
   "auth refresh": {
     summary: "Renew the sign-in with ChatGPT now",
-    load: () => import("./commands/auth-refresh.ts"),
+    load: async () => (await import("./commands/auth-refresh.ts")).default,
   },
   "auth logout": {
     summary: "Forget a stored login",
-    load: () => import("./commands/auth-logout.ts"),
+    load: async () => (await import("./commands/auth-logout.ts")).default,
   },
   // Config
   doctor: {
     summary: "Check the config, model, trust, sandbox and store, and say how to mend each",
-    load: () => import("./commands/doctor.ts"),
+    load: async () => (await import("./commands/doctor.ts")).default,
   },
   trust: {
     summary: "Let a project's config start programs, name endpoints and loosen rules",
-    load: () => import("./commands/trust.ts"),
+    load: async () => (await import("./commands/trust.ts")).default,
   },
   "permissions list": {
     summary: 'List the "always" answers that are saved for this project',
-    load: () => import("./commands/permissions-list.ts"),
+    load: async () => (await import("./commands/permissions.ts")).list,
   },
   "permissions revoke": {
     summary: "Take one back",
-    load: () => import("./commands/permissions-revoke.ts"),
+    load: async () => (await import("./commands/permissions.ts")).revoke,
   },
   "agent list": {
     summary: "List the agents",
-    load: () => import("./commands/agent-list.ts"),
+    load: async () => (await import("./commands/agent-list.ts")).default,
   },
   "agent create": {
     summary: "Write a new agent",
-    load: () => import("./commands/agent-create.ts"),
+    load: async () => (await import("./commands/agent-create.ts")).default,
   },
   completion: {
     summary: "Print a completion script for bash, zsh or fish",
-    async load() {
-      const { completion } = await import("./commands/completion.ts");
-      return { default: completion({ commands: COMMANDS, aliases: ALIASES }) };
-    },
+    load: async () => (await import("./commands/completion.ts")).completion({ commands: COMMANDS, aliases: ALIASES }),
   },
   "debug config": {
     summary: "Print the merged config, without keys",
-    load: () => import("./commands/debug-config.ts"),
+    load: async () => (await import("./commands/debug.ts")).config,
   },
   "debug agent": {
     summary: "Print an agent's settings and rules",
-    load: () => import("./commands/debug-agent.ts"),
+    load: async () => (await import("./commands/debug.ts")).agent,
   },
   "debug skill": {
     summary: "Print the skills that were found",
-    load: () => import("./commands/debug-skill.ts"),
+    load: async () => (await import("./commands/debug.ts")).skill,
   },
   "debug paths": {
     summary: "Print where config and data are kept",
-    load: () => import("./commands/debug-paths.ts"),
+    load: async () => (await import("./commands/debug.ts")).places,
   },
   // Extensions
   plugin: {
     summary: "Install a plugin and add it to config",
-    load: () => import("./commands/plugin.ts"),
+    load: async () => (await import("./commands/plugin.ts")).default,
   },
   "mcp add": {
     summary: "Add an MCP server to your config",
-    load: () => import("./commands/mcp-add.ts"),
+    load: async () => (await import("./commands/mcp-add.ts")).default,
   },
   "mcp list": {
     summary: "List MCP servers, and whether each works",
-    load: () => import("./commands/mcp-list.ts"),
+    load: async () => (await import("./commands/mcp.ts")).list,
   },
   "mcp auth": {
     summary: "Log in to a remote MCP server",
-    load: () => import("./commands/mcp-auth.ts"),
+    load: async () => (await import("./commands/mcp.ts")).auth,
   },
   "mcp logout": {
     summary: "Forget the login to an MCP server",
-    load: () => import("./commands/mcp-logout.ts"),
+    load: async () => (await import("./commands/mcp.ts")).logout,
   },
   "mcp debug": {
     summary: "Connect to an MCP server, and show what it offers or why it fails",
-    load: () => import("./commands/mcp-debug.ts"),
+    load: async () => (await import("./commands/mcp.ts")).debug,
   },
   // Hosts
   acp: {
     summary: "Work inside an editor, over the Agent Client Protocol",
-    load: () => import("./commands/acp.ts"),
+    load: async () => (await import("./commands/acp.ts")).default,
   },
   attach: {
     summary: "Open the terminal UI on a skiff server",
-    load: () => import("./commands/attach.ts"),
+    load: async () => (await import("./commands/attach.ts")).default,
   },
   serve: {
     summary: "Serve OpenCode's 1.x and 2.x APIs over HTTP",
-    load: () => import("./commands/serve.ts"),
+    load: async () => (await import("./commands/serve.ts")).default,
   },
   shim: {
     summary: "Write an `opencode` executable that runs skiff",
-    load: () => import("./commands/shim.ts"),
+    load: async () => (await import("./commands/shim.ts")).default,
   },
 };
 

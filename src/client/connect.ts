@@ -14,7 +14,7 @@ const SILENCE_MS = 32_000;
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 3000;
 
-interface ConnectOptions extends Endpoint {
+export interface ConnectOptions extends Endpoint {
   /** A path on the server, by default its own directory. */
   dir?: string;
   /** How long to keep trying after the connection is lost. By default, for ever. */

@@ -1,6 +1,5 @@
 // What front ends can see and change of a project's MCP servers, language servers and formatters.
-import type { McpServer } from "../config/schema.ts";
-import type { PromptPart } from "./extension.ts";
+import type { McpServers } from "./mcp/servers.ts";
 
 /** `pending` is a server that is starting, or that nothing has needed yet. */
 export type McpStatus =
@@ -25,32 +24,6 @@ export interface McpSignIn {
   /** For a browser that cannot reach this machine: its `code`, or the whole address that it was sent back to. */
   answer(code: string): void;
   cancel(): void;
-}
-
-/** A name that no server has is a `Problem` of kind `not-found`. A server that fails is a status, never a rejection. */
-export interface McpControl {
-  /** Starts nothing and waits for no server. */
-  status(): Promise<Record<string, McpStatus>>;
-  /** Starts the enabled servers that have not been started, and resolves once none is `pending`. */
-  start(): Promise<void>;
-  /** For this directory, until skiff exits; it takes the place of a configured server of that name. Resolves once its tools are usable. */
-  add(name: string, settings: McpServer): Promise<McpStatus>;
-  remove(name: string): Promise<void>;
-  /** Also starts a server that is disabled, and tries a failed one again. */
-  connect(name: string): Promise<McpStatus>;
-  disconnect(name: string): Promise<void>;
-  /** Starts an OAuth login to a remote server, in place of any that is under way. */
-  signIn(name: string): Promise<McpSignIn>;
-  /** The latest one that was started. */
-  lastSignIn(name: string): Promise<McpSignIn | undefined>;
-  /** Forgets the server's login, and drops the connection that used it. */
-  signOut(name: string): Promise<void>;
-  /** Of the servers that are connected now. */
-  resources(): Promise<McpResource[]>;
-  /** A resource as an attachment. No rule is asked, so it is only for one that a person chose. */
-  attach(server: string, uri: string): Promise<PromptPart[]>;
-  /** Attaches what a person's text names as `@SERVER:URI`. */
-  mentioned(text: string): Promise<PromptPart[]>;
 }
 
 export interface LspStatus {
@@ -86,7 +59,8 @@ export interface FormatterStatus {
 }
 
 export interface Controls {
-  mcp: McpControl;
+  /** Its code loads at the first call. */
+  mcp: () => Promise<McpServers>;
   lsp: LspControl;
   formatters(): FormatterStatus[];
 }

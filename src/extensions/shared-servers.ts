@@ -1,6 +1,6 @@
 // A directory's running MCP and language servers. They outlive a reload of config, and serve its trusted and untrusted form.
 import type { McpServer } from "../config/schema.ts";
-import type { ExtensionChange } from "./controls.ts";
+import type { ExtensionChange, McpSignIn } from "./controls.ts";
 
 /** How long an unused server keeps running, so that a reloaded config can claim it again. */
 const LINGER_MS = 5000;
@@ -30,6 +30,8 @@ export class SharedServers {
   readonly added = new Map<string, McpServer | undefined>();
   /** MCP servers that were connected or disconnected at run time. */
   readonly switched = new Map<string, boolean>();
+  /** The latest login to each MCP server, which may still be under way. */
+  readonly signIns = new Map<string, McpSignIn>();
   private readonly entries = new Map<string, SharedServer>();
   private readonly closing = new Set<Promise<void>>();
 

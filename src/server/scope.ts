@@ -1,6 +1,7 @@
 // What a request is about, in either API.
 import { within } from "../base/waiting.ts";
 import type { Agent, Config } from "../config/types.ts";
+import { McpServers } from "../extensions/mcp/servers.ts";
 import type { ModelRef } from "../model/types.ts";
 import type { LocalBackend } from "../session/backend.ts";
 import { primaryAgents } from "../session/choice.ts";
@@ -11,6 +12,9 @@ import type { Context } from "./route.ts";
 /** With no more trust than is stored, so a listing never waits for an answer. */
 export const projectOf = (context: Context, directory = context.located().directory): Promise<Project> =>
   context.backend.project({ directory });
+
+export const mcpOf = async (context: Context, directory?: string): Promise<McpServers> =>
+  (await projectOf(context, directory)).mcp();
 
 /** With the trust that the session was given. */
 export const sessionProject = (backend: LocalBackend, { info }: SessionState): Promise<Project> =>

@@ -13,7 +13,7 @@ import { gatherParts } from "./prompt-size.ts";
 export async function readSources(project: Project, sources: PromptSource[], mentioning = ""): Promise<Part[]> {
   const files = mentionedFiles(project.config.place.directory, mentioning);
   const all = [...sources, ...files.map((file) => ({ type: "attachment", ...file }) as const)];
-  const resources = mentioning ? await project.mcp.mentioned(mentioning) : [];
+  const resources = mentioning ? await (await project.mcp()).mentioned(mentioning) : [];
   return [...resources, ...(await gatherParts(all, (source) => readSource(project, source)))];
 }
 
@@ -26,7 +26,7 @@ async function readSource(project: Project, source: PromptSource): Promise<Part[
     case "attachment":
       return readAttachment(project, source);
     case "resource":
-      return project.mcp.attach(source.server, source.uri);
+      return (await project.mcp()).attach(source.server, source.uri);
     case "agent": {
       const { name } = agentNamed(project.config, source.name);
       const text = `The user named the ${name} subagent: hand it this request with the task tool.`;

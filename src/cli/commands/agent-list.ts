@@ -3,8 +3,7 @@ import { clip, oneLine, printable } from "../../base/text.ts";
 import { printsForHost } from "../../opencode/version.ts";
 import { agentRules } from "../../policy/rules.ts";
 import { defineCommand } from "../command.ts";
-import { CONFIG_FLAGS } from "./debug-shared.ts";
-import { withProject } from "./with-project.ts";
+import { CONFIG_FLAGS, withProject } from "./with-project.ts";
 
 export default defineCommand({
   flags: CONFIG_FLAGS,

@@ -6,7 +6,7 @@ import { KNOWN } from "../../model/known.ts";
 import { AUTH_VARIABLE, readLogins } from "../../model/logins.ts";
 import { signOut } from "../../model/sign-in.ts";
 import { defineCommand } from "../command.ts";
-import { askChoice, canAsk } from "../prompt.ts";
+import { askName, canAsk } from "../prompt.ts";
 
 export default defineCommand({
   words: "[provider]",
@@ -16,12 +16,7 @@ export default defineCommand({
     const ids = [...readLogins().byProvider.keys()];
     if (!provider && !ids.length) throw new Problem("There is no stored login to forget.", "not-found");
     if (!provider && !canAsk()) throw new Problem(`Name the provider: ${ids.join(", ")}.`);
-    const given =
-      provider ??
-      (await askChoice(
-        "Log out of",
-        ids.map((id) => ({ value: id, label: id })),
-      ));
+    const given = provider ?? (await askName("Log out of", ids));
     const named = (id: string) => [id, KNOWN[id]?.name].some((text) => text?.toLowerCase() === given.toLowerCase());
     const id = ids.includes(given) ? given : (ids.find(named) ?? given);
     const { removed, warning } = await signOut(id);

@@ -68,7 +68,7 @@ async function candidates(
     .filter((word, at) => !word.startsWith("-") && before[at - 1] !== "--log-level")
     .map((word) => (Object.hasOwn(aliases, word) ? aliases[word]! : word));
   const name = [2, 1].map((count) => words.slice(0, count).join(" ")).find((one) => Object.hasOwn(commands, one));
-  const command = (await commands[name ?? ""]?.load())?.default;
+  const command = await commands[name ?? ""]?.load();
   const flags: Flags = { ...command?.flags, ...GLOBAL_FLAGS };
 
   const last = before.at(-1);

@@ -1,5 +1,7 @@
 import { Problem } from "../../base/errors.ts";
 import { stdout } from "../../base/output.ts";
+import { mask } from "../../base/secrets.ts";
+import { oneLine } from "../../base/text.ts";
 import { configFile, editConfig, serverPath, writtenValue } from "../../config/edit.ts";
 import { findPlace } from "../../config/place.ts";
 import type { McpServer } from "../../config/schema.ts";
@@ -7,7 +9,6 @@ import { splitWords } from "../../config/template.ts";
 import { isUrl } from "../../config/tree.ts";
 import { defineCommand, type Values } from "../command.ts";
 import { askText, canAsk } from "../prompt.ts";
-import { shown } from "./mcp-shared.ts";
 
 const FLAGS = {
   url: { value: "URL", help: "The address of a remote server" },
@@ -33,7 +34,7 @@ export default defineCommand({
     const path = serverPath(file, name);
     const replaced = writtenValue(file, path) !== undefined;
     editConfig(file, path, server);
-    stdout.line(shown(`${replaced ? "Replaced" : "Added"} ${name} in ${file}.`));
+    stdout.line(oneLine(mask(`${replaced ? "Replaced" : "Added"} ${name} in ${file}.`)));
     stdout.line(`${flags.project ? "`skiff trust` lets the project use it, and " : ""}\`skiff mcp list\` tries it.`);
   },
 });

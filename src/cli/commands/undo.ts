@@ -1,13 +1,18 @@
+// `skiff undo` and `skiff redo`.
 import { firstLine } from "../../agent/title.ts";
 import { textOf } from "../../agent/transcript.ts";
 import { Problem } from "../../base/errors.ts";
+import { stdout } from "../../base/output.ts";
+import { printable } from "../../base/text.ts";
+import { hasFailed, keptLines, previewLabel, restoredLines } from "../../present/restored.ts";
 import { localBackend } from "../../session/backend/local.ts";
+import { shortPath } from "../../tools/presentation.ts";
 import { ownPath } from "../../workspace/files.ts";
+import type { Restored, UndoPreview } from "../../workspace/types.ts";
 import { defineCommand } from "../command.ts";
-import { printPreview, printRestored } from "../restored.ts";
 import { chosenSession, SESSION_FLAG } from "../resume.ts";
 
-export default defineCommand({
+export const undo = defineCommand({
   flags: {
     ...SESSION_FLAG,
     "dry-run": { help: "List what would be taken back, and change nothing" },
@@ -37,3 +42,26 @@ export default defineCommand({
     );
   },
 });
+
+export const redo = defineCommand({
+  flags: SESSION_FLAG,
+  async run(_, flags) {
+    const backend = localBackend();
+    const { info } = await chosenSession(backend, flags.session);
+    return printRestored("Redid", " the turn.", await backend.redo({ sessionID: info.id }));
+  },
+});
+
+/** Returns the exit code. */
+function printRestored(verb: "Undid" | "Redid", subject: string, restored: Restored): number {
+  const heading = hasFailed(restored) ? `Only partly ${verb.toLowerCase()}${subject}` : verb + subject;
+  const lines = restoredLines(restored, process.cwd()).map(({ text }) => text);
+  stdout.line([printable(heading), ...lines].join("\n  "));
+  return hasFailed(restored) ? 1 : 0;
+}
+
+function printPreview({ items, kept, notes }: UndoPreview): void {
+  const show = (path: string) => shortPath(process.cwd(), path);
+  const lines = [...items.map((item) => previewLabel(item, show)), ...keptLines(kept, show), ...notes];
+  stdout.line(lines.map(printable).join("\n") || "Undo would change no file.");
+}

@@ -16,9 +16,6 @@ export function refuseLocalFlags(flags: RunFlags): void {
 export async function attachedTarget(url: string, flags: RunFlags, terms: Terms): Promise<RunTarget> {
   const { username, password, attach, dir } = flags;
   const there = attach === undefined ? resolve(dir ?? ".") : dir;
-  return {
-    ...(await connectTo(url, { username, password, dir: there, patienceMs: RECONNECT_MS })),
-    terms,
-    close: undefined,
-  };
+  const { backend, directory } = await connectTo(url, { username, password, dir: there, patienceMs: RECONNECT_MS });
+  return { backend, directory, terms };
 }

@@ -15,10 +15,9 @@ import { lastStep, type SessionInfo, type SessionState } from "../../session/sta
 import { prepareOverview } from "../../workspace/overview.ts";
 import { fromHere } from "../add-dir.ts";
 import type { Automation } from "./automation.ts";
-import { printChanges } from "./changes.ts";
 import { checkOf, type RunFlags } from "./flags.ts";
 import { jsonPrinter } from "./json.ts";
-import { note, noteConfig, printNotes, triesPrinter, warnOfMissingSandbox } from "./notes.ts";
+import { note, noteConfig, printChanges, printNotes, triesPrinter, warnOfMissingSandbox } from "./notes.ts";
 import { textPrinter } from "./text.ts";
 
 const INTERRUPT_MS = 5000;
@@ -99,7 +98,7 @@ export class HeadlessRun {
       ({ directory, message }) => (local ?? [scope.directory, here].includes(directory)) && note(message),
     );
     const overview = await backend.overview(scope);
-    noteConfig({ ...overview, trust: { skipped: overview.untrusted } });
+    noteConfig(overview);
     const parts = await this.attachedFiles(overview);
     const folders = await this.addedFolders(overview);
     if (local) await this.automation?.checkTools(await local.project(scope));

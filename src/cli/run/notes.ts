@@ -1,25 +1,24 @@
-// What `run` says on stderr in either format: retries, refusals, compactions and warnings.
+// What `run` says on stderr beside the model's work: retries, refusals, compactions, warnings and what it changed.
 import { callsOf } from "../../agent/transcript.ts";
 import { stderr } from "../../base/output.ts";
 import { clip, printable } from "../../base/text.ts";
-import type { Config } from "../../config/types.ts";
 import { formatModelRef } from "../../model/ref.ts";
 import type { SandboxStatus } from "../../policy/sandbox.ts";
 import { describeAsk, describeMissingSandbox } from "../../policy/wording.ts";
+import { changesLine, firstChangeOfLastRun } from "../../present/changes.ts";
 import { duration } from "../../present/figures.ts";
 import { CHECK_WORDS, STATUS_WORDS } from "../../present/status.ts";
-import type { Listener } from "../../session/state.ts";
+import type { Backend, Overview } from "../../session/backend.ts";
+import type { Listener, SessionState } from "../../session/state.ts";
 
 const CHECK_LINES = 10;
 
 export const note = (text: string): void => stderr.line(`${stderr.paint("yellow", "!")} ${printable(text)}`);
 
-type Noted = Pick<Config, "warnings" | "place"> & { trust: Pick<Config["trust"], "skipped"> };
-
-export function noteConfig({ warnings, trust, place }: Noted): void {
+export function noteConfig({ warnings, untrusted, place }: Pick<Overview, "warnings" | "untrusted" | "place">): void {
   warnings.forEach(note);
-  if (!trust.skipped.length) return;
-  const items = trust.skipped.map((item) => `  - ${item}`).join("\n");
+  if (!untrusted.length) return;
+  const items = untrusted.map((item) => `  - ${item}`).join("\n");
   note(
     `This project is not trusted, so these parts of its config were skipped:\n${items}\n  To enable them, run: skiff trust ${place.directory}`,
   );
@@ -69,4 +68,11 @@ export function triesPrinter(sessionIDs: string[]): Listener {
       note(`${name}, round ${event.verdict.rounds}: ${STATUS_WORDS[event.verdict.status]}`);
     else if (!event.type.startsWith("check.")) printNotes(event, state);
   };
+}
+
+/** Says what the run that has just ended changed, if anything. A server that has gone is reported elsewhere. */
+export async function printChanges(backend: Backend, { info, entries }: SessionState): Promise<void> {
+  const entryID = firstChangeOfLastRun(entries)?.id;
+  const summary = entryID && (await backend.summarizeChanges({ sessionID: info.id, entryID }).catch(() => undefined));
+  if (summary) stderr.line(stderr.paint("dim", changesLine(summary)));
 }

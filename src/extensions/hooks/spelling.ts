@@ -1,11 +1,12 @@
 // Calls and results as Claude Code spells them, which is what people's hook scripts read.
 import { resolve } from "node:path";
+import { attempt } from "../../base/attempt.ts";
 import { isObject, own } from "../../base/json.ts";
 import { expandHome, type Place } from "../../base/paths.ts";
 import { matches } from "../../base/wildcard.ts";
 import { CLAUDE_TOOLS, permissionOf, rulesFromClaude } from "../../config/claude/rules.ts";
 import { pathSubject } from "../../policy/rules.ts";
-import { type Operation, parsePatch } from "../../tools/change/patch-parser.ts";
+import { parsePatch } from "../../tools/change/patch-parser.ts";
 import type { ToolResult } from "../../tools/tool.ts";
 import { plainName } from "../foreign-tools.ts";
 
@@ -46,6 +47,7 @@ export function spell(tool: string, input: Input, directory: string, servers: st
   const names = own(ARGUMENTS, tool) ?? {};
   const back = Object.fromEntries(Object.entries(names).map(([ours, theirs]) => [theirs, ours]));
   const spelled = renamed(input, names);
+  const known = namesOf(tool, input, servers);
   if (names.filePath) spelled.file_path = absolute(String(spelled.file_path));
   if (tool === "edit" && Array.isArray(input.edits)) {
     // A script that knows only single edits must still see all of the text.
@@ -53,20 +55,11 @@ export function spell(tool: string, input: Input, directory: string, servers: st
     const all = (key: string) =>
       [spelled, ...edits].flatMap((one) => (one[key] as string | undefined) ?? []).join("\n");
     return [
-      {
-        names: namesOf(tool, input, servers),
-        input: { ...spelled, edits, old_string: all("old_string"), new_string: all("new_string") },
-      },
+      { names: known, input: { ...spelled, edits, old_string: all("old_string"), new_string: all("new_string") } },
     ];
   }
   // Merged, because a script that knows nothing of `workdir` must not move the command by leaving it out.
-  return [
-    {
-      names: namesOf(tool, input, servers),
-      input: spelled,
-      changed: (updated) => ({ ...input, ...renamed(updated, back) }),
-    },
-  ];
+  return [{ names: known, input: spelled, changed: (updated) => ({ ...input, ...renamed(updated, back) }) }];
 }
 
 function namesOf(tool: string, input: Input, servers: string[]): SpelledCall["names"] {
@@ -84,7 +77,9 @@ function namesOf(tool: string, input: Input, servers: string[]): SpelledCall["na
 
 /** A hook that guards `Edit|Write` must hold for a model that edits with patches. */
 function filesOfPatch(patch: string, absolute: (path: string) => string): SpelledCall[] {
-  return operationsOf(patch).flatMap((operation): SpelledCall[] => {
+  // The tool itself reports a patch that does not parse, and changes nothing.
+  const operations = attempt(() => parsePatch(patch)) ?? [];
+  return operations.flatMap((operation): SpelledCall[] => {
     const file_path = absolute(operation.path);
     if (operation.type === "add")
       return [{ names: ["Write", "write", "apply_patch"], input: { file_path, content: operation.content, patch } }];
@@ -98,15 +93,6 @@ function filesOfPatch(patch: string, absolute: (path: string) => string): Spelle
       input: { file_path: path, old_string: side("+"), new_string: side("-"), patch },
     }));
   });
-}
-
-/** The tool itself reports a patch that does not parse, and changes nothing. */
-function operationsOf(patch: string): Operation[] {
-  try {
-    return parsePatch(patch);
-  } catch {
-    return [];
-  }
 }
 
 /** A command's two streams are one in skiff, so all of its output is in `stdout`. */

@@ -77,6 +77,9 @@ const ACKNOWLEDGED = [
   "workspace/diagnostic/refresh",
 ];
 
+/** A server's end is reported through `ended`. */
+const unlessGone = (send: () => Promise<void>) => Promise.try(send).catch(() => {});
+
 export class LspConnection {
   /** It gives a file's diagnostics when asked. Others publish them when they please. */
   pulls?: { identifier?: string };
@@ -143,14 +146,14 @@ export class LspConnection {
   }
 
   notify(method: string, params: object): void {
-    if (this.ready) void this.unlessGone(() => this.rpc.sendNotification(method, params));
+    if (this.ready) void unlessGone(() => this.rpc.sendNotification(method, params));
   }
 
   async close(): Promise<void> {
     if (this.ready) {
       this.ready = false;
       const leave = () => this.rpc.sendRequest("shutdown").then(() => this.rpc.sendNotification("exit"));
-      await within(SHUTDOWN_MS, this.unlessGone(leave));
+      await within(SHUTDOWN_MS, unlessGone(leave));
     }
     await this.child.close();
   }
@@ -161,14 +164,6 @@ export class LspConnection {
     } catch (error) {
       const end = await within(0, this.ended);
       throw end ? new Problem(end.how) : error;
-    }
-  }
-
-  private async unlessGone(send: () => Promise<void>): Promise<void> {
-    try {
-      await send();
-    } catch {
-      // Its end is reported through `ended`.
     }
   }
 

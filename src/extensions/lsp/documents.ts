@@ -45,7 +45,8 @@ export class Documents {
   /** Until it has published anything or been waited for in vain, its silence means that it is loading the project. */
   private loading = true;
   private closed = false;
-  private readonly listeners = new Set<() => void>();
+  /** Resolves when the server next publishes, or is closed. */
+  private news = Promise.withResolvers<true>();
 
   constructor(readonly connection: LspConnection) {
     connection.onPublished((published) => this.hear(published));
@@ -152,7 +153,8 @@ export class Documents {
   }
 
   private wake(): void {
-    for (const listener of this.listeners) listener();
+    this.news.resolve(true);
+    this.news = Promise.withResolvers();
   }
 
   /** Waits until the server has reported its diagnostics for `paths`. */
@@ -164,18 +166,9 @@ export class Documents {
     }
     while (!signal.aborted && !this.closed) {
       const owesAnswer = paths.some((path) => this.open.get(path)?.heard === false);
-      const spoke = await this.speaksWithin(owesAnswer ? SILENCE_MS : QUIET_MS, signal);
+      const spoke = await within(owesAnswer ? SILENCE_MS : QUIET_MS, this.news.promise, signal);
       if (!spoke && !(outlastLoading && this.loading)) return;
     }
-  }
-
-  private async speaksWithin(ms: number, signal: AbortSignal): Promise<boolean> {
-    const { promise, resolve } = Promise.withResolvers<true>();
-    const listener = () => resolve(true);
-    this.listeners.add(listener);
-    const spoke = await within(ms, promise, signal);
-    this.listeners.delete(listener);
-    return spoke ?? false;
   }
 
   private async pull(path: string, document: Document, signal: AbortSignal): Promise<void> {

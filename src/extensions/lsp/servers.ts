@@ -97,10 +97,7 @@ export class LanguageServers implements LspControl, Extension {
     const paths = written.map(realPath);
     const work = new Map<LanguageServer, Changed>();
     for (const path of paths) {
-      for (const server of this.serversFor(path)) {
-        const changed = work.get(server) ?? new Map<string, string | undefined>();
-        work.set(server, changed.set(path, this.before.get(path)));
-      }
+      for (const server of this.serversFor(path)) work.getOrInsert(server, new Map()).set(path, this.before.get(path));
       this.before.delete(path);
     }
     const outcomes = await Promise.all([...work].map(([server, changed]) => this.check(server, changed, signal)));

@@ -2,6 +2,7 @@
 import type { StoredOAuthClientInformation, StoredOAuthTokens } from "@modelcontextprotocol/client";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { attempt } from "../../base/attempt.ts";
 import { replaceFile } from "../../base/io.ts";
 import { paths } from "../../base/paths.ts";
 import { keepSecret } from "../../base/secrets.ts";
@@ -39,13 +40,8 @@ function kept(login: OAuthLogin): OAuthLogin {
 }
 
 /** A missing or damaged record is no login. */
-export function readLogin(name: string, url: string): OAuthLogin {
-  try {
-    return kept(JSON.parse(readFileSync(fileOf(name, url), "utf8")) as OAuthLogin);
-  } catch {
-    return {};
-  }
-}
+export const readLogin = (name: string, url: string): OAuthLogin =>
+  attempt(() => kept(JSON.parse(readFileSync(fileOf(name, url), "utf8")) as OAuthLogin)) ?? {};
 
 export function saveLogin(name: string, url: string, login: OAuthLogin): void {
   replaceFile(fileOf(name, url), JSON.stringify(kept(login)));

@@ -5,7 +5,6 @@ import { clip, plural } from "../../base/text.ts";
 import { checkArguments } from "../../tools/arguments.ts";
 import { type CallHooks, findTool } from "../../tools/run.ts";
 import { defineTool, type Tool } from "../../tools/tool.ts";
-import { instructionsOf } from "./instructions.ts";
 import { CALL, SEARCH } from "./names.ts";
 import { rank } from "./rank.ts";
 import type { McpTool } from "./tools.ts";
@@ -43,7 +42,7 @@ export function searchAndCall(tools: McpTool[], hooks: CallHooks): Tool[] {
             `Run one with ${CALL}.`,
             ...best.map(spec),
             rest.length ? `Also: ${names(rest, 30)}` : "",
-            ...untold.map(instructionsOf),
+            ...untold.map(({ instructions }) => instructions),
           ]
         : [`No tool matches. Search again for one of: ${names(tools, SHOWN_NAMED)}`];
       return Promise.resolve({

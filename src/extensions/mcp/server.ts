@@ -1,6 +1,8 @@
 // One MCP server over time: its status, what it offers, and getting it back when it is lost.
 import type { Client, RequestOptions } from "@modelcontextprotocol/client";
 import { Problem } from "../../base/errors.ts";
+import { mask } from "../../base/secrets.ts";
+import { clip } from "../../base/text.ts";
 import { seconds, within } from "../../base/waiting.ts";
 import type { McpStatus } from "../controls.ts";
 import type { ServerObserver } from "../shared-servers.ts";
@@ -16,6 +18,7 @@ const PATIENCE_MS = 15_000;
 const RETRY_MS = 60_000;
 /** The upper bound on a configured timeout, well below what a timer can hold. */
 const LONGEST_TIMEOUT_MS = 2 ** 30;
+const LONGEST_INSTRUCTIONS = 4000;
 
 export class Server {
   readonly name: string;
@@ -42,6 +45,12 @@ export class Server {
     this.name = target.name;
     this.target = { ...target, timeout: Math.min(timeout || DEFAULT_TIMEOUT_MS, LONGEST_TIMEOUT_MS) };
     this.patience = timeout ? this.target.timeout : PATIENCE_MS;
+  }
+
+  /** What it says about the use of its tools, for the model. Empty if it says nothing. */
+  get instructions(): string {
+    const { instructions: said } = this.catalogue;
+    return said ? `The MCP server ${this.name} says of its tools:\n${clip(mask(said), LONGEST_INSTRUCTIONS)}` : "";
   }
 
   /** Waits a little for a list that the server has said is changed. */

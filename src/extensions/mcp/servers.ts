@@ -15,7 +15,6 @@ import type { McpResource, McpSignIn, McpStatus } from "../controls.ts";
 import type { Hooks, OfferedCommand, PromptPart } from "../extension.ts";
 import type { Claim, SharedServers } from "../shared-servers.ts";
 import { hasResources } from "./catalogue.ts";
-import { instructionsOf } from "./instructions.ts";
 import { removeLogin, usesOAuth } from "./logins.ts";
 import { isLarge, searchAndCall } from "./on-demand.ts";
 import { Server } from "./server.ts";
@@ -26,10 +25,7 @@ const LISTING_MS = 2000;
 
 const slotOf = (name: string) => `mcp ${name}`;
 
-/** By directory, so that a login that is under way outlasts a reload of config. */
-const signIns = new WeakMap<SharedServers, Map<string, McpSignIn>>();
-
-/** `McpControl` and `Hooks` have the contracts of its methods. */
+/** A name that no server has is a `Problem` of kind `not-found`. A server that fails is a status, never a rejection. */
 export class McpServers {
   /** This is keyed by the name of each offered tool. A turn keeps its tools even if their server is lost meanwhile. */
   private readonly instructions = new Map<string, string>();
@@ -44,17 +40,20 @@ export class McpServers {
     this.enabled();
   }
 
+  /** Starts nothing and waits for no server. */
   status(): Record<string, McpStatus> {
     return Object.fromEntries(
       this.names().map((name) => [name, this.isOn(name) ? this.server(name).status : { status: "disabled" }]),
     );
   }
 
+  /** Starts the enabled servers that have not been started, and resolves once none is `pending`. */
   async start(): Promise<void> {
     const pending = this.enabled().filter(({ status }) => status.status === "pending");
     await Promise.all(pending.map((server) => server.start()));
   }
 
+  /** It stays until skiff exits, in place of any configured server of that name. Resolves once its tools are usable. */
   async add(name: string, settings: McpServer): Promise<McpStatus> {
     if (!name) throw new Problem("An MCP server needs a name.");
     keepSecretsOfSettings({ mcp: { [name]: settings } });
@@ -73,6 +72,7 @@ export class McpServers {
     await this.end(name);
   }
 
+  /** Also starts a server that is disabled, and tries a failed one again. */
   async connect(name: string): Promise<McpStatus> {
     this.require(name);
     this.shared.switched.set(name, true);
@@ -85,9 +85,9 @@ export class McpServers {
     await this.end(name);
   }
 
+  /** Starts an OAuth login to a remote server, in place of any that is under way. */
   async signIn(name: string): Promise<McpSignIn> {
-    this.require(name);
-    const settings = this.settings(name)!;
+    const settings = this.require(name);
     if (!usesOAuth(settings))
       throw new Problem(
         `${name} takes no login: it is local, has \`oauth: false\`, or has its own Authorization header.`,
@@ -100,15 +100,16 @@ export class McpServers {
     const signIn = { ...login, done: stored.then(() => this.connect(name)) };
     // A caller that has gone away never asks how it ended.
     signIn.done.catch(() => {});
-    signIns.getOrInsert(this.shared, new Map()).set(name, signIn);
+    this.shared.signIns.set(name, signIn);
     return signIn;
   }
 
   lastSignIn(name: string): McpSignIn | undefined {
     this.require(name);
-    return signIns.get(this.shared)?.get(name);
+    return this.shared.signIns.get(name);
   }
 
+  /** Forgets the server's login, and drops the connection that used it. */
   async signOut(name: string): Promise<void> {
     this.lastSignIn(name)?.cancel();
     const settings = this.settings(name)!;
@@ -129,6 +130,7 @@ export class McpServers {
       );
   }
 
+  /** A resource as an attachment. No rule is asked, so it is only for one that a person chose. */
   async attach(name: string, uri: string): Promise<PromptPart[]> {
     this.require(name);
     if (!this.isOn(name)) throw new Problem(`Cannot attach ${uri}: the MCP server ${name} is off. Connect it first.`);
@@ -137,6 +139,7 @@ export class McpServers {
     return [{ type: "file", url: uri, name: `${name}:${uri}`, mime: "text/plain", text }, ...media];
   }
 
+  /** Attaches what a person's text names as `@SERVER:URI`. */
   async mentioned(text: string): Promise<PromptPart[]> {
     const reads = mentions(text).flatMap((mention) => {
       const name = this.names().find((one) => mention.startsWith(`${one}:`));
@@ -161,10 +164,7 @@ export class McpServers {
       .flatMap((server) => toolsOf(server, taken))
       .filter(({ permission }) => promptContext.offered(permission));
     if (isLarge(tools)) return [...others, ...searchAndCall(tools, this.callHooks)];
-    for (const [server, offered] of Map.groupBy(tools, ({ server }) => server())) {
-      const text = instructionsOf(server);
-      for (const { name } of offered) this.instructions.set(name, text);
-    }
+    for (const { name, server } of tools) this.instructions.set(name, server().instructions);
     return [...others, ...tools];
   }
 
@@ -190,8 +190,9 @@ export class McpServers {
     return added.has(name) ? added.get(name) : own(this.config.settings.mcp, name);
   }
 
-  private require(name: string): void {
-    if (this.settings(name)) return;
+  private require(name: string): McpServer {
+    const settings = this.settings(name);
+    if (settings) return settings;
     refuseIfSkipped(this.config, "mcp", name);
     throw new Problem(`There is no MCP server "${name}". Servers: ${this.names().join(", ") || "none"}.`, "not-found");
   }

@@ -28,11 +28,9 @@ const shared = new WeakMap<object, Map<string, SharedPlugins>>();
 
 /** It never rejects: a source that fails is reported, and gives no plugins. */
 export async function startShared(source: PluginSource, place: Place, host: PluginHost): Promise<Started> {
-  const running = shared.get(host.owner) ?? new Map<string, SharedPlugins>();
-  shared.set(host.owner, running);
+  const running = shared.getOrInsert(host.owner, new Map());
   const key = JSON.stringify([place.directory, source, isAbsolute(source.spec) && statOf(source.spec)?.ctimeMs]);
-  const entry = running.get(key) ?? { started: start(source, place, host), users: 0 };
-  running.set(key, entry);
+  const entry = running.getOrInsertComputed(key, () => ({ started: start(source, place, host), users: 0 }));
   entry.users++;
   const started = await entry.started;
   let stopped: Promise<void> | undefined;

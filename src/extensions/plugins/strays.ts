@@ -1,4 +1,5 @@
 // A program that a plugin leaves running holds skiff's stdout or stderr open, so a script that reads them would never end.
+import { attempt } from "../../base/attempt.ts";
 import { listProcesses, type ProcessRow } from "../../workspace/process-table.ts";
 
 /** skiff's own programs, and those that a plugin starts as `detached`, are in other process groups and are left alone. */
@@ -9,13 +10,8 @@ export function endStraysAtExit(): void {
     const running = listProcesses();
     const ownGroup = running.find(({ pid }) => pid === process.pid)?.group;
     const candidates = running.filter(({ pid, group }) => group === ownGroup && !inherited.has(pid));
-    for (const { pid } of descendantsOf(process.pid, candidates)) {
-      try {
-        process.kill(pid, "SIGTERM");
-      } catch {
-        // It ended after the listing.
-      }
-    }
+    // One may have ended after the listing.
+    for (const { pid } of descendantsOf(process.pid, candidates)) attempt(() => process.kill(pid, "SIGTERM"));
   });
 }
 

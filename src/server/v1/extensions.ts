@@ -4,19 +4,22 @@ import * as v from "valibot";
 import { openBrowser } from "../../base/browser.ts";
 import { messageOf } from "../../base/errors.ts";
 import { McpServer } from "../../config/schema.ts";
-import type { McpControl, McpSignIn } from "../../extensions/controls.ts";
+import type { McpSignIn } from "../../extensions/controls.ts";
+import { McpServers } from "../../extensions/mcp/servers.ts";
 import { notFound, Refusal } from "../refusal.ts";
 import { routeKind } from "../route.ts";
-import { projectOf, soon } from "../scope.ts";
+import { mcpOf, soon } from "../scope.ts";
 import { projectRoute } from "./base.ts";
 
 const FILE_START = { line: 0, character: 0 };
 
+const mcpRoute = routeKind<{ mcp: McpServers }>(async (context, handle) => handle({ mcp: await mcpOf(context) }));
+
 /** For a request that names one of the project's MCP servers. */
-const serverRoute = routeKind<{ mcp: McpControl; name: string }>(async (context, handle) => {
+const serverRoute = routeKind<{ mcp: McpServers; name: string }>(async (context, handle) => {
   const { name = "" } = context.params;
-  const { mcp } = await projectOf(context);
-  if (Object.hasOwn(await mcp.status(), name)) return handle({ mcp, name });
+  const mcp = await mcpOf(context);
+  if (Object.hasOwn(mcp.status(), name)) return handle({ mcp, name });
   throw notFound("McpServer", `There is no MCP server "${name}". GET /mcp lists them.`, { name });
 });
 
@@ -25,7 +28,7 @@ const outcomeOf = ({ done }: McpSignIn) =>
   done.catch((error: unknown) => ({ status: "failed", error: messageOf(error) }));
 
 export const extensionRoutes = [
-  projectRoute({
+  mcpRoute({
     method: "GET",
     path: "/mcp",
     summary: "Start the MCP servers, and give their state",
@@ -34,7 +37,7 @@ export const extensionRoutes = [
       return mcp.status();
     },
   }),
-  projectRoute({
+  mcpRoute({
     method: "POST",
     path: "/mcp",
     summary: "Add an MCP server to a directory, until skiff exits",
@@ -71,7 +74,7 @@ export const extensionRoutes = [
     summary: "Finish that login with the code, or the address, that the browser came back with",
     body: v.object({ code: v.string() }),
     async handle({ mcp, name, body }) {
-      const signIn = await mcp.lastSignIn(name);
+      const signIn = mcp.lastSignIn(name);
       if (!signIn) throw new Refusal(400, `No login to ${name} was started. POST /mcp/${name}/auth starts one.`);
       signIn.answer(body.code);
       return outcomeOf(signIn);
@@ -97,13 +100,13 @@ export const extensionRoutes = [
       return { success: true };
     },
   }),
-  projectRoute({
+  mcpRoute({
     method: "GET",
     path: "/experimental/resource",
     summary: "The resources of the MCP servers that are connected",
     async handle({ mcp }) {
       await soon(mcp.start());
-      const resources = await mcp.resources();
+      const resources = mcp.resources();
       return Object.fromEntries(
         resources.map(({ server, mime, ...rest }) => [
           `${server}:${rest.uri}`,

@@ -17,7 +17,7 @@ import { projectOf } from "../scope.ts";
 export const asNotFound = (what: string, fields: object) =>
   translating(({ kind, message }) => kind === "not-found" && notFound(what, message, fields));
 
-function finding<T>(what: string, fields: object, find: () => T): T {
+export function finding<T>(what: string, fields: object, find: () => T): T {
   try {
     return find();
   } catch (error) {

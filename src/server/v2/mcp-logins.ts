@@ -5,7 +5,8 @@ import type { McpSignIn } from "../../extensions/controls.ts";
 import { notFound } from "../refusal.ts";
 import { type Context, route } from "../route.ts";
 import { maybe } from "../schemas.ts";
-import { asNotFound, locationRoute, projectAt, projectRoute } from "./common.ts";
+import { mcpOf } from "../scope.ts";
+import { asNotFound, finding, locationRoute, placeOf, projectRoute } from "./common.ts";
 
 const PREFIX = "mcp_";
 const INTEGRATION = `/api/integration/${PREFIX}{server}` as const;
@@ -18,7 +19,8 @@ const timeOf = ({ created, expires }: McpSignIn) => ({ created, expires });
 async function attemptOf(context: Context & { params: { server: string; attemptID: string } }): Promise<McpSignIn> {
   const { server, attemptID } = context.params;
   const fields = { integrationID: integrationOf(server), attemptID };
-  const signIn = await (await projectAt(context)).mcp.lastSignIn(server).catch(asNotFound("Integration", fields));
+  const mcp = await mcpOf(context, placeOf(context).directory);
+  const signIn = finding("Integration", fields, () => mcp.lastSignIn(server));
   if (signIn?.state === attemptID) return signIn;
   throw notFound("IntegrationAttempt", `That login to ${server} is over. Start another.`, fields);
 }
@@ -30,7 +32,7 @@ export const mcpLoginRoutes = [
     summary: "The way to log in to an MCP server",
     async handle({ mcp, params: { server: name } }) {
       const id = integrationOf(name);
-      if (!Object.hasOwn(await mcp.status(), name))
+      if (!Object.hasOwn((await mcp()).status(), name))
         throw notFound("Integration", `There is no MCP server "${name}".`, { integrationID: id });
       return { id, name, methods: [{ type: "oauth", id: "oauth", label: name }], connections: [] };
     },
@@ -40,7 +42,9 @@ export const mcpLoginRoutes = [
     path: `${INTEGRATION}/connect/oauth`,
     summary: "Start a login to an MCP server, and get the page to send the user to",
     async handle({ mcp, params: { server } }) {
-      const signIn = await mcp
+      const signIn = await (
+        await mcp()
+      )
         .signIn(server)
         .catch(asNotFound("Integration", { integrationID: integrationOf(server) }));
       const instructions = `Log in to ${server} in your browser.`;

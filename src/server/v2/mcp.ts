@@ -5,7 +5,8 @@ import { McpServer } from "../../config/schema.ts";
 import { validate } from "../input.ts";
 import { route } from "../route.ts";
 import { Fields } from "../schemas.ts";
-import { asNotFound, projectAt, projectRoute } from "./common.ts";
+import { mcpOf } from "../scope.ts";
+import { asNotFound, placeOf, projectRoute } from "./common.ts";
 import { integrationOf } from "./mcp-logins.ts";
 
 const SERVER = "/api/experimental/mcp/{server}";
@@ -21,9 +22,10 @@ export const mcpRoutes = [
     method: "GET",
     path: "/api/mcp",
     summary: "The MCP servers. Any that nothing has needed yet are started, and are pending meanwhile",
-    async handle({ mcp }) {
+    async handle(project) {
+      const mcp = await project.mcp();
       void mcp.start();
-      return Object.entries(await mcp.status()).map(([name, status]) => ({
+      return Object.entries(mcp.status()).map(([name, status]) => ({
         name,
         integrationID: status.status === "needs_auth" ? integrationOf(name) : undefined,
         status: status.status === "needs_auth" ? { ...status, error: `Run: skiff mcp auth ${name}` } : status,
@@ -35,7 +37,7 @@ export const mcpRoutes = [
     path: "/api/mcp/resource",
     summary: "The resources of the MCP servers that are connected",
     handle: async ({ mcp }) => ({
-      resources: (await mcp.resources()).map(({ mime, ...resource }) => ({ ...resource, mimeType: mime })),
+      resources: (await mcp()).resources().map(({ mime, ...resource }) => ({ ...resource, mimeType: mime })),
       templates: [],
     }),
   }),
@@ -47,14 +49,14 @@ export const mcpRoutes = [
     async handle(context) {
       const { mcp } = toCurrentForm({ mcp: { servers: { config: context.body.config } } });
       const { config } = validate(v.object({ config: McpServer }), mcp, "Payload") as { config: McpServer };
-      await (await projectAt(context)).mcp.add(context.params.server, config);
+      await (await mcpOf(context, placeOf(context).directory)).add(context.params.server, config);
     },
   }),
   ...ACTIONS.map(({ act, ...described }) =>
     route({
       ...described,
       async handle(context) {
-        const { mcp } = await projectAt(context);
+        const mcp = await mcpOf(context, placeOf(context).directory);
         await mcp[act](context.params.server).catch(asNotFound("McpServer", context.params));
       },
     }),

@@ -1,6 +1,7 @@
 // A conversation as Markdown, for people to read.
 import type { Entry, Part, Step, TimedBlock } from "../../agent/transcript.ts";
 import { formatModelRef } from "../../model/ref.ts";
+import { fenced } from "../../present/markdown.ts";
 import { type SessionState, standingEntries } from "../state.ts";
 
 export function toMarkdown(state: SessionState): string {
@@ -26,10 +27,4 @@ function blockSections(block: TimedBlock, { outcomes }: Step): string[] {
   const outcome = outcomes[block.id];
   const input = fenced(JSON.stringify(block.input, null, 2), "json");
   return [`**${block.name}**`, input, outcome ? fenced(outcome.output) : ""];
-}
-
-function fenced(text: string, language = ""): string {
-  const longestInside = (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2);
-  const fence = "`".repeat(longestInside + 1);
-  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
 }

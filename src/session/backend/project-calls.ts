@@ -61,6 +61,8 @@ export function projectCalls(runtime: Runtime) {
     return runtime.projects.get(findPlace(directory).directory, runtime.trusts(terms));
   }
 
+  const mcpOf = async (scope: Scope) => (await project(scope)).mcp();
+
   return {
     project,
     reload: (directory) => runtime.projects.reload(directory),
@@ -122,18 +124,18 @@ export function projectCalls(runtime: Runtime) {
     revokeApproval: async ({ directory, id }) => revokeApproval(findPlace(directory), id),
     findFolders: async ({ directory, paths }) => paths.map((path) => findFolder(resolve(directory, expandHome(path)))),
     async mcpStatus(scope) {
-      const { mcp } = await project(scope);
+      const mcp = await mcpOf(scope);
       if (scope.start) await mcp.start();
       return mcp.status();
     },
     async mcpSwitch({ name, on, ...scope }) {
-      const { mcp } = await project(scope);
+      const mcp = await mcpOf(scope);
       return on ? mcp.connect(name) : mcp.disconnect(name).then(() => ({ status: "disabled" }));
     },
     async findFiles({ directory, query, limit }) {
       const files = await (await import("../../workspace/fuzzy-find.ts")).findFiles(directory, query, limit);
       // Those of the servers that are connected: this starts none, and waits for none.
-      const resources = await (await project({ directory })).mcp.resources();
+      const resources = (await mcpOf({ directory })).resources();
       const names = resources.map(({ server, uri }) => `${server}:${uri}`).filter((name) => name.includes(query));
       return [...files, ...names].slice(0, limit);
     },
