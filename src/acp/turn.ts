@@ -9,6 +9,7 @@ import { failureText } from "../present/failures.ts";
 import type { PromptRequest } from "../session/backend.ts";
 import { listCommands } from "../session/commands.ts";
 import { type SessionState, turnsOf } from "../session/state.ts";
+import { slashCommand } from "../session/typed.ts";
 import { sourceOf } from "./content.ts";
 import { projectOf } from "./options.ts";
 import { COMPACT, type View } from "./view.ts";
@@ -21,9 +22,6 @@ const STOP_REASONS: Partial<Record<Failure["kind"], StopReason>> = {
   loop: "max_turn_requests",
   length: "max_tokens",
 };
-
-/** `/name`, and the rest of the text. */
-const COMMAND = /^\/(\S+)\s*(.*)$/s;
 
 export async function runTurn(view: View, blocks: ContentBlock[]): Promise<StopReason> {
   const { signal } = view.turn;
@@ -82,7 +80,7 @@ async function requestOf(
   await within(1000, view.ready);
   const project = await projectOf(view);
   const first = blocks.filter((block) => block.type === "text").find(({ text }) => text.trim());
-  const [, name, args = ""] = COMMAND.exec(first?.text.trim() ?? "") ?? [];
+  const { name, arguments: args = "" } = slashCommand(first?.text.trim() ?? "") ?? {};
   if (name && (await listCommands(project, name)).some((command) => command.name === name)) {
     const others = blocks.filter((block) => block !== first);
     return { parts: others.flatMap(sourceOf), command: { name, arguments: args } };

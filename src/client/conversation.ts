@@ -1,14 +1,15 @@
 // The session in view, its subagents, and the choices that its next prompt will carry. There is no session until it is needed.
 import { addCharges, NO_CHARGE } from "../agent/transcript.ts";
 import { countedTokens, historyTokens } from "../agent/token-count.ts";
-import { messageOf } from "../base/errors.ts";
+import { messageOf, Problem } from "../base/errors.ts";
 import type { Charge, ModelRef } from "../model/types.ts";
 import { modeOf, modeRules } from "../policy/builtin.ts";
 import type { Mode } from "../policy/types.ts";
 import type { Check } from "../present/work-shapes.ts";
-import type { Backend, Calls, ModelChoice, NewSession, Overview, Scope } from "../session/backend.ts";
+import type { Backend, Calls, ModelChoice, NewSession, Overview, PromptRequest, Scope } from "../session/backend.ts";
 import type { Ask, SessionEvent } from "../session/events.ts";
 import { lastStep, type SessionInfo, type SessionState, standingEntries } from "../session/state.ts";
+import { slashCommand } from "../session/typed.ts";
 
 export interface Waiting {
   ask: Ask;
@@ -38,9 +39,9 @@ export class Conversation {
   constructor(
     private readonly backend: Backend,
     private readonly home: string,
-    wishes: { agent?: string; mode?: Mode },
+    { agent, mode }: { agent?: string; mode?: Mode } = {},
   ) {
-    [this.wantedAgent, this.wantedMode] = [wishes.agent, wishes.mode];
+    [this.wantedAgent, this.wantedMode] = [agent, mode];
   }
 
   get directory(): string {
@@ -69,6 +70,16 @@ export class Conversation {
   /** The model that the user has picked, if any. */
   get model(): ModelRef | undefined {
     return this.picked.get(this.agent) ?? (this.agentModel ? undefined : this.lastPicked);
+  }
+
+  /** The choice of model, unless it is only a guess. */
+  get chosen(): ModelChoice | undefined {
+    return this.choice?.guessed ? undefined : this.choice;
+  }
+
+  /** What every prompt that a person sends from here carries. */
+  get promptOptions(): Pick<PromptRequest, "agent" | "model" | "terms"> {
+    return { agent: this.agent, model: this.model, terms: { planExit: true } };
   }
 
   /** Whether the user, config or the session says which model to use. */
@@ -111,7 +122,7 @@ export class Conversation {
   async open(sessionID?: string): Promise<void> {
     const state = sessionID === undefined ? undefined : await this.backend.follow(sessionID);
     if (state?.info.model) this.forgetPicks();
-    else if (this.choice && !this.choice.guessed) this.pick(this.choice.ref);
+    else if (this.chosen) this.pick(this.chosen.ref);
     this.wantedAgent = state?.info.agent ?? this.wantedAgent;
     this.state = state;
     this.subagents.clear();
@@ -159,6 +170,26 @@ export class Conversation {
     this.picked.set(this.agent, (this.lastPicked = model));
   }
 
+  /** A model that cannot be used is refused here, and the choice stays as it was. */
+  async useModel(model: ModelRef): Promise<void> {
+    await this.backend.chooseModel({ ...this.scope, model });
+    this.pick(model);
+    await this.refresh();
+  }
+
+  /** What typed text means as a prompt: one of the project's commands, or else itself. */
+  async contentOf(text: string): Promise<Pick<PromptRequest, "command" | "text" | "mentions">> {
+    const command = slashCommand(text);
+    if (command && (await this.backend.commands(this.scope)).some(({ name }) => name === command.name))
+      return { command };
+    // A path may start a prompt too.
+    if (command && /^[\w-]+$/.test(command.name))
+      throw new Problem(
+        `There is no command /${command.name}. Type / for a list, or start with a space to send it as text.`,
+      );
+    return { text, mentions: true };
+  }
+
   async setMode(mode: Mode | undefined): Promise<void> {
     this.wantedMode = mode;
     if (this.state) await this.backend.update({ sessionID: this.state.info.id, rules: mode ? modeRules(mode) : [] });
@@ -167,9 +198,7 @@ export class Conversation {
   /** An empty command clears it. */
   async setCheck(check: Check): Promise<void> {
     this.wantedCheck = check.command ? check : undefined;
-    // Setting the same check again would make the tests that the model has changed so far count as the originals.
-    const isSame = check.command === this.check?.command && check.maxRounds === this.check.maxRounds;
-    if (this.state && !isSame) await this.backend.update({ sessionID: this.state.info.id, check });
+    if (this.state) await this.backend.update({ sessionID: this.state.info.id, check });
   }
 
   /** Resolves with their real paths. */

@@ -17,6 +17,9 @@ export function costText({ cost, unpriced }: Cost): string {
   return cost > 0 ? `${dollars(cost)} + unknown` : "cost unknown";
 }
 
+export const totalCostText = ({ totalCost: cost, unpriced }: { totalCost: number; unpriced?: true }): string =>
+  costText({ cost, unpriced });
+
 /** The same for JSON, where `cost` is null if none of it is known. */
 export const costFields = ({ cost, unpriced }: Cost): { cost: number | null; unpriced?: true } => ({
   cost: unpriced && !cost ? null : cost,
@@ -34,6 +37,12 @@ export const megabytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed
 export function duration(ms: number): string {
   const seconds = Math.round(ms / 1000);
   return seconds < 60 ? `${(ms / 1000).toFixed(1)}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
+}
+
+/** In whole seconds, for a clock that runs. */
+export function timeSince(start: number): string {
+  const ms = Math.max(Date.now() - start, 0);
+  return ms < 59_500 ? `${Math.round(ms / 1000)}s` : duration(ms);
 }
 
 export const tokens = (usage: Usage): string =>

@@ -1,6 +1,6 @@
 // How a session stands, in a word and as an exit code.
 import { plural } from "../base/text.ts";
-import type { CheckPurpose, Verdict } from "./work-shapes.ts";
+import type { CheckPurpose, TryMark, Verdict } from "./work-shapes.ts";
 
 export type SessionStatus =
   | "waiting"
@@ -30,6 +30,8 @@ export const statusText = ({ status, stale }: { status: SessionStatus; stale?: b
   STATUS_WORDS[status] + (stale ? " (stale)" : "");
 
 export const MOST_TRIES = 32;
+
+export const tryOf = ({ metadata }: { metadata?: Record<string, unknown> }) => metadata?.tries as TryMark | undefined;
 
 /** The reason of a run that was stopped only to go on in a detached process. */
 export const HANDED_OVER = "The session moved to a detached process.";

@@ -11,41 +11,32 @@ import { HANDED_OVER } from "../present/status.ts";
 import type { Backend } from "../session/backend.ts";
 import type { SessionEvent } from "../session/events.ts";
 import { type SessionState, standingEntries } from "../session/state.ts";
+import { AskPanels } from "./asks.ts";
+import type { Command } from "./commands.ts";
+import { Completion } from "./completion.ts";
 import type { Look } from "./draw/calls.ts";
 import { verdictLines } from "./draw/checks.ts";
 import { noteLines } from "./draw/entries.ts";
 import { oneLine } from "./draw/text.ts";
-import { bold, dotted, muted, spinner, theme } from "./draw/theme.ts";
+import { bold, dotted, muted, SPIN_MS, spinner, theme } from "./draw/theme.ts";
 import { Draft } from "./editor.ts";
 import { Feed } from "./feed.ts";
 import { recallStranded } from "./inbox.ts";
+import { InputRouter } from "./input.ts";
 import { Keymap } from "./keymap.ts";
 import { recall } from "../config/remembered.ts";
+import { liveRegion } from "./layout.ts";
 import type { Panel } from "./panels/panel.ts";
 import type { Settings } from "./settings.ts";
 import { WorkStatus } from "./work-status.ts";
 import { Screen } from "./terminal/screen.ts";
-import { Terminal, type TerminalEvents } from "./terminal/terminal.ts";
+import { Terminal } from "./terminal/terminal.ts";
 
 const FRAME_MS = 25;
 /** Characters of an answer that one frame lays out, so that a burst cannot hold up a key. */
-export const FRAME_BUDGET = 8000;
+const FRAME_BUDGET = 8000;
 /** The entries that are printed when a session is opened. The viewer has the rest. */
 const REPLAYED = 80;
-
-export interface Command {
-  /** Its name under `keybinds` in tui.json. */
-  id: string;
-  title: string;
-  /** Its slash name, then others for it. */
-  slash?: string[];
-  keys?: string;
-  /** Whether its keys apply now. If not, they go to the next command that has them, or to the draft. Leader keys always apply. */
-  when?(app: App): boolean;
-  /** It is left out of the palette, where it would make no sense. */
-  keyOnly?: true;
-  run(app: App, argument: string): unknown;
-}
 
 export interface Start {
   /** The working directory, on the backend's machine. */
@@ -58,10 +49,10 @@ export interface Start {
   onDetach?(): void;
 }
 
-export abstract class App {
+export class App {
   readonly terminal: Terminal;
   readonly conversation: Conversation;
-  readonly keymap: Keymap<Command>;
+  readonly keymap: Keymap;
   readonly draft: Draft;
   readonly workStatus = new WorkStatus(this);
   /** The sessions of `/tries`, until all have ended. */
@@ -74,12 +65,12 @@ export abstract class App {
   showTodos?: boolean;
   /** Whether the terminal's background is dark, once it has said so. */
   readonly background = Promise.withResolvers<boolean>();
-  /** The permission request or question that is on screen, if any. */
-  abstract readonly asks: { panel: Panel | undefined };
-  protected abstract readonly input: Pick<TerminalEvents, "key" | "paste">;
-  protected readonly screen: Screen;
-  protected readonly panels: Panel[] = [];
-  protected feed?: Feed;
+  readonly completion = new Completion(this);
+  readonly asks = new AskPanels(this);
+  private readonly input = new InputRouter(this);
+  private readonly screen: Screen;
+  private readonly panels: Panel[] = [];
+  private feed?: Feed;
   private readonly finished: string[] = [];
   private turn: Promise<unknown> = Promise.resolve();
   private readonly launching = new Set<() => void>();
@@ -87,7 +78,7 @@ export abstract class App {
   /** Set once the UI is exiting, after which no queued work starts. */
   private exiting = false;
   private due = Infinity;
-  protected drawn = -Infinity;
+  private drawn = -Infinity;
 
   constructor(
     readonly backend: Backend,
@@ -124,6 +115,11 @@ export abstract class App {
   get hasModel(): boolean {
     const { choice, overview } = this.conversation;
     return choice ? !choice.guessed : Boolean(overview?.untrusted.some((part) => /provider/i.test(part)));
+  }
+
+  /** What takes the keys in place of the draft. */
+  get panel(): Panel | undefined {
+    return this.panels.at(-1) ?? this.asks.panel;
   }
 
   look(width = this.width): Look {
@@ -296,15 +292,26 @@ export abstract class App {
     this.redraw();
   }
 
-  protected draw(): void {
+  private draw(): void {
+    const { terminal, conversation, width } = this;
     clearTimeout(this.timer);
     this.due = Infinity;
-    if (this.terminal.active) this.drawFrame();
+    if (!terminal.active) return;
+    const pause = this.asks.update(this.panels.length > 0 || this.input.holding);
+    // One request follows another with no draft flashing up in between.
+    if (pause && this.asks.justAnswered && this.draft.empty) return this.redraw(pause);
+    const { panel } = this;
+    const waits = conversation.waiting.length > 0;
+    terminal.setTitle(`${waits ? "? " : conversation.busy ? "… " : ""}${conversation.state?.info.title || "skiff"}`);
+    if (panel?.covers) return this.screen.drawCover(panel.render(width, terminal.rows));
+    const streaming = this.feed?.advance(this.look(), FRAME_BUDGET) ?? [];
+    this.screen.draw(this.takeFinished(), liveRegion(this, streaming, width, Math.max(terminal.rows - 1, 3)));
+    this.drawn = performance.now();
+    if (this.feed?.behind) this.redraw(0);
+    else if (waits ? pause : conversation.busy || conversation.state?.checking) this.redraw(pause ?? SPIN_MS);
   }
 
-  protected abstract drawFrame(): void;
-
-  protected takeFinished(): string[] {
+  private takeFinished(): string[] {
     return this.finished.splice(0).concat(this.feed?.finished.splice(0) ?? []);
   }
 }

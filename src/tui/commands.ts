@@ -1,7 +1,21 @@
 // Everything that the user can tell the terminal UI to do. The slash menu, the palette, the keys and help all read this.
-import type { Command } from "./app.ts";
+import type { App } from "./app.ts";
 import { recallInput } from "./inbox.ts";
 import { interrupt, submit } from "./sending.ts";
+
+export interface Command {
+  /** Its name under `keybinds` in tui.json. */
+  id: string;
+  title: string;
+  /** Its slash name, then others for it. */
+  slash?: string[];
+  keys?: string;
+  /** Whether its keys apply now. If not, they go to the next command that has them, or to the draft. Leader keys always apply. */
+  when?(app: App): boolean;
+  /** It is left out of the palette, where it would make no sense. */
+  keyOnly?: true;
+  run(app: App, argument: string): unknown;
+}
 
 type Action = Command["run"];
 

@@ -1,6 +1,6 @@
 // The list under the draft: commands after `/`, files after `@`.
 import type { CommandSummary } from "../session/backend.ts";
-import { mention } from "../session/typed.ts";
+import { mention, wordToComplete } from "../session/typed.ts";
 import type { App } from "./app.ts";
 import { listLines, moved, type Row } from "./panels/list.ts";
 import { type Key, stepOf } from "./terminal/keys.ts";
@@ -30,14 +30,12 @@ export class Completion {
   /** Called after each change to the draft. Only typing opens the list, so that it stays out of the way of history. */
   update(typed: boolean): void {
     const { draft } = this.app;
-    const before = draft.beforeCursor.slice(-500);
-    const command = /^\/[^\s/]*$/.test(before) && before === draft.getText();
-    const word = command ? before : (/(?<!\S)@(?:"[^"]*|[^\s"]*)$/.exec(before)?.[0] ?? "");
+    const word = wordToComplete(draft.beforeCursor, draft.getText());
     if (word === this.word || (!typed && !this.word)) return;
     const opened = !this.word;
     this.word = word;
     if (!word) this.suggest([], "");
-    else if (!command) this.app.attempt(() => this.findFiles());
+    else if (word.startsWith("@")) this.app.attempt(() => this.findFiles());
     else {
       this.offerCommands();
       if (opened)

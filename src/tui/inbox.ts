@@ -1,25 +1,21 @@
 // The input that waits in a session's inbox, and taking it back into the draft.
-import type { Conversation } from "../client/conversation.ts";
-import type { Backend } from "../session/backend.ts";
 import type { Input } from "../session/events.ts";
 import { inputText, isUsers } from "../session/typed.ts";
-import type { Draft } from "./editor.ts";
+import { App } from "./app.ts";
 
-type Composer = { backend: Backend; conversation: Conversation; draft: Draft };
-
-async function takeBack({ backend, draft }: Composer, sessionID: string, input: Input): Promise<void> {
+async function takeBack({ backend, draft }: App, sessionID: string, input: Input): Promise<void> {
   await backend.reconsider({ sessionID, inputID: input.id });
   draft.restore(inputText(input));
 }
 
-export async function recallInput(app: Composer): Promise<void> {
+export async function recallInput(app: App): Promise<void> {
   const { state } = app.conversation;
   const input = state?.inbox.findLast(isUsers);
   if (state && input) await takeBack(app, state.info.id, input);
 }
 
 /** What a run leaves in the inbox when it is stopped or fails would otherwise go out unasked with the next prompt. */
-export async function recallStranded(app: Composer): Promise<void> {
+export async function recallStranded(app: App): Promise<void> {
   const { state } = app.conversation;
   if (!state || state.run) return;
   for (const input of state.inbox.filter(isUsers).reverse())

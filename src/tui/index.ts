@@ -7,14 +7,13 @@ import { parseModelRef } from "../model/ref.ts";
 import { describeMissingSandbox } from "../policy/wording.ts";
 import type { Check } from "../present/work-shapes.ts";
 import type { Backend } from "../session/backend.ts";
-import type { App, Start } from "./app.ts";
+import { App, type Start } from "./app.ts";
 import { COMMANDS } from "./commands.ts";
 import { fitEnd, tilde } from "./draw/text.ts";
 import { bold, dotted, muted, theme } from "./draw/theme.ts";
 import { recall, rememberRecent } from "../config/remembered.ts";
 import { send } from "./sending.ts";
 import { loadSettings } from "./settings.ts";
-import { TerminalUI } from "./ui.ts";
 
 export interface TuiOptions extends Start {
   /** Where tui.json is looked for and exports are saved. By default, the working directory. */
@@ -36,7 +35,7 @@ export interface TuiOptions extends Start {
 export async function startTui(backend: Backend, options: TuiOptions): Promise<number> {
   if (!stdout.terminal || !process.stdin.isTTY || process.env.TERM === "dumb")
     throw new Problem('The terminal UI needs a terminal. In a script or a pipe, use: skiff run "your prompt"');
-  const app = new TerminalUI(backend, loadSettings(options.localDirectory ?? process.cwd()), COMMANDS, options);
+  const app = new App(backend, loadSettings(options.localDirectory ?? process.cwd()), COMMANDS, options);
   const { conversation, ended } = app;
   const subscriptions = [
     backend.subscribe((event, state) => app.hear(event, state)),

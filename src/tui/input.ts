@@ -1,9 +1,6 @@
 // Where a key or a paste goes: to an open panel, the completion list, a command, or else the draft.
 import type { App } from "./app.ts";
-import type { AskPanels } from "./asks.ts";
-import type { Completion } from "./completion.ts";
 import { LEADER } from "./keymap.ts";
-import type { Panel } from "./panels/panel.ts";
 import type { Key } from "./terminal/keys.ts";
 
 const IMAGE_PATH = /^\s*['"]?(file:\/\/|[/~.])[^\n\r]*\.(png|jpe?g|gif|webp)['"]?\s*$/i;
@@ -12,23 +9,16 @@ const LONGEST_HOLD_MS = 500;
 /** The commands that work even while a permission request or a question is shown. */
 const BESIDE_ASKS = new Set(["permission_mode", "app_exit", "session_diff"]);
 
-/** The app with what can open over its draft. */
-export type AppWithPanels = App & { asks: AskPanels; completion: Completion; panel: Panel | undefined };
-
 export class InputRouter {
+  /** Set while the leader was the last key. */
   private leader?: Timer;
-  /** InputRouter waits here while a command starts, so that a fast typist's keys go where a slow one's would. */
+  /** Keys and pastes wait here while a command starts, so that a fast typist's keys go where a slow one's would. */
   private held?: (() => void)[];
 
-  constructor(private readonly app: AppWithPanels) {}
+  constructor(private readonly app: App) {}
 
   get holding(): boolean {
     return this.held !== undefined;
-  }
-
-  /** The leader was the last key. */
-  private get leading(): boolean {
-    return this.leader !== undefined;
   }
 
   key(key: Key): void {
@@ -72,7 +62,7 @@ export class InputRouter {
 
   private run(key: string, allowed = (_id: string) => true): boolean {
     const { app } = this;
-    const command = app.keymap.bound(key).find((one) => allowed(one.id) && (this.leading || one.when?.(app) !== false));
+    const command = app.keymap.bound(key).find((one) => allowed(one.id) && (this.leader ?? one.when?.(app) !== false));
     if (command) this.holdFor(() => command.run(app, ""));
     return command !== undefined;
   }
@@ -81,7 +71,7 @@ export class InputRouter {
     const { app } = this;
     const { keymap, panel, draft, completion } = app;
     app.flash("");
-    if (this.leading) {
+    if (this.leader) {
       this.run(LEADER + key.name, panel && ((id) => BESIDE_ASKS.has(id)));
       this.lead(false);
       completion.update(false);

@@ -3,6 +3,7 @@ import { KeybindingsManager, setKeybindings, TUI_KEYBINDINGS } from "@earendil-w
 import type { KeyId } from "@earendil-works/pi-tui/dist/keys.js";
 import { isObject } from "../base/json.ts";
 import type { Tree } from "../config/tree.ts";
+import type { Command } from "./commands.ts";
 import { isKeyName, keyName } from "./terminal/keys.ts";
 
 export const LEADER = "<leader>";
@@ -39,14 +40,14 @@ function parseBinding(value: unknown): string[] {
     .map((written) => (written.startsWith(LEADER) ? LEADER + keyName(written.slice(LEADER.length)) : keyName(written)));
 }
 
-export class Keymap<C extends { id: string; keys?: string }> {
+export class Keymap {
   readonly leaders: string[];
   /** About bindings that could not be read, and so left the default in place. */
   readonly warnings: string[] = [];
   private readonly keys = new Map<string, string[]>();
-  private readonly commands = new Map<string, C[]>();
+  private readonly commands = new Map<string, Command[]>();
 
-  constructor(table: C[], keybinds: Tree) {
+  constructor(table: Command[], keybinds: Tree) {
     const known = new Set(["leader", ...Object.keys(EDITING), ...table.map(({ id }) => id)]);
     const given = new Map<string, string[]>();
     for (const [name, value] of Object.entries(keybinds)) {
@@ -75,7 +76,7 @@ export class Keymap<C extends { id: string; keys?: string }> {
     setKeybindings(new KeybindingsManager(TUI_KEYBINDINGS, { ...Object.fromEntries(editing), "tui.input.submit": [] }));
   }
 
-  bound(key: string): C[] {
+  bound(key: string): Command[] {
     return this.commands.get(key) ?? [];
   }
 

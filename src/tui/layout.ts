@@ -1,14 +1,14 @@
 // The live region, from top to bottom: what is streaming, the work under way, the draft or a panel, and the status line.
+import { App } from "./app.ts";
 import { agentPaint, BAR } from "./draw/entries.ts";
 import { CURSOR, fit, indent, MEASURE, oneLine } from "./draw/text.ts";
 import { muted, theme } from "./draw/theme.ts";
-import type { AppWithPanels } from "./input.ts";
 import { hintLine } from "./panels/panel.ts";
 import { activityLines, statusLine } from "./status.ts";
 
 const MOST_ABOVE_CURSOR = 5;
 
-export function liveRegion(app: AppWithPanels, streaming: string[], width: number, height: number): string[] {
+export function liveRegion(app: App, streaming: string[], width: number, height: number): string[] {
   const { panel } = app;
   const foot = `  ${app.notice ? muted(fit(oneLine(app.notice), width - 2)) : statusLine(app, Math.min(width, MEASURE) - 2)}`;
   const gap = height >= 20 ? [""] : [];
@@ -26,7 +26,7 @@ export function liveRegion(app: AppWithPanels, streaming: string[], width: numbe
   return parked ? lines.map((line) => line.replace(CURSOR, "")) : lines;
 }
 
-function composer(app: AppWithPanels, width: number, height: number, foot: string[]): string[] {
+function composer(app: App, width: number, height: number, foot: string[]): string[] {
   const { draft, conversation, completion } = app;
   const paint = draft.getLines()[0]!.startsWith("!") ? theme.warning : agentPaint(conversation.agent);
   const lines = draft.empty ? [CURSOR + placeholder(app, width - 2)] : draft.lines(width - 2);
@@ -34,7 +34,7 @@ function composer(app: AppWithPanels, width: number, height: number, foot: strin
   return [...indent(lines, paint(BAR)), ...(offers.length ? offers : foot)];
 }
 
-function placeholder({ conversation: { state, busy, agent } }: AppWithPanels, width: number): string {
+function placeholder({ conversation: { state, busy, agent } }: App, width: number): string {
   if (busy) return muted("Type to steer it");
   const ask = agent === "plan" ? "Plan without changing anything" : state ? "Reply" : "Ask for anything";
   return hintLine(state ? [ask] : [ask, "/ commands", "@ files", "! shell"], width);

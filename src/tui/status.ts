@@ -3,7 +3,8 @@ import { cacheShare } from "../agent/transcript.ts";
 import { clip, plural } from "../base/text.ts";
 import type { Conversation } from "../client/conversation.ts";
 import { formatModelRef } from "../model/ref.ts";
-import { count, costText, percent } from "../present/figures.ts";
+import { causeText, retryText } from "../present/failures.ts";
+import { costText, count, percent, timeSince } from "../present/figures.ts";
 import { CHECK_WORDS } from "../present/status.ts";
 import type { Input } from "../session/events.ts";
 import type { SessionState } from "../session/state.ts";
@@ -50,21 +51,17 @@ function working(
   if (conversation.waiting.length)
     return [`${theme.warning("?")} ${dotted(theme.warning("A request waits for you"), hint)}`];
   if (retry) {
-    const cause = `${retry.error.message}${retry.error.status ? ` (HTTP ${retry.error.status})` : ""}`;
-    const next = retry.model
-      ? `Switching to ${oneLine(formatModelRef(retry.model))}`
-      : `Retry ${retry.attempt} ${retry.at > Date.now() ? `in ${Math.ceil((retry.at - Date.now()) / 1000)}s` : "under way"}`;
-    const reason = wrap(oneLine(clip(cause, (width - 2) * 3)), width - 2);
-    return [`${spinner()} ${dotted(theme.warning(next), hint)}`, ...indent(reason.map(muted))];
+    const reason = wrap(oneLine(clip(causeText(retry.error), (width - 2) * 3)), width - 2);
+    return [`${spinner()} ${dotted(theme.warning(oneLine(retryText(retry))), hint)}`, ...indent(reason.map(muted))];
   }
   const last = entries.at(-1);
   const thinks = last?.type === "step" && !last.finish && last.blocks.at(-1)?.type === "reasoning";
   const usual = last?.type === "compaction" && !last.ended ? "Summarizing" : thinks ? "Thinking" : "Working";
   const doing = checking ? `${CHECK_WORDS[checking.purpose]}: ${oneLine(clip(checking.command, 40))}` : usual;
-  const spent = Math.max(Math.round((Date.now() - started) / 1000), 0);
-  const clock = spent < 60 ? `${spent}s` : `${Math.floor(spent / 60)}m ${spent % 60}s`;
   const key = conversation.awaitsCommand && keymap.label("session_background");
-  return [fit(`${spinner()} ${dotted(doing, muted(clock), hint, key && muted(`${key} backgrounds`))}`, width)];
+  return [
+    fit(`${spinner()} ${dotted(doing, muted(timeSince(started)), hint, key && muted(`${key} backgrounds`))}`, width),
+  ];
 }
 
 /** The part of the todo list around the first item that is not done. */
@@ -101,7 +98,7 @@ export function statusLine({ conversation, workStatus }: App, width: number): st
   const full = limit ? tokens / limit : 0;
   const used = limit ? `${count(tokens)} (${percent(full)})` : `${count(tokens)} tokens`;
   const usage = state?.info.usage;
-  const ref = choice && !choice.guessed ? choice.ref : undefined;
+  const ref = conversation.chosen?.ref;
   const model = ref && oneLine(width < 70 ? ref.modelID : formatModelRef(ref));
   const free = overview.auto ? "auto" : mode === "full" && "full access";
   const { worktree, verdict } = workStatus;

@@ -1,22 +1,13 @@
 // The state of the shown session's work: its worktree, and whether its verdict still holds for the files.
 import { basename } from "node:path";
 import type { Verdict } from "../present/work-shapes.ts";
-import type { Backend, SessionSurvey } from "../session/backend.ts";
+import type { SessionSurvey } from "../session/backend.ts";
 import type { SessionEvent } from "../session/events.ts";
-import type { SessionState } from "../session/state.ts";
-import type { Look } from "./draw/calls.ts";
+import { App } from "./app.ts";
 import { failedCheckLines, verdictLines } from "./draw/checks.ts";
 
 /** Comparing the files takes a `git status`, so a burst of keys asks for one comparison. */
 const COMPARE_AFTER_MS = 1000;
-
-interface Viewer {
-  backend: Backend;
-  conversation: { state?: SessionState; directory: string };
-  attempt(work: () => unknown): void;
-  look(): Look;
-  print(lines: string[]): void;
-}
 
 export class WorkStatus {
   /** The worktree that was made for a session that has not begun. */
@@ -26,7 +17,7 @@ export class WorkStatus {
   /** The verdict of the run under way, which is only final when that ends. */
   private pendingVerdict?: Verdict;
 
-  constructor(private readonly app: Viewer) {}
+  constructor(private readonly app: App) {}
 
   private get survey(): SessionSurvey | undefined {
     return this.last?.id === this.app.conversation.state?.info.id ? this.last : undefined;
@@ -66,7 +57,7 @@ export class WorkStatus {
       if (!event.run.passed && event.run.purpose !== "landing") app.print(failedCheckLines(event.run, app.look()));
     }
     if (event.type === "run.ended") {
-      if (this.pendingVerdict && this.verdict && !event.error) app.print(verdictLines(this.verdict, app.look().width));
+      if (this.pendingVerdict && this.verdict && !event.error) app.print(verdictLines(this.verdict, app.width));
       this.pendingVerdict = undefined;
     }
     if (/^(run\.ended|revert\.|land)/.test(event.type)) app.attempt(() => this.update());

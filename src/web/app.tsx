@@ -4,7 +4,7 @@ import { useEffect } from "preact/hooks";
 import { openPalette } from "./commands.ts";
 import { SessionScreen } from "./conversation/screen.tsx";
 import { NewSession } from "./sessions/new-session.tsx";
-import { isSidebarHidden, Sidebar } from "./sessions/sidebar.tsx";
+import { isSidebarDrawer, isSidebarHidden, Sidebar } from "./sessions/sidebar.tsx";
 import { isOnline } from "./state/connection.ts";
 import { isDrawerOpen, route } from "./state/route.ts";
 import { useStore } from "./state/store.ts";
@@ -20,21 +20,15 @@ function onKeyDown(event: KeyboardEvent): void {
 }
 
 export function App() {
-  const { sessionID, panel } = useStore(route);
+  const { sessionID } = useStore(route);
+  const hidesSidebar = [useStore(isSidebarHidden), useStore(isSidebarDrawer)].includes(true);
   const isCovered = useStore(isDrawerOpen);
   useEffect(() => {
     addEventListener("keydown", onKeyDown);
     return () => removeEventListener("keydown", onKeyDown);
   }, []);
   return (
-    <div
-      class={classes(
-        "app",
-        isCovered && "drawer-open",
-        useStore(isSidebarHidden) && "sidebar-hidden",
-        panel && "with-panel",
-      )}
-    >
+    <div class={classes("app", isCovered && "drawer-open", hidesSidebar && "sidebar-hidden")}>
       <Sidebar />
       <main inert={isCovered}>{sessionID ? <SessionScreen key={sessionID} /> : <NewSession />}</main>
       <div class="scrim" onClick={() => (isDrawerOpen.value = false)} />

@@ -27,7 +27,7 @@ import { current } from "./state/current.ts";
 import { goTo, type Panel } from "./state/route.ts";
 import { baseName, projectOf, sessions, titleOf } from "./state/sessions.ts";
 import { nextTheme } from "./state/theme.ts";
-import { matching, type Option, pick } from "./ui/picker.tsx";
+import { type Option, pick } from "./ui/picker.tsx";
 
 export interface Command {
   /** What follows the slash. */
@@ -91,8 +91,6 @@ export async function openPalette(): Promise<void> {
     value: run,
   }));
   const options: Option<() => unknown>[] = [...places.slice(0, 5), ...commands, ...places.slice(5)];
-  const run = await pick("Go to or do", "Search sessions and commands", (query) =>
-    Promise.resolve(matching(options, query)),
-  );
+  const run = await pick("Go to or do", "Search sessions and commands", options);
   await run?.();
 }

@@ -12,13 +12,11 @@ import { type Item, pick, pickWithKey } from "../panels/picker.ts";
 /** How long the list waits for a provider whose server has to be asked, before it opens without. */
 const PATIENCE_MS = 150;
 
-/** A model that cannot be used is refused here, and the choice stays as it was. */
-export async function useModel({ backend, conversation }: App, model: ModelRef): Promise<void> {
-  await backend.chooseModel({ ...conversation.scope, model });
-  if (conversation.choice?.guessed === false) rememberRecent("models", formatModelRef(conversation.choice.ref));
-  conversation.pick(model);
-  rememberRecent("models", formatModelRef(model));
-  await conversation.refresh();
+/** It and the one before it become the recent models. */
+export async function useModel({ conversation }: App, model: ModelRef): Promise<void> {
+  const before = conversation.chosen?.ref;
+  await conversation.useModel(model);
+  for (const used of [before ?? [], model].flat()) rememberRecent("models", formatModelRef(used));
 }
 
 export function modelItem({ providerID, id, name, limit, prices }: ModelSummary): Item<string> {
@@ -36,8 +34,8 @@ export function modelItem({ providerID, id, name, limit, prices }: ModelSummary)
 /** Recent models come first, then those of config, then the rest. */
 export async function pickModel(app: App, query: string): Promise<void> {
   const { backend, conversation } = app;
-  const { scope, choice } = conversation;
-  const now = choice && !choice.guessed ? formatModelRef(choice.ref) : undefined;
+  const { scope, chosen } = conversation;
+  const now = chosen && formatModelRef(chosen.ref);
   const recent = [...new Set([now ?? [], recall().models].flat())];
   const providers = (await backend.providers(scope))
     .filter(({ id, connected, local }) => connected || (local && recent.some((name) => name.startsWith(`${id}/`))))
@@ -64,19 +62,16 @@ export async function pickModel(app: App, query: string): Promise<void> {
 }
 
 export async function nextRecentModel(app: App): Promise<void> {
-  const { conversation, backend } = app;
+  const { conversation } = app;
   const { models } = recall();
   const at = conversation.choice ? models.indexOf(formatModelRef(conversation.choice.ref)) : -1;
   if (models.length < 2) return app.flash("No other model was used lately");
-  const model = parseModelRef(models[(at + 1) % models.length]!);
-  await backend.chooseModel({ ...conversation.scope, model });
-  conversation.pick(model);
-  await conversation.refresh();
+  await conversation.useModel(parseModelRef(models[(at + 1) % models.length]!));
 }
 
 /** The empty name stands for the model with no variant. */
-function variantsOf({ conversation: { choice } }: App): { ref: ModelRef; names: string[] } {
-  if (!choice || choice.guessed) throw new Problem("There is no model yet. Pick one with /models.");
+function variantsOf({ conversation: { chosen: choice } }: App): { ref: ModelRef; names: string[] } {
+  if (!choice) throw new Problem("There is no model yet. Pick one with /models.");
   if (!choice.info.variants.length) throw new Problem(`${formatModelRef(choice.ref)} has no variants.`);
   return { ref: choice.ref, names: ["", ...choice.info.variants] };
 }

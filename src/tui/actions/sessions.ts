@@ -1,9 +1,8 @@
 // Listing, naming, copying and deleting sessions.
 import { Problem } from "../../base/errors.ts";
 import { repositoryOf } from "../../base/paths.ts";
-import { ago, costText } from "../../present/figures.ts";
-import { byUrgency, changedLines, statusText } from "../../present/status.ts";
-import type { TryMark } from "../../present/work-shapes.ts";
+import { ago, totalCostText } from "../../present/figures.ts";
+import { byUrgency, changedLines, statusText, tryOf } from "../../present/status.ts";
 import type { SessionSurvey } from "../../session/backend.ts";
 import type { SessionInfo, SessionState } from "../../session/state.ts";
 import type { App } from "../app.ts";
@@ -46,10 +45,11 @@ export async function listSessions(app: App, query: string): Promise<void> {
   }
 }
 
-function particulars({ metadata, worktree, lines, totalCost: cost, unpriced }: SessionSurvey): string {
-  const mark = metadata?.tries as TryMark | undefined;
+function particulars(session: SessionSurvey): string {
+  const { worktree, lines, totalCost: cost } = session;
+  const mark = tryOf(session);
   const place = mark ? `try ${mark.number}` : worktree && `worktree ${worktree}`;
-  return [changedLines(lines), cost > 0 && costText({ cost, unpriced }), place].filter(Boolean).join(" · ");
+  return [changedLines(lines), cost > 0 && totalCostText(session), place].filter(Boolean).join(" · ");
 }
 
 async function remove(app: App, { id, title }: SessionInfo): Promise<void> {

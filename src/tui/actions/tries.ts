@@ -3,7 +3,7 @@ import { firstLine } from "../../agent/title.ts";
 import { Problem } from "../../base/errors.ts";
 import { newID } from "../../base/ids.ts";
 import { columns } from "../../base/output.ts";
-import { costText } from "../../present/figures.ts";
+import { totalCostText } from "../../present/figures.ts";
 import { bestTry, changedLines, exitCodeOf, MOST_TRIES, statusText } from "../../present/status.ts";
 import type { TryMark } from "../../present/work-shapes.ts";
 import type { SessionState } from "../../session/state.ts";
@@ -73,7 +73,7 @@ async function finishTries(app: App, started: SessionState[], origin?: SessionSt
     statusText(session),
     String(session.verdict?.rounds ?? ""),
     changedLines(session.lines),
-    costText({ cost: session.totalCost, unpriced: session.unpriced }),
+    totalCostText(session),
   ]);
   const table = columns([["Try", "State", "Rounds", "Lines", "Cost"], ...rows]);
   app.print(indent(table.split("\n").map((line) => fit(line, app.width - 2))));

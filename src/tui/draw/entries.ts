@@ -2,6 +2,7 @@
 import { type Compaction, type Entry, type Prompt, textOf, type TimedBlock } from "../../agent/transcript.ts";
 import { clip, plural } from "../../base/text.ts";
 import { formatModelRef } from "../../model/ref.ts";
+import { causeText } from "../../present/failures.ts";
 import { duration } from "../../present/figures.ts";
 import { HANDED_OVER } from "../../present/status.ts";
 import { typedText } from "../../session/typed.ts";
@@ -42,11 +43,10 @@ export function entryLines(entry: Exclude<Entry, { type: "step" }>, look: Look):
       return noteLines("info", `Switched to ${formatModelRef(entry.model)}`, look.width);
     case "idle": {
       if (!entry.error) return [];
-      const { kind, message, status } = entry.error;
+      const { kind, message } = entry.error;
       if (message === HANDED_OVER) return noteLines("info", message, look.width);
       if (entry.outcome === "interrupted") return noteLines("info", "Stopped", look.width);
-      const cause = status ? `${message} (HTTP ${status})` : message;
-      return noteLines("error", [cause, ADVICE.get(kind)].filter(Boolean).join("\n"), look.width);
+      return noteLines("error", [causeText(entry.error), ADVICE.get(kind)].filter(Boolean).join("\n"), look.width);
     }
   }
 }

@@ -12,9 +12,9 @@ const MODES = MODE_CHOICES.map(([value, detail]) => ({ value, detail, label: MOD
 const capitalized = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);
 
 export function Choices() {
-  const { overview, agent, choice, mode } = current.value.conversation;
+  const { overview, agent, chosen: model, mode } = current.value.conversation;
   if (!overview) return <div class="choices" />;
-  const model = choice?.guessed ? undefined : choice;
+
   const variants = ["", ...(model?.info.variants ?? [])].map((value) => ({
     value,
     label: capitalized(value || "default"),

@@ -16,13 +16,6 @@ export interface Completion {
   runs?: boolean;
 }
 
-/** The word before the cursor, if it is one that can be completed. */
-export function wordAt(text: string, cursor: number): string {
-  const before = text.slice(Math.max(cursor - 500, 0), cursor);
-  if (/^\/[^\s/]*$/.test(before) && before === text) return before;
-  return /(?<!\S)@(?:"[^"]*|[^\s"]*)$/.exec(before)?.[0] ?? "";
-}
-
 /** `isStale` says that the options are still those for an earlier word. */
 export function useCompletions(word: string): { options: Option<Completion>[]; isStale?: boolean } {
   const { scope, directory } = current.value.conversation;

@@ -3,7 +3,7 @@ import { ArrowUp, FileText, ListEnd, Paperclip, Square, X } from "lucide";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Problem } from "../../base/errors.ts";
 import { turnsOf } from "../../session/state.ts";
-import { typedText } from "../../session/typed.ts";
+import { typedText, wordToComplete } from "../../session/typed.ts";
 import { backend } from "../state/connection.ts";
 import { current } from "../state/current.ts";
 import { type DraftFile, draftOf } from "../state/drafts.ts";
@@ -13,7 +13,7 @@ import { Button, Icon, Spinner } from "../ui/controls.tsx";
 import { isTouch } from "../ui/hooks.ts";
 import { OptionList, useOptions } from "../ui/picker.tsx";
 import { Choices } from "./choices.tsx";
-import { type Completion, useCompletions, wordAt } from "./completion.ts";
+import { type Completion, useCompletions } from "./completion.ts";
 import { isStarting, sendDraft } from "./send.ts";
 
 const LARGEST_FILE_MB = 32;
@@ -53,7 +53,7 @@ export function Composer({ onSend }: { onSend?: () => void }) {
   function onInput() {
     const { value, selectionEnd } = box.current!;
     draft.text.value = value;
-    setWord(wordAt(value, selectionEnd));
+    setWord(wordToComplete(value.slice(0, selectionEnd), value));
   }
 
   function complete({ text: whole, runs }: Completion, mayRun: boolean) {

@@ -4,7 +4,7 @@ import { count } from "../../present/figures.ts";
 import type { ModelSummary } from "../../session/backend.ts";
 import { backend } from "../state/connection.ts";
 import { current, setModel } from "../state/current.ts";
-import { matching, type Option, pick } from "../ui/picker.tsx";
+import { type Option, pick } from "../ui/picker.tsx";
 
 /** How long the list waits for a provider whose server has to be asked. */
 const PATIENCE_MS = 1500;
@@ -47,7 +47,7 @@ export async function pickModel(): Promise<void> {
 }
 
 async function pickFrom(title: string, options: Promise<Option<ModelSummary | "connect">[]>): Promise<void> {
-  const picked = await pick(title, "Search models", async (query) => matching(await options, query));
+  const picked = await pick(title, "Search models", options);
   if (picked === "connect") await connectProvider();
   else if (picked) await setModel({ providerID: picked.providerID, modelID: picked.id });
 }

@@ -1,6 +1,8 @@
 // What becomes of a draft: a prompt, a shell command or a slash command.
 import { Problem } from "../../base/errors.ts";
+import { Conversation } from "../../client/conversation.ts";
 import type { Delivery } from "../../session/events.ts";
+import { shellWork, slashCommand } from "../../session/typed.ts";
 import { allCommands } from "../commands.ts";
 import { beginSessions } from "../sessions/setup.ts";
 import { backend } from "../state/connection.ts";
@@ -9,9 +11,6 @@ import { type DraftFile, draftOf, restoreDraft } from "../state/drafts.ts";
 import { refreshSessions } from "../state/sessions.ts";
 import { Store } from "../state/store.ts";
 import { connectProvider } from "./models.ts";
-
-const SHELL_LINE = /^(!!?)\s*(\S[^]*)$/;
-const SLASH_COMMAND = /^\/(\S+)\s*([^]*)$/;
 
 /** A first prompt is on its way, which can take a moment if worktrees have to be made. */
 export const isStarting = new Store(false);
@@ -25,14 +24,14 @@ export async function sendDraft(delivery: Delivery): Promise<void> {
   const files = draft.files.value;
   if ((!text && !files.length) || isStarting.value) return;
 
-  const [, name, argument] = SLASH_COMMAND.exec(text) ?? [];
+  const { name, arguments: argument } = slashCommand(text) ?? {};
   const own = allCommands().find((command) => command.name === name);
   if (own) {
     draft.text.value = "";
     return void (await own.run(argument));
   }
   // The draft stays in its box while a provider is connected, which may take the user away from the page.
-  if (!hasModel() && !SHELL_LINE.test(text))
+  if (!hasModel() && !shellWork(text))
     return (await findModel()) && current.value.sessionID === sessionID ? sendDraft(delivery) : undefined;
 
   draft.text.value = "";
@@ -60,16 +59,18 @@ export async function sendDraft(delivery: Delivery): Promise<void> {
   }
 }
 
-function hasModel(): boolean {
-  const { choice } = current.value.conversation;
-  return choice !== undefined && !choice.guessed;
+const hasModel = () => current.value.conversation.chosen !== undefined;
+
+async function loadedConversation(): Promise<Conversation> {
+  const { conversation, loaded } = current.value;
+  await loaded;
+  if (current.value.error) throw new Problem(current.value.error);
+  return conversation;
 }
 
 /** Resolves with whether there is now a model that the user has chosen. */
 async function findModel(): Promise<boolean> {
-  const { conversation, loaded } = current.value;
-  await loaded;
-  if (current.value.error) throw new Problem(current.value.error);
+  const conversation = await loadedConversation();
   if (!hasModel()) await conversation.refresh();
   if (!hasModel() && conversation.modelNamed) throw new Problem(conversation.noModel!);
   if (!hasModel()) await connectProvider();
@@ -77,25 +78,12 @@ async function findModel(): Promise<boolean> {
 }
 
 async function deliver(text: string, files: DraftFile[], delivery: Delivery): Promise<unknown> {
-  const { conversation, loaded } = current.value;
-  await loaded;
-  if (current.value.error) throw new Problem(current.value.error);
+  const conversation = await loadedConversation();
   const inEach = async (send: (sessionID: string) => unknown) =>
     Promise.all((await beginSessions(conversation)).map(send));
-  const [, marks, line] = SHELL_LINE.exec(text) ?? [];
-  if (line && !files.length) {
-    const work = { type: "shell", command: line, hidden: marks === "!!" } as const;
-    return inEach((sessionID) => backend.submit({ sessionID, work, delivery }));
-  }
-  const [, name, argument = ""] = SLASH_COMMAND.exec(text) ?? [];
-  const isCommand = name && (await backend.commands(conversation.scope)).some((command) => command.name === name);
-  // A path may start a prompt too.
-  if (name && !isCommand && /^[\w-]+$/.test(name))
-    throw new Problem(`There is no command /${name}. Type / for a list, or start with a space to send it as text.`);
-
-  const { agent, model } = conversation;
-  const content = isCommand ? { command: { name, arguments: argument } } : { text: text || undefined, mentions: true };
+  const work = shellWork(text);
+  if (work && !files.length) return inEach((sessionID) => backend.submit({ sessionID, work, delivery }));
   const parts = files.map((file) => ({ type: "attachment", ...file }) as const);
-  const request = { ...content, parts, agent, model, delivery, terms: { planExit: true } };
+  const request = { ...(await conversation.contentOf(text)), ...conversation.promptOptions, parts, delivery };
   return inEach((sessionID) => backend.prompt({ ...request, sessionID }));
 }

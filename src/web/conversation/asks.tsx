@@ -134,12 +134,7 @@ function PermissionCard({ access, directory, remark, answer }: CardProps & { acc
 /** What would be run, changed or enabled, in full. */
 function Subject({ access: { permission, patterns, metadata } }: { access: Access }) {
   const { command, diff } = metadata;
-  if (typeof diff === "string")
-    return (
-      <div class="boxed">
-        <Diff rows={parseDiff(diff)} />
-      </div>
-    );
+  if (typeof diff === "string") return <Diff rows={parseDiff(diff)} isBoxed />;
   const isCommand = typeof command === "string";
   const facts = Object.entries(isCommand || permission === "trust" ? {} : metadata)
     .filter(([name, value]) => name !== "filepath" && !patterns.includes(value as string))

@@ -59,12 +59,7 @@ export function CallView({ call, step, directory }: CallProps) {
   const count = (kind: string) => rows!.filter((row) => row.kind === kind).length;
 
   function whole() {
-    if (rows)
-      return (
-        <div class="boxed">
-          <Diff rows={rows} />
-        </div>
-      );
+    if (rows) return <Diff rows={rows} isBoxed />;
     const text = error ?? liveOutput ?? (body?.type === "output" ? body.text : undefined);
     if (text === undefined && body) return <BodyView body={body} />;
     return (

@@ -4,7 +4,8 @@ import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Entry } from "../../agent/transcript.ts";
 import { plural } from "../../base/text.ts";
-import { formatModelRef } from "../../model/ref.ts";
+import { retryText } from "../../present/failures.ts";
+import { timeSince } from "../../present/figures.ts";
 import { CHECK_WORDS, verdictText } from "../../present/status.ts";
 import { type SessionState, standingEntries, startsTurn } from "../../session/state.ts";
 import { redo } from "../review/undo.tsx";
@@ -96,10 +97,9 @@ function Remembered({ entry, state }: { entry: Entry; state: SessionState }) {
 
 /** The last run of the session's check, and the verdict once the work has ended. */
 function CheckResult({ state: { lastCheck, info, run } }: { state: SessionState }) {
-  const { verdict, updated: since, place } = info;
-  const asked = () => backend.survey({ directory: place.directory, since, freshness: true });
-  const surveys = useLoaded(() => (verdict && !run ? asked() : undefined), [since, run]).value;
-  const isStale = surveys?.find(({ id }) => id === info.id)?.stale;
+  const { id, verdict, updated } = info;
+  const survey = () => (verdict && !run ? backend.survey({ id, freshness: true }) : undefined);
+  const isStale = useLoaded(survey, [updated, run]).value?.[0]?.stale;
   if (!lastCheck || (run && lastCheck.purpose === "before")) return null;
   return (
     <>
@@ -122,20 +122,16 @@ function CheckResult({ state: { lastCheck, info, run } }: { state: SessionState 
 }
 
 function Working({ state: { run, retry, entries, checking, info } }: { state: SessionState }) {
-  const now = useClock(1000);
+  useClock(1000);
   const last = entries.at(-1);
-  const seconds = Math.max(Math.round((now - run!.started) / 1000), 0);
   let words = last?.type === "compaction" && !last.ended ? "Summarizing" : "Working";
   if (checking) words = `${CHECK_WORDS[checking.purpose]}: ${checking.command}`;
-  if (retry) {
-    const when = retry.at > now ? `in ${Math.ceil((retry.at - now) / 1000)}s` : "under way";
-    words = `${retry.model ? `Switching to ${formatModelRef(retry.model)}` : `Retry ${retry.attempt} ${when}`}: ${retry.error.message}`;
-  }
+  if (retry) words = `${retryText(retry)}: ${retry.error.message}`;
   return (
     <div class={retry ? "working warn" : "working"}>
       <Spinner />
       <span role="status">{words}</span>
-      <time class="muted">{seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`}</time>
+      <time class="muted">{timeSince(run!.started)}</time>
       {current.value.conversation.awaitsCommand && (
         <Button look="plain" class="small" action={() => backend.sendToBackground({ sessionID: info.id })}>
           Run in the background

@@ -11,7 +11,7 @@ import { showToast } from "../state/toasts.ts";
 import { WebLink } from "../text/markdown.tsx";
 import { Button, Icon } from "../ui/controls.tsx";
 import { Field, Form, openDialog, openForm } from "../ui/dialog.tsx";
-import { matching, type Option, pick } from "../ui/picker.tsx";
+import { type Option, pick } from "../ui/picker.tsx";
 
 type Provider = Awaited<ReturnType<Calls["providers"]>>[number];
 
@@ -37,7 +37,7 @@ export async function chooseProvider(): Promise<{ id: string; name: string } | u
       }))
       .toSpliced(CUSTOM_PLACE, 0, CUSTOM),
   );
-  const picked = await pick("Connect a provider", "Search providers", async (query) => matching(await options, query));
+  const picked = await pick("Connect a provider", "Search providers", options);
   if (!picked) return undefined;
   if (picked === "custom") return addEndpoint(scope.directory);
   const needsNoKey = picked.local || (picked.connected && !picked.keySource);
@@ -50,15 +50,9 @@ export async function chooseProvider(): Promise<{ id: string; name: string } | u
   return isReady ? picked : undefined;
 }
 
-function LogIn({
-  provider,
-  directory,
-  close,
-}: {
-  provider: Provider;
-  directory: string;
-  close: (isReady: boolean) => void;
-}) {
+type LogInProps = { provider: Provider; directory: string; close: (isReady: boolean) => void };
+
+function LogIn({ provider, directory, close }: LogInProps) {
   const { id: providerID, env, configured, connected } = provider;
   async function save({ key = "", resourceName }: Record<string, string | undefined>) {
     if (key.trim())
@@ -142,11 +136,10 @@ async function signIn(directory: string, providerID: string, method: SignInMetho
   return account !== undefined;
 }
 
-async function addEndpoint(directory: string): Promise<{ id: string; name: string } | undefined> {
-  let id: string | undefined;
+function addEndpoint(directory: string): Promise<{ id: string; name: string } | undefined> {
   async function onSubmit({ baseURL = "", providerID = "", key, modelID }: Record<string, string | undefined>) {
     await backend.saveEndpoint({ directory, baseURL, providerID, key, modelID: modelID || undefined });
-    id = providerID;
+    return { id: providerID, name: providerID };
   }
   const children = (
     <>
@@ -162,6 +155,5 @@ async function addEndpoint(directory: string): Promise<{ id: string; name: strin
       <Field label="Model" name="modelID" hint="Needed only if the server does not list its models." />
     </>
   );
-  await openForm("Custom endpoint", { verb: "Save", onSubmit, children });
-  return id ? { id, name: id } : undefined;
+  return openForm("Custom endpoint", { verb: "Save", onSubmit, children });
 }

@@ -69,15 +69,8 @@ export function CommentsBar({ sessionID }: { sessionID: string }) {
   const written = useStore(comments).filter(({ text }) => text.trim());
   if (!written.length) return null;
   async function send() {
-    const { agent, model } = current.value.conversation;
-    await backend.prompt({
-      sessionID,
-      text: commentsPrompt(written),
-      agent,
-      model,
-      delivery: "queue",
-      terms: { planExit: true },
-    });
+    const { promptOptions } = current.value.conversation;
+    await backend.prompt({ sessionID, text: commentsPrompt(written), ...promptOptions, delivery: "queue" });
     comments.value = comments.value.filter((comment) => !written.includes(comment));
     goTo({ sessionID });
   }

@@ -16,6 +16,7 @@ const LOOKS = { "+": "added", "-": "removed", " ": "same" };
 export interface DiffProps {
   rows: DiffRow[];
   isSplit?: boolean;
+  isBoxed?: boolean;
   /** Not even its first part is drawn before it is scrolled to. */
   isDistant?: boolean;
   /** Makes each line's number a button. */
@@ -24,28 +25,20 @@ export interface DiffProps {
   remarks?: (line: Line) => ComponentChildren;
 }
 
-export function Diff({ rows, isDistant, ...look }: DiffProps) {
+export function Diff({ rows, isDistant, isBoxed, ...look }: DiffProps) {
   const parts = useMemo(() => {
     const pairs = pairRows(rows);
     return Array.from({ length: Math.ceil(pairs.length / PART) }, (_, at) => pairs.slice(at * PART, (at + 1) * PART));
   }, [rows]);
   // In one column, a long change lists all its removed lines first, so a part's pairs are not the rows that it shows.
-  const partners = useMemo(
-    () =>
-      new Map(
-        parts.flat().flatMap(
-          (pair) =>
-            [
-              [pair.old, pair],
-              [pair.fresh, pair],
-            ] as const,
-        ),
-      ),
-    [parts],
-  );
+  const partners = useMemo(() => {
+    const pairOf = new Map<DiffRow | undefined, Pair>();
+    for (const pair of parts.flat()) pairOf.set(pair.old, pair).set(pair.fresh, pair);
+    return pairOf;
+  }, [parts]);
   const count = look.isSplit ? parts.length : Math.ceil(rows.length / PART);
   return (
-    <div class={classes("diff", look.isSplit && "split")} onKeyDown={moveBetweenLines}>
+    <div class={classes("diff", look.isSplit && "split", isBoxed && "boxed")} onKeyDown={moveBetweenLines}>
       {Array.from({ length: count }, (_, at) => {
         const shown = look.isSplit ? undefined : rows.slice(at * PART, (at + 1) * PART);
         const pairs = () => (shown ? [...new Set(shown.map((row) => partners.get(row)!))] : parts[at]!);

@@ -11,9 +11,7 @@ import { Field, openForm } from "../ui/dialog.tsx";
 
 export async function land(session: SessionSurvey): Promise<void> {
   let request: LandingRequest = {};
-  let result: LandingResult | undefined;
-  const attempt = async (more?: LandingRequest) =>
-    (result = await backend.land({ sessionID: session.id, ...request, ...more }));
+  const attempt = (more?: LandingRequest) => backend.land({ sessionID: session.id, ...request, ...more });
   const children = (
     <>
       <p>
@@ -31,8 +29,8 @@ export async function land(session: SessionSurvey): Promise<void> {
     request = branch.trim() ? { branch: branch.trim() } : { commit: Boolean(commit) };
     return attempt();
   }
-  await openForm("Land this work", { verb: "Land", onSubmit, children });
-  if (result?.status === "check-failed") await offerToForce(result, () => attempt({ force: true }));
+  let result = await openForm("Land this work", { verb: "Land", onSubmit, children });
+  if (result?.status === "check-failed") result = await offerToForce(result, () => attempt({ force: true }));
   if (result?.status === "conflict") await offerToResolve(session.id, result);
   if (result?.status !== "landed") return;
   const { files, landing, notes } = result;
@@ -41,7 +39,7 @@ export async function land(session: SessionSurvey): Promise<void> {
   await refreshSessions();
 }
 
-function offerToForce({ check }: LandingResult & { status: "check-failed" }, onSubmit: () => unknown) {
+function offerToForce({ check }: LandingResult & { status: "check-failed" }, onSubmit: () => Promise<LandingResult>) {
   const children = (
     <>
       <p>
@@ -69,5 +67,5 @@ function offerToResolve(sessionID: string, { files, uncommitted }: LandingResult
     </>
   );
   const offer = uncommitted ? { verb: "OK", onSubmit() {} } : { verb: "Have the agent settle it", onSubmit: resolve };
-  return openForm("Nothing was landed", { ...offer, children });
+  return openForm<void>("Nothing was landed", { ...offer, children });
 }

@@ -2,10 +2,10 @@
 import { Columns2, FileDiff as FileDiffIcon, Files, GitMerge, Redo2, Undo2 } from "lucide";
 import { useMemo, useState } from "preact/hooks";
 import { clip, plural } from "../../base/text.ts";
+import { tryOf } from "../../present/status.ts";
 import { type SessionState, turnsOf } from "../../session/state.ts";
 import { typedText } from "../../session/typed.ts";
 import type { FileDiff } from "../../workspace/types.ts";
-import { tryOf } from "../sessions/status.tsx";
 import { backend } from "../state/connection.ts";
 import { goTo, route } from "../state/route.ts";
 import { sessions, surveyOf } from "../state/sessions.ts";
@@ -13,7 +13,7 @@ import { savedStore, useStore } from "../state/store.ts";
 import { Button, Empty, LineCounts, Pending, Select } from "../ui/controls.tsx";
 import { useLoaded } from "../ui/hooks.ts";
 import type { PanelProps } from "../ui/panel.ts";
-import { matching, pick } from "../ui/picker.tsx";
+import { pick } from "../ui/picker.tsx";
 import { CommentsBar } from "./comments.tsx";
 import { fileAnchor, FileView } from "./file.tsx";
 import { land } from "./land.tsx";
@@ -103,23 +103,15 @@ async function jumpToFile(diffs: FileDiff[], reveal: (at: number) => void): Prom
     label: file,
     aside: `+${additions} −${deletions}`,
   }));
-  const file = await pick("Changed files", "Search files", (query) => Promise.resolve(matching(options, query)));
+  const file = await pick("Changed files", "Search files", options);
   if (!file) return;
   reveal(diffs.findIndex((diff) => diff.file === file));
   requestAnimationFrame(() => document.getElementById(fileAnchor(file))?.scrollIntoView());
 }
 
-function Changes({
-  sessionID,
-  promptID,
-  revision,
-  isSplit,
-}: {
-  sessionID: string;
-  promptID?: string;
-  revision: string;
-  isSplit: boolean;
-}) {
+type ChangesProps = { sessionID: string; promptID?: string; revision: string; isSplit: boolean };
+
+function Changes({ sessionID, promptID, revision, isSplit }: ChangesProps) {
   const { value: diffs, error } = useLoaded(() => backend.diff({ sessionID, promptID, whole: true }), [revision]);
   const [shown, setShown] = useState(FILES_AT_ONCE);
   // A streaming answer draws the panel again at every frame, which the files must not feel.

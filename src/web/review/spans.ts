@@ -34,20 +34,9 @@ export function spansOf(pairs: Pair[], grammars: ReturnType<typeof useGrammars>)
     if (!words) continue;
     const shared = words.reduce((sum, { added, removed, value }) => sum + (added || removed ? 0 : value.length), 0);
     if (shared < longer * LEAST_SHARED) continue;
-    spans.set(
-      old,
-      marked(
-        spans.get(old)!,
-        words.filter(({ added }) => !added),
-      ),
-    );
-    spans.set(
-      fresh,
-      marked(
-        spans.get(fresh)!,
-        words.filter(({ removed }) => !removed),
-      ),
-    );
+    const [oldWords, freshWords] = [words.filter(({ added }) => !added), words.filter(({ removed }) => !removed)];
+    spans.set(old, marked(spans.get(old)!, oldWords));
+    spans.set(fresh, marked(spans.get(fresh)!, freshWords));
   }
   return spans;
 }

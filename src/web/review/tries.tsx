@@ -1,10 +1,10 @@
 // Several tries at one task, side by side.
 import { GitMerge } from "lucide";
 import { useMemo } from "preact/hooks";
-import { costText } from "../../present/figures.ts";
-import { bestTry } from "../../present/status.ts";
+import { totalCostText } from "../../present/figures.ts";
+import { bestTry, tryOf } from "../../present/status.ts";
 import type { SessionSurvey } from "../../session/backend.ts";
-import { StatusBadge, tryOf } from "../sessions/status.tsx";
+import { StatusBadge } from "../sessions/status.tsx";
 import { backend } from "../state/connection.ts";
 import { linkTo } from "../state/route.ts";
 import { sessions } from "../state/sessions.ts";
@@ -65,11 +65,7 @@ function Try({ session, isBest }: { session: SessionSurvey; isBest: boolean }) {
       </div>
       <p class="muted try-facts">
         {lines && <LineCounts {...lines} />}{" "}
-        {[
-          model?.modelID,
-          totalCost > 0 && costText({ cost: totalCost, unpriced: session.unpriced }),
-          isBest && "the smallest that passes",
-        ]
+        {[model?.modelID, totalCost > 0 && totalCostText(session), isBest && "the smallest that passes"]
           .filter(Boolean)
           .join(" · ")}
       </p>

@@ -21,25 +21,19 @@ export async function undo(state: SessionState, before?: Prompt): Promise<void> 
   const prompt = before ?? turnsOf(state).at(-1);
   if (state.run) {
     const children = <p>The session is still at work. It has to stop before anything can be undone.</p>;
-    if (
-      !(await openForm("Stop the run?", {
-        verb: "Stop it",
-        onSubmit: () => backend.interrupt({ sessionID }),
-        children,
-      }))
-    )
-      return;
+    const onSubmit = () => backend.interrupt({ sessionID });
+    if ((await openForm("Stop the run?", { verb: "Stop it", onSubmit, children })) === undefined) return;
   }
   if (state.info.landed && !before) return undoLanding(state);
   const { items, kept, notes } = await backend.previewUndo({ sessionID, entryID: before?.id });
-  let restored: Restored | undefined;
 
   async function onSubmit(ticked: Record<string, string | undefined>) {
     const keep = items.filter((_, at) => !ticked[`item-${at}`]).map(({ path }) => path);
     const options = { sessionID, keep, conversation: Boolean(ticked.conversation) };
-    restored = await (before ? backend.revert({ ...options, entryID: before.id }) : backend.undo(options));
+    const restored = await (before ? backend.revert({ ...options, entryID: before.id }) : backend.undo(options));
     if (options.conversation && prompt && state.info.revertedFrom === prompt.id)
       restoreDraft(sessionID, typedText(prompt));
+    return restored;
   }
   const children = (
     <>
@@ -61,19 +55,15 @@ export async function undo(state: SessionState, before?: Prompt): Promise<void> 
       ))}
     </>
   );
-  await openForm(before ? "Go back to before this prompt?" : "Undo the last turn?", {
-    verb: "Undo",
-    onSubmit,
-    children,
-  });
+  const title = before ? "Go back to before this prompt?" : "Undo the last turn?";
+  const restored = await openForm(title, { verb: "Undo", onSubmit, children });
   if (restored) await report("Undone", restored, place.directory);
 }
 
 async function undoLanding({ info }: SessionState): Promise<void> {
-  let restored: Restored | undefined;
-  const onSubmit = async () => (restored = await backend.undo({ sessionID: info.id }));
+  const onSubmit = () => backend.undo({ sessionID: info.id });
   const children = <p>The session’s work leaves your files again, and stays in its worktree.</p>;
-  await openForm("Take the landing back?", { verb: "Undo", onSubmit, children });
+  const restored = await openForm("Take the landing back?", { verb: "Undo", onSubmit, children });
   if (restored) await report("The landing is undone", restored, projectOf(info));
 }
 

@@ -8,7 +8,7 @@ import { notificationsAreOn, toggleNotifications, wantsNotifications } from "../
 import { backend } from "../state/connection.ts";
 import { goTo, isDrawerOpen, route } from "../state/route.ts";
 import { baseName, listLimit, PAGE_SIZE, projectOf, refreshSessions, sessions } from "../state/sessions.ts";
-import { savedStore, useStore } from "../state/store.ts";
+import { savedStore, Store, useStore } from "../state/store.ts";
 import { nextTheme, theme } from "../state/theme.ts";
 import { Button, Icon, Pending } from "../ui/controls.tsx";
 import { useClock, useLoaded } from "../ui/hooks.ts";
@@ -18,10 +18,17 @@ export const isSidebarHidden = savedStore("sidebar-hidden", false);
 
 const THEME_ICONS = { system: Monitor, light: Sun, dark: Moon };
 
-/** Where there is no room beside the page, the list opens over it. styles/layout.css has the same widths. */
+/** Where there is no room beside the page, the list is hidden, and opens over it. */
+export const isSidebarDrawer = new Store(false);
+
+const [narrow, narrowForPanel] = [matchMedia("(width < 900px)"), matchMedia("(width < 1400px)")];
+const measure = () => (isSidebarDrawer.value = (route.value.panel ? narrowForPanel : narrow).matches);
+narrow.onchange = narrowForPanel.onchange = measure;
+route.subscribe(measure);
+measure();
+
 function toggleSidebar(): void {
-  const isDrawer = matchMedia(`(width < ${route.value.panel ? 1400 : 900}px)`).matches;
-  if (isDrawer) isDrawerOpen.value = !isDrawerOpen.value;
+  if (isSidebarDrawer.value) isDrawerOpen.value = !isDrawerOpen.value;
   else isSidebarHidden.value = !isSidebarHidden.value;
   requestAnimationFrame(() => {
     const buttons = [...document.querySelectorAll<HTMLElement>(".sidebar-toggle")];

@@ -10,9 +10,8 @@ import {
   LoaderCircle,
   TriangleAlert,
 } from "lucide";
-import { ago, costText } from "../../present/figures.ts";
-import { type SessionStatus, STATUS_WORDS } from "../../present/status.ts";
-import type { TryMark } from "../../present/work-shapes.ts";
+import { ago, totalCostText } from "../../present/figures.ts";
+import { type SessionStatus, STATUS_WORDS, tryOf } from "../../present/status.ts";
 import type { SessionSurvey } from "../../session/backend.ts";
 import { linkTo } from "../state/route.ts";
 import { baseName, projectOf, titleOf } from "../state/sessions.ts";
@@ -41,8 +40,6 @@ export const StatusBadge = ({ status }: { status: SessionStatus }) => (
   </span>
 );
 
-export const tryOf = ({ metadata }: Pick<SessionSurvey, "metadata">) => metadata?.tries as TryMark | undefined;
-
 export function SessionLink({ session, isOpen }: { session: SessionSurvey; isOpen?: boolean }) {
   const { id: sessionID, status, totalCost, lines, updated } = session;
   const number = tryOf(session)?.number;
@@ -60,7 +57,7 @@ export function SessionLink({ session, isOpen }: { session: SessionSurvey; isOpe
           {number && ` · try ${number}`}
         </span>
         {lines && <LineCounts {...lines} />}
-        {totalCost > 0 && <span>{costText({ cost: totalCost, unpriced: session.unpriced })}</span>}
+        {totalCost > 0 && <span>{totalCostText(session)}</span>}
       </span>
     </a>
   );

@@ -44,10 +44,7 @@ export function watchRoute(): void {
 }
 
 export function show(sessionID?: string): void {
-  const opened: Current = {
-    conversation: new Conversation(backend, chosenDirectory ?? serverDirectory, {}),
-    sessionID,
-  };
+  const opened: Current = { conversation: new Conversation(backend, chosenDirectory ?? serverDirectory), sessionID };
   current.value = opened;
   opened.loaded = load(opened)
     .catch((error: unknown) => (opened.error = messageOf(error)))
@@ -66,10 +63,7 @@ async function load({ conversation, sessionID }: Current): Promise<void> {
   // As in the terminal, a model that config names comes before the one that was picked last.
   const model = lastModel.value;
   if (!model || conversation.modelNamed) return;
-  await backend.chooseModel({ ...conversation.scope, model }).then(
-    () => (conversation.pick(model), conversation.refresh()),
-    () => (lastModel.value = null),
-  );
+  await conversation.useModel(model).catch(() => (lastModel.value = null));
 }
 
 export async function refreshChoices(): Promise<void> {
@@ -90,12 +84,10 @@ export function adopt(conversation: Conversation, sessionID: string): void {
   goTo({ sessionID });
 }
 
-/** A model that cannot be used is refused here, and the choice stays as it was. */
 export async function setModel(model: ModelRef): Promise<void> {
-  const { conversation } = current.value;
-  await backend.chooseModel({ ...conversation.scope, model });
-  conversation.pick((lastModel.value = model));
-  await refreshChoices();
+  await current.value.conversation.useModel(model);
+  lastModel.value = model;
+  current.touch();
 }
 
 export function setAgent(name: string): Promise<void> {

@@ -1,5 +1,6 @@
 // Values that live outside the components, and redraw those that read them.
 import { useLayoutEffect, useReducer } from "preact/hooks";
+import { attempt } from "../../base/attempt.ts";
 
 export class Store<T> {
   private readonly listeners = new Set<() => void>();
@@ -42,22 +43,14 @@ const saved = new Map<string, Store<unknown>>();
 export function savedStore<T>(name: string, initial: T): Store<T> {
   const key = `skiff:${name}`;
   if (saved.has(key)) return saved.get(key) as Store<T>;
-  const store = new Store(unlessRefused(() => JSON.parse(localStorage.getItem(key)!) as T | null) ?? initial);
+  const store = new Store(attempt(() => JSON.parse(localStorage.getItem(key)!) as T | null) ?? initial);
   store.subscribe(() => {
     const text = JSON.stringify(store.value);
-    unlessRefused(() => {
+    attempt(() => {
       localStorage.removeItem(key);
       if (text !== JSON.stringify(initial)) localStorage.setItem(key, text);
     });
   });
   saved.set(key, store);
   return store;
-}
-
-function unlessRefused<T>(use: () => T): T | undefined {
-  try {
-    return use();
-  } catch {
-    return undefined;
-  }
 }

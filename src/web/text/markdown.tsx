@@ -2,6 +2,7 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { type ComponentChildren, h } from "preact";
 import { useMemo, useRef } from "preact/hooks";
+import { attempt } from "../../base/attempt.ts";
 import { classes } from "../ui/controls.tsx";
 import { useHasNeared } from "../ui/hooks.ts";
 import { CodeBlock } from "./code.tsx";
@@ -63,11 +64,7 @@ function Prose({ text, atOnce }: { text: string; atOnce: boolean }) {
 /** Text that is nested absurdly deep would overflow a stack, the parser's or the browser's. It is shown as it was written. */
 function parse(text: string): ComponentChildren {
   if (/^(?:[ \t]*(?:>|[-*+] |\d+[.)] )){32}/m.test(text)) return undefined;
-  try {
-    return draw(Lexer.lex(text));
-  } catch {
-    return undefined;
-  }
+  return attempt(() => draw(Lexer.lex(text)));
 }
 
 const draw = (tokens: Token[]): ComponentChildren => tokens.map((token) => drawToken(token as MarkedToken));

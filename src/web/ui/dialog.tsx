@@ -59,12 +59,12 @@ function Dialog({ title, body, cancel }: OpenDialog) {
   );
 }
 
-interface FormProps {
+interface FormProps<T = unknown> {
   /** The words on its button. */
   verb: string;
   danger?: boolean;
   /** Is given the fields by their names. A failure is shown in the form, which keeps what was typed. */
-  onSubmit: (fields: Record<string, string | undefined>) => unknown;
+  onSubmit: (fields: Record<string, string | undefined>) => T | Promise<T>;
   otherButtons?: ComponentChildren;
   children?: ComponentChildren;
 }
@@ -128,17 +128,13 @@ export function Field({ label, hint, secret, ...input }: FieldProps) {
   );
 }
 
-/** Resolves with true once the form was submitted and its work has succeeded. */
-export async function openForm(title: string, form: FormProps): Promise<boolean> {
-  const done = await openDialog<boolean>(title, (close) => (
+/** Resolves, once the form was submitted and its work has succeeded, with what that gave. */
+export function openForm<T>(title: string, form: FormProps<T>): Promise<T | undefined> {
+  return openDialog<T>(title, (close) => (
     <Form
       {...form}
       otherButtons={<Button action={() => close()}>Cancel</Button>}
-      onSubmit={async (fields) => {
-        await form.onSubmit(fields);
-        close(true);
-      }}
+      onSubmit={async (fields) => close(await form.onSubmit(fields))}
     />
   ));
-  return done ?? false;
 }

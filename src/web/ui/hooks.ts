@@ -36,13 +36,12 @@ export function onDemand<Module>(load: () => Promise<Module>): () => Loaded<Modu
 }
 
 /** Draws again at this interval, for what shows the time. */
-export function useClock(everyMs: number): number {
+export function useClock(everyMs: number): void {
   const [, setTime] = useState(0);
   useEffect(() => {
     const timer = setInterval(() => setTime(Date.now()), everyMs);
     return () => clearInterval(timer);
   }, [everyMs]);
-  return Date.now();
 }
 
 /** Whether an element has come near the visible part of its scroller. Long content is drawn in full only from then on. */

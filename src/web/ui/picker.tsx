@@ -73,7 +73,7 @@ export function OptionList<T>(props: ReturnType<typeof useOptions<T>>["list"] & 
 }
 
 /** The options whose words hold every word of the query. */
-export function matching<T>(options: Option<T>[], query: string): Option<T>[] {
+function matching<T>(options: Option<T>[], query: string): Option<T>[] {
   const words = query.toLowerCase().split(/\s+/);
   return options.filter(({ label, detail = "" }) =>
     words.every((word) => `${label} ${detail}`.toLowerCase().includes(word)),
@@ -119,16 +119,11 @@ export function Picker<T>({ label, query, onQuery, options, error, onPick, child
   );
 }
 
-/** `find` is asked again whenever the query changes. */
-export function pick<T>(
-  title: string,
-  label: string,
-  find: (query: string) => Promise<Option<T>[]>,
-): Promise<T | undefined> {
+export function pick<T>(title: string, label: string, options: Option<T>[] | Promise<Option<T>[]>) {
   function Body({ onPick }: { onPick: (value: T) => void }) {
     const [query, setQuery] = useState("");
-    const { value, error } = useLoaded(() => find(query), [query]);
-    return <Picker {...{ label, query, error, onPick }} onQuery={setQuery} options={value} />;
+    const { value, error } = useLoaded(() => Promise.resolve(options), []);
+    return <Picker {...{ label, query, error, onPick }} onQuery={setQuery} options={value && matching(value, query)} />;
   }
   return openDialog<T>(title, (close) => <Body onPick={close} />);
 }
