@@ -42,13 +42,13 @@ function Toasts() {
   return (
     <div class="toasts" role="status">
       {!useStore(isOnline) && (
-        <div class="toast offline">
+        <div class="toast offline flex-row">
           <Spinner />
           <p>The connection was lost. Reconnecting…</p>
         </div>
       )}
       {useStore(toasts).map((toast) => (
-        <div class="toast" key={toast}>
+        <div class="toast flex-row" key={toast}>
           {toast.kind === "error" && <Icon of={CircleAlert} class="bad" />}
           <p>
             <Sentence text={toast.message} />

@@ -102,7 +102,7 @@ export function Composer({ onSend }: { onSend?: () => void }) {
       {files.length > 0 && (
         <ul class="attachments" aria-label="Attachments">
           {files.map((file) => (
-            <li>
+            <li class="flex-row">
               {file.url.startsWith("data:image/") ? <img src={file.url} alt="" /> : <Icon of={FileText} />}
               <span class="cut">{file.name}</span>
               <Button
@@ -134,7 +134,7 @@ export function Composer({ onSend }: { onSend?: () => void }) {
         }
         {...completion.field}
       />
-      <div class="composer-foot">
+      <div class="composer-foot flex-row">
         <Button icon={Paperclip} label="Attach files" action={() => chooser.current!.click()} />
         <input
           ref={chooser}

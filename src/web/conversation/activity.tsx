@@ -49,7 +49,7 @@ export function Todos({ state: { todos } }: { state: SessionState }) {
   const inHand = open.find(({ status }) => status === "in_progress") ?? open[0]!;
   return (
     <details class="strip">
-      <summary>
+      <summary class="flex-row">
         <Icon of={ChevronRight} class="chevron" />
         <span class="muted">{`${todos.length - open.length} of ${todos.length} done`}</span>
         <span class="cut">{inHand.content}</span>
@@ -76,7 +76,7 @@ export function Inbox({ state: { inbox, info, run } }: { state: SessionState }) 
   return (
     <ul class="strip inbox" aria-label="Waiting to be sent">
       {waiting.map((input) => (
-        <li key={input.id}>
+        <li key={input.id} class="flex-row">
           <Icon of={input.delivery === "steer" ? CornerDownRight : ListEnd} class="muted" />
           <span class="muted">{!run ? "Not sent" : input.delivery === "steer" ? "Next step" : "Queued"}</span>
           <span class="cut grow">{inputText(input).slice(0, 300)}</span>

@@ -143,12 +143,12 @@ function Subject({ access: { permission, patterns, metadata } }: { access: Acces
   return (
     <>
       {isCommand && (
-        <pre class="output command">
+        <pre class="output command verbatim">
           <Coloured text={withHiddenShown(command)} language="bash" />
         </pre>
       )}
       {listed.length > 0 && (
-        <ul class="subjects">
+        <ul class="subjects verbatim">
           {listed.map((line) => (
             <li>{withHiddenShown(line)}</li>
           ))}

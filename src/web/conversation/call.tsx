@@ -120,7 +120,7 @@ function SubagentLink({ sessionID }: { sessionID: string }) {
   const call = state && callsOf(lastStep(state)?.blocks ?? []).at(-1);
   const doing = call && presentCall(call, state.info.place.directory);
   return (
-    <div class="row-body subagent">
+    <div class="row-body subagent flex-row">
       <a class="button small" href={linkTo({ sessionID })}>
         Open the subagent
         <Icon of={ArrowRight} />

@@ -66,9 +66,9 @@ export function EntryView({ entry, state }: { entry: Entry; state: SessionState 
     case "idle":
       return <TurnEnd end={entry} state={state} />;
     case "agent-switched":
-      return <p class="divider">Switched to the {entry.agent} agent</p>;
+      return <p class="divider flex-row">Switched to the {entry.agent} agent</p>;
     case "model-switched":
-      return <p class="divider">Switched to {formatModelRef(entry.model)}</p>;
+      return <p class="divider flex-row">Switched to {formatModelRef(entry.model)}</p>;
   }
 }
 
@@ -93,7 +93,7 @@ function PromptView({ prompt, state }: { prompt: Prompt; state: SessionState }) 
         </div>
       )}
       {text && (
-        <div class="bubble">
+        <div class="bubble verbatim">
           {isWhole ? text : clip(text, LONG_PROMPT)}
           {text.length > LONG_PROMPT && (
             <Button look="plain" class="small" aria-expanded={isWhole} action={() => setIsWhole(!isWhole)}>
@@ -152,7 +152,7 @@ function TurnEnd({ end, state }: { end: Entry & { type: "idle" }; state: Session
   const last = steps.at(-1);
   return (
     <>
-      {end.outcome === "interrupted" && <p class="divider">Stopped</p>}
+      {end.outcome === "interrupted" && <p class="divider flex-row">Stopped</p>}
       {end.outcome === "failed" && end.error && (
         <div class="note bad with-icon">
           <Icon of={CircleAlert} />
@@ -162,7 +162,7 @@ function TurnEnd({ end, state }: { end: Entry & { type: "idle" }; state: Session
         </div>
       )}
       {last && (files > 0 || end.outcome === "succeeded") && (
-        <div class="turn-end">
+        <div class="turn-end flex-row">
           {files > 0 && (
             <a class="button small" href={linkTo({ sessionID: info.id, panel: "review", item: prompt?.id })}>
               <Icon of={FileDiff} />

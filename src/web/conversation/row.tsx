@@ -41,12 +41,12 @@ export function Row({ icon, verb, subject, isCode, isRunning, failure, aside, pr
   return (
     <div class="row">
       {body ? (
-        <button type="button" class="row-head" aria-expanded={isOpen} onClick={() => setChosen(!isOpen)}>
+        <button type="button" class="row-head flex-row" aria-expanded={isOpen} onClick={() => setChosen(!isOpen)}>
           {head}
           <Icon of={ChevronRight} class="chevron" />
         </button>
       ) : (
-        <div class="row-head">{head}</div>
+        <div class="row-head flex-row">{head}</div>
       )}
       {content && <div class="row-body">{content}</div>}
     </div>
@@ -58,7 +58,7 @@ export function Output({ text, rows }: { text: string; rows?: number }) {
   const lines = printable(text.slice(-LONGEST_OUTPUT)).trimEnd().split("\n");
   const isCut = text.length > LONGEST_OUTPUT || lines.length > (rows ?? Infinity);
   return (
-    <pre class="output" tabIndex={0}>
+    <pre class="output verbatim" tabIndex={0}>
       {isCut && <span class="muted">{"…\n"}</span>}
       {lines.slice(-(rows ?? 0)).join("\n")}
     </pre>

@@ -66,7 +66,7 @@ function Header({ state, panel }: { state?: SessionState; panel?: Panel }) {
           action={() => goTo({ sessionID: info.parentID })}
         />
       )}
-      <div class="heading">
+      <div class="heading flex-row">
         {info && (
           <span class="muted cut project" title={info.place.directory}>
             {baseName(projectOf(info))}

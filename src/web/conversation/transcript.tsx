@@ -12,7 +12,7 @@ import { redo } from "../review/undo.tsx";
 import { StatusIcon } from "../sessions/status.tsx";
 import { backend } from "../state/connection.ts";
 import { current } from "../state/current.ts";
-import { Button, Empty, Spinner } from "../ui/controls.tsx";
+import { Button, classes, Empty, Spinner } from "../ui/controls.tsx";
 import { useClock, useLoaded } from "../ui/hooks.ts";
 import { EntryView } from "./entries.tsx";
 import { Output, Row } from "./row.tsx";
@@ -72,7 +72,7 @@ export function Transcript({ state, scroller: element, isAtEnd }: TranscriptProp
       ))}
       <CheckResult state={state} />
       {state.reverts.length > 0 && (
-        <div class="note offer">
+        <div class="note offer flex-row">
           <p class="grow">
             {undone
               ? `${plural(undone, "turn")} undone. A new prompt drops ${undone > 1 ? "them" : "it"} for good.`
@@ -128,7 +128,7 @@ function Working({ state: { run, retry, entries, checking, info } }: { state: Se
   if (checking) words = `${CHECK_WORDS[checking.purpose]}: ${checking.command}`;
   if (retry) words = `${retryText(retry)}: ${retry.error.message}`;
   return (
-    <div class={retry ? "working warn" : "working"}>
+    <div class={classes("working flex-row", retry && "warn")}>
       <Spinner />
       <span role="status">{words}</span>
       <time class="muted">{timeSince(run!.started)}</time>

@@ -36,8 +36,13 @@ export default function Jobs({ state, buttons }: PanelProps) {
       {shown && (
         <ul class="jobs">
           {jobs!.map((job) => (
-            <li key={job.id}>
-              <a href={linkTo({ sessionID, panel: "jobs", item: job.id })} aria-current={job === shown}>
+            <li key={job.id} class="flex-row">
+              {" "}
+              <a
+                class="flex-row"
+                href={linkTo({ sessionID, panel: "jobs", item: job.id })}
+                aria-current={job === shown}
+              >
                 {job.status === "running" ? (
                   <Spinner />
                 ) : (
@@ -91,7 +96,9 @@ function Log({ job }: { job: JobInfo }) {
   return (
     <>
       <div ref={scroller} class="scroller log" role="region" aria-label="Log" tabIndex={0}>
-        <pre>{text || screen ? [text, screen] : <span class="muted">It has printed nothing.</span>}</pre>
+        <pre class="verbatim">
+          {text || screen ? [text, screen] : <span class="muted">It has printed nothing.</span>}
+        </pre>
       </div>
       {job.acceptsInput && job.status === "running" && (
         <form class="bar foot" onSubmit={(event) => (event.preventDefault(), submit(event.currentTarget))}>

@@ -33,7 +33,7 @@ export function FileView({
   const [, folder, name] = /^([^]*\/)?([^]*)$/.exec(withHiddenShown(file))!;
   return (
     <article class="file" id={sessionID && fileAnchor(file)}>
-      <button type="button" class="file-head" aria-expanded={isOpen} onClick={() => setIsOpen(!isOpen)}>
+      <button type="button" class="file-head flex-row" aria-expanded={isOpen} onClick={() => setIsOpen(!isOpen)}>
         <Icon of={ChevronRight} class="chevron" />
         <span class="cut grow">
           <span class="muted">{folder}</span>

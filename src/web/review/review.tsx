@@ -126,7 +126,7 @@ function Changes({ sessionID, promptID, revision, isSplit }: ChangesProps) {
     const total = (kind: "additions" | "deletions") => diffs.reduce((sum, diff) => sum + diff[kind], 0);
     return (
       <div class="scroller files">
-        <div class="files-summary">
+        <div class="files-summary flex-row">
           <Button
             icon={Files}
             look="plain"

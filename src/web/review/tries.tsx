@@ -45,7 +45,7 @@ function Try({ session, isBest }: { session: SessionSurvey; isBest: boolean }) {
   const name = `Try ${tryOf(session)!.number}`;
   return (
     <section class={isBest ? "try best" : "try"} aria-label={name}>
-      <div class="try-head">
+      <div class="try-head flex-row">
         <h2>
           <a href={linkTo({ sessionID, panel: "review" })}>{name}</a>
         </h2>

@@ -39,7 +39,7 @@ export function NewSession() {
           </p>
         ))}
         {needsProvider && (
-          <div class="note offer">
+          <div class="note offer flex-row">
             <p class="grow">
               <strong>No model is set up yet</strong>
               <Sentence text={(conversation.modelNamed && noModel) || "Sign in, paste a key or use a local server."} />
@@ -93,7 +93,7 @@ function SetupControls({ isInGit }: { isInGit: boolean }) {
           onPick={(count) => change({ tries: Number(count) })}
         />
       )}
-      <label class="check-field" title="skiff runs this after each answer, and sends a failure back">
+      <label class="check-field flex-row" title="skiff runs this after each answer, and sends a failure back">
         <Icon of={ShieldCheck} />
         <input
           type="text"

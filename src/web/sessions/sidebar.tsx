@@ -60,7 +60,7 @@ export function Sidebar() {
   useStore(wantsNotifications);
   return (
     <nav class="sidebar" aria-label="Sessions">
-      <div class="sidebar-head">
+      <div class="sidebar-head flex-row">
         <img src="page/icon.svg" alt="" width="22" height="22" />
         <strong class="grow">skiff</strong>
         <Button icon={PanelLeft} label="Hide the sessions" class="sidebar-toggle" action={toggleSidebar} />
@@ -68,7 +68,7 @@ export function Sidebar() {
       <Button icon={SquarePen} class="new-session" action={() => goTo({})}>
         New session
       </Button>
-      <div class="search">
+      <div class="search flex-row">
         <Icon of={Search} />
         <input
           type="search"

@@ -20,7 +20,7 @@ export function CodeBlock({ text, language, atOnce }: CodeProps & { atOnce: bool
   }
   return (
     <div class="code-block">
-      <div class="code-head">
+      <div class="code-head flex-row">
         <span class="cut">{language || "text"}</span>
         <CopyButton label="Copy the code" text={() => text} />
       </div>

@@ -50,7 +50,7 @@ function Dialog({ title, body, cancel }: OpenDialog) {
       onClose={cancel}
       onMouseDown={({ target }) => target === element.current && cancel()}
     >
-      <div class="dialog-head">
+      <div class="dialog-head flex-row">
         <h2 id={id}>{title}</h2>
         <Button icon={X} label="Close" action={cancel} />
       </div>

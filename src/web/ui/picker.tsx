@@ -56,6 +56,7 @@ export function OptionList<T>(props: ReturnType<typeof useOptions<T>>["list"] & 
       {options.map((option, place) => (
         <li
           id={`${id}-${place}`}
+          class="flex-row"
           role="option"
           aria-selected={place === at}
           onClick={() => onPick(option.value)}
@@ -95,7 +96,7 @@ export function Picker<T>({ label, query, onQuery, options, error, onPick, child
   const { onKey, field, list } = useOptions(options?.slice(0, MOST_SHOWN) ?? [], onPick);
   return (
     <div class="picker">
-      <div class="search">
+      <div class="search flex-row">
         <Icon of={Search} />
         <input
           type="text"
