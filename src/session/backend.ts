@@ -1,5 +1,5 @@
 // The one door: all that a front end may ask of a skiff, whether that is this process or a server.
-// The calls about a session's life are here. Each other group is declared in `backend/`, beside the code that answers it.
+// The calls about a session's life are here. Each other group is in `backend/`, where the code that answers a call also declares it.
 import type { Budget } from "../agent/budget.ts";
 import type { Failure } from "../agent/failure.ts";
 import type { Entry, Part } from "../agent/transcript.ts";
@@ -12,12 +12,12 @@ import type { JobInfo } from "../workspace/jobs/types.ts";
 import type { OutputLimits } from "../workspace/types.ts";
 import type { SessionStatus } from "../present/status.ts";
 import type { Attachment } from "./attachments.ts";
-import type { BrowseCalls } from "./backend/browse-calls.ts";
-import type { JobCalls } from "./backend/job-calls.ts";
-import type { LoginCalls } from "./backend/login-calls.ts";
-import type { ProjectCalls } from "./backend/project-calls.ts";
-import type { UndoCalls } from "./backend/undo-calls.ts";
-import type { WorkCalls } from "./backend/work-calls.ts";
+import type { browseCalls } from "./backend/browse-calls.ts";
+import type { jobCalls } from "./backend/job-calls.ts";
+import type { loginCalls } from "./backend/login-calls.ts";
+import type { projectCalls } from "./backend/project-calls.ts";
+import type { undoCalls } from "./backend/undo-calls.ts";
+import type { workCalls } from "./backend/work-calls.ts";
 import type { SlashCommand } from "./commands.ts";
 import type {
   Answer,
@@ -145,8 +145,15 @@ export interface Loan {
   giveBack(): void;
 }
 
+type OtherCalls = ReturnType<typeof projectCalls> &
+  ReturnType<typeof loginCalls> &
+  ReturnType<typeof browseCalls> &
+  ReturnType<typeof workCalls> &
+  ReturnType<typeof undoCalls> &
+  ReturnType<typeof jobCalls>;
+
 /** Each takes one object, and both that and the result survive JSON. A refusal rejects with a `Problem`. */
-export interface Calls extends ProjectCalls, BrowseCalls, WorkCalls, UndoCalls, JobCalls, LoginCalls {
+export interface Calls extends OtherCalls {
   create(setup: NewSession): Promise<SessionInfo>;
   list(query: SessionQuery): Promise<SessionInfo[]>;
   /** The session that the flags name, if any. `continue` means the directory's newest, or else its project's. One whose folder is gone is refused, unless the caller will move it. */

@@ -11,15 +11,11 @@ import type { Runtime } from "../runtime.ts";
 
 const SEARCHED_FOR_RUNS = 500;
 
-export interface BrowseCalls {
-  /** The newest sessions that have no parent, and older ones that run. They are left out while their `digest` is the `known` one. */
-  surveyChanges(query: { limit: number; known?: string }): Promise<{ digest: string; sessions?: SessionSurvey[] }>;
-  /** A folder's real path, and the names of the folders in it. */
-  listFolders(at: { directory: string }): Promise<{ directory: string; folders: string[] }>;
-}
+type SurveyChanges = { digest: string; sessions?: SessionSurvey[] };
 
-export const browseCalls = ({ store }: Runtime): BrowseCalls => ({
-  async surveyChanges({ limit, known }) {
+export const browseCalls = ({ store }: Runtime) => ({
+  /** The newest sessions that have no parent, and older ones that run. They are left out while their `digest` is the `known` one. */
+  async surveyChanges({ limit, known }: { limit: number; known?: string }): Promise<SurveyChanges> {
     const query = { parentID: null, archived: false };
     // A session may have waited for so long that many others are newer, and it must still be listed.
     const searched = store.list({ ...query, limit: SEARCHED_FOR_RUNS });
@@ -29,8 +25,9 @@ export const browseCalls = ({ store }: Runtime): BrowseCalls => ({
     const digest = Bun.hash(JSON.stringify(sessions)).toString(36);
     return digest === known ? { digest } : { digest, sessions };
   },
+  /** A folder's real path, and the names of the folders in it. */
   // oxlint-disable-next-line typescript/require-await -- `async` is what turns a refusal into a rejection
-  async listFolders(at) {
+  async listFolders(at: { directory: string }) {
     const { directory } = findPlace(expandHome(at.directory));
     try {
       const folders = readdirSync(directory, { withFileTypes: true })

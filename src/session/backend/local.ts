@@ -2,9 +2,11 @@
 /* oxlint-disable typescript/require-await -- `async` is what turns a refusal into a rejection */
 import { type Failure, Stop } from "../../agent/failure.ts";
 import { Problem } from "../../base/errors.ts";
+import { jobs } from "../../workspace/jobs/registry.ts";
 import { absorbInbox, admitPrompt } from "../admission.ts";
 import type { BackendOptions, LocalBackend } from "../backend.ts";
 import { replay } from "../log.ts";
+import { isAlive, processOf, thisProcess } from "../owner.ts";
 import { pluginLoader } from "../plugin-loader.ts";
 import type { LoadPlugins } from "../projects.ts";
 import { findEarlier, resume } from "../resume.ts";
@@ -13,7 +15,8 @@ import type { Session } from "../session.ts";
 import { entryOf, lastResult, type SessionState } from "../state.ts";
 import { browseCalls } from "./browse-calls.ts";
 import { jobCalls } from "./job-calls.ts";
-import { projectCalls } from "./project-calls.ts";
+import { loginCalls } from "./login-calls.ts";
+import { projectCalls, projectIn } from "./project-calls.ts";
 import { undoCalls } from "./undo-calls.ts";
 import { workCalls } from "./work-calls.ts";
 
@@ -41,10 +44,10 @@ export function localBackend(options: BackendOptions = {}): LocalBackend {
     return found;
   }
 
-  const ofProjects = projectCalls(runtime);
   const backend: LocalBackend = {
-    ...ofProjects,
-    ...workCalls(runtime, ofProjects.project),
+    ...projectCalls(runtime),
+    ...loginCalls(runtime),
+    ...workCalls(runtime),
     ...undoCalls(runtime),
     ...jobCalls(runtime),
     ...browseCalls(runtime),
@@ -56,6 +59,10 @@ export function localBackend(options: BackendOptions = {}): LocalBackend {
     subscribe: (listener) => runtime.subscribe(listener),
     onNotice: (listener) => runtime.onNotice(listener),
     notify: (directory, message) => runtime.notify(directory, message),
+    onJob: (listener) => jobs.subscribe((change, job) => listener(change, { ...job.info })),
+    onExtensionChange: (listener) => runtime.projects.onChange(listener),
+    project: (scope) => projectIn(runtime, scope),
+    reload: (directory) => runtime.projects.reload(directory),
 
     state,
     follow: async (sessionID) => state(sessionID),
@@ -67,6 +74,11 @@ export function localBackend(options: BackendOptions = {}): LocalBackend {
     readLog: (sessionID, from, each) => runtime.session(sessionID).log.read(from, each),
     factsOf: (sessionID, ...types) => runtime.store.factsOf(sessionID, ...types),
     pastState: (sessionID, count) => replay(runtime.store, sessionID, count)!,
+    otherProcess(sessionID) {
+      const owner = runtime.store.info(sessionID)?.owner;
+      return owner && processOf(owner) !== thisProcess && isAlive(owner) ? processOf(owner) : undefined;
+    },
+    borrow: (sessionID) => runtime.session(sessionID).lend(),
     sessionCount: () => runtime.store.count(),
     findDamage: async () => (await import("../store-check.ts")).findDamage(runtime.store),
     findEarlier: async (flags) => findEarlier(runtime, flags),
