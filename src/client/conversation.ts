@@ -156,8 +156,8 @@ export class Conversation {
   async refresh(): Promise<void> {
     const turn = ++this.refreshes;
     this.overview = await this.backend.overview(this.scope);
-    const wish = { ...this.scope, agent: this.wantedAgent, model: this.model };
-    const found = await this.backend.chooseModel(wish).catch(messageOf);
+    const prompt = { ...this.scope, agent: this.wantedAgent, model: this.model };
+    const found = await this.backend.chooseModel(prompt).catch(messageOf);
     if (turn !== this.refreshes && this.choice) return;
     [this.choice, this.noModel] = typeof found === "string" ? [undefined, found] : [found, undefined];
   }

@@ -53,7 +53,7 @@ export function statusOf({ owner, waiting, landed, outcome, verdict }: StatusInp
   return outcome === "failed" ? "failed" : "stopped";
 }
 
-/** Of the last run. */
+/** The exit code that the session's last run gave, or would have given. */
 export function exitCodeOf({ outcome, verdict }: StatusInputs): number {
   if (outcome !== "succeeded") return 1;
   return { passed: 0, "needs-review": 3, failed: 1 }[verdict?.status ?? "passed"];

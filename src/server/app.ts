@@ -67,11 +67,12 @@ export async function errorReply(path: string, error: unknown): Promise<Response
   return body ? json(body, { status }) : new Response(null, { status });
 }
 
-/** Inside the process, `createApp({ backend, directory, closed })` is the whole API with no socket and no password. */
-export function createApp(host: Host): App {
+/** Inside the process, `createApp({ backend, directory, closed })` is the whole API with no socket. `admit` may throw a refusal. */
+export function createApp(host: Host, admit?: (request: Request, url: URL) => void): App {
   return async (request) => {
     const url = new URL(request.url);
     try {
+      admit?.(request, url);
       const api = await apiAt(url.pathname);
       const result = (await dispatch(api, host, request, url)) ?? api.emptyReply;
       // A client expects the events that it caused before its reply. Streams take a turn of the event loop to write, and one to flush.

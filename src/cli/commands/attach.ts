@@ -1,6 +1,5 @@
 import { defineCommand } from "../command.ts";
-import { LOGIN_FLAGS } from "../remote-flags.ts";
-import { checkOf } from "../run/flags.ts";
+import { checkOf, LOGIN_FLAGS } from "../run/flags.ts";
 import { TUI_FLAGS } from "./tui.ts";
 
 export default defineCommand({

@@ -47,7 +47,7 @@ export default defineCommand({
       if (stdio) void Bun.stdin.text().then(() => resolve(0));
     });
     if (stdio) stdout.line(JSON.stringify({ url: server.url, password: made }));
-    else stdout.write(readyLines(server.url, made));
+    else stdout.line(`${readyPrefix()}server listening on ${server.url}${made ? `\nserver password ${made}` : ""}`);
     const code = await stopped;
     await server.close();
     return code;
@@ -70,12 +70,6 @@ function portOf(given: string | undefined, stdio?: boolean): Address["port"] {
   const port = parsePort(given);
   const claimsV2 = claimedVersion !== undefined && !claimsV1;
   return port === 0 && !stdio && !claimsV2 ? "usual" : port;
-}
-
-function readyLines(url: string, password?: string): string {
-  const lines = [`${readyPrefix()}server listening on ${url}\n`];
-  if (password) lines.push(`server password ${password}\n`);
-  return lines.join("");
 }
 
 /** Hosts wait for the line that the version they expect would print. */

@@ -1,16 +1,15 @@
 import { Problem } from "../../base/errors.ts";
 import { findPlace } from "../../config/place.ts";
 import { isFolder } from "../../workspace/files.ts";
-import { ADD_DIR_FLAG, fromHere } from "../add-dir.ts";
 import { defineCommand } from "../command.ts";
 import { RESUME_FLAGS } from "../resume.ts";
-import { AGENT_FLAGS, CHECK_FLAGS, checkOf, isWorktreeName, RUN_FLAGS } from "../run/flags.ts";
+import { AGENT_FLAGS, CHECK_FLAGS, checkOf, fromHere, isWorktreeName, RUN_FLAGS } from "../run/flags.ts";
 
 export const TUI_FLAGS = {
   model: AGENT_FLAGS.model,
   agent: AGENT_FLAGS.agent,
   mode: AGENT_FLAGS.mode,
-  ...ADD_DIR_FLAG,
+  "add-dir": RUN_FLAGS["add-dir"],
   prompt: { value: "TEXT", help: "Send this at once" },
   ...CHECK_FLAGS,
   until: { ...CHECK_FLAGS.until, help: "An answer counts only once this command passes" },

@@ -1,14 +1,13 @@
-// `run`'s flags. `eval` shares some of them.
+// `run`'s flags. `eval`, `land`, `attach` and the terminal UI share some of them.
 import { resolve } from "node:path";
 import { Problem } from "../../base/errors.ts";
+import { expandHome } from "../../base/paths.ts";
 import { statOf } from "../../config/disk.ts";
 import { MODES } from "../../policy/builtin.ts";
 import { MOST_TRIES } from "../../present/status.ts";
 import type { Check } from "../../present/work-shapes.ts";
 import type { Values } from "../command.ts";
 import { positive } from "../parse.ts";
-import { ADD_DIR_FLAG } from "../add-dir.ts";
-import { ATTACH_FLAGS } from "../remote-flags.ts";
 import { RESUME_FLAGS } from "../resume.ts";
 
 export const AGENT_FLAGS = {
@@ -42,6 +41,14 @@ export const AUTOMATION_FLAGS = {
   replay: { value: "DIR", help: "Answer from that trace, with no key or network" },
 } as const;
 
+export const LOGIN_FLAGS = {
+  username: { short: "u", value: "NAME", help: "The server's user (default OPENCODE_SERVER_USERNAME, or opencode)" },
+  password: { short: "p", value: "TEXT", help: "The server's password (default OPENCODE_SERVER_PASSWORD)" },
+} as const;
+
+/** For `--add-dir`. On this machine a relative path starts where the user typed it, wherever the session works. */
+export const fromHere = (paths: string[] = []): string[] => paths.map((path) => resolve(expandHome(path)));
+
 function isFile(word: string, { dir, attach, server }: Record<string, unknown>): boolean {
   const folder = typeof dir === "string" && !attach && !server ? dir : "";
   return statOf(resolve(folder, word))?.isFile() === true;
@@ -71,14 +78,16 @@ export const RUN_FLAGS = {
   detach: { help: "Print the session's id and return, while the work goes on in a process of its own" },
   ...RESUME_FLAGS,
   dir: { value: "DIR", help: "The directory to work in" },
-  ...ADD_DIR_FLAG,
+  "add-dir": { value: "DIR", multiple: true, help: "Let the session read and write another folder too" },
   file: { short: "f", value: "FILE…", multiple: true, takesMore: isFile, help: "Attach files" },
   command: { value: "NAME", help: "Run a slash command, with the message as its arguments" },
   title: { value: "TEXT", help: "Name the session" },
   format: { value: "FORMAT", choices: ["default", "json"], help: "json prints an event a line" },
   thinking: { help: "Show the model's reasoning" },
   ...AUTOMATION_FLAGS,
-  ...ATTACH_FLAGS,
+  attach: { value: "URL", help: "Run on that skiff server, in its directory; --dir is then a path there" },
+  server: { value: "URL", help: "The same, but in the directory that has this one's path" },
+  ...LOGIN_FLAGS,
   standalone: { help: "Changes nothing: a run never needs a background service" },
   share: { help: "Not available: sharing is a hosted service of OpenCode" },
 } as const;

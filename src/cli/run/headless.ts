@@ -13,9 +13,8 @@ import type { Backend, LocalBackend, ModelChoice, Overview, PromptRequest, Scope
 import type { Terms } from "../../session/events.ts";
 import { lastStep, type SessionInfo, type SessionState } from "../../session/state.ts";
 import { prepareOverview } from "../../workspace/overview.ts";
-import { fromHere } from "../add-dir.ts";
 import type { Automation } from "./automation.ts";
-import { checkOf, type RunFlags } from "./flags.ts";
+import { checkOf, fromHere, type RunFlags } from "./flags.ts";
 import { jsonPrinter } from "./json.ts";
 import { note, noteConfig, printChanges, printNotes, triesPrinter, warnOfMissingSandbox } from "./notes.ts";
 import { textPrinter } from "./text.ts";

@@ -47,8 +47,8 @@ export async function requireKnown(listed: ListedTool[], { hooks }: Project, age
   const others = listed.filter(({ name }) => !BUILT_IN.includes(name));
   if (!others.length) return;
   const { signal } = new AbortController();
-  const occasion = { sessionID: newID("ses"), promptID: newID("msg"), agent: agent.name, signal, offered: () => true };
-  const names = [...BUILT_IN, ...(await hooks.tools([], occasion)).map(({ name }) => name)];
+  const context = { sessionID: newID("ses"), promptID: newID("msg"), agent: agent.name, signal, offered: () => true };
+  const names = [...BUILT_IN, ...(await hooks.tools([], context)).map(({ name }) => name)];
   const unknown = others.find(({ name }) => !names.some((known) => matches(name, known)))?.name;
   if (unknown)
     throw new Problem(

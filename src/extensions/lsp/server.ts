@@ -6,7 +6,7 @@ import type { LspStatus } from "../controls.ts";
 import type { ServerObserver } from "../shared-servers.ts";
 import type { Launch } from "./connection.ts";
 import { type Changed, Documents, type Report } from "./documents.ts";
-import { changesPackages, FileChangeScanner } from "./survey.ts";
+import { changesPackages, FileChangeScanner } from "./file-changes.ts";
 import { uriOf } from "./uris.ts";
 
 const START_MS = 45_000;
@@ -18,7 +18,7 @@ export class LanguageServer {
   private documents?: Documents;
   private started?: Promise<Documents | undefined>;
   private starts = 0;
-  private readonly survey: FileChangeScanner;
+  private readonly scanner: FileChangeScanner;
 
   constructor(
     readonly launch: Launch,
@@ -27,7 +27,7 @@ export class LanguageServer {
     private readonly observer: ServerObserver,
     private readonly spawn: () => Promise<ChildProgram>,
   ) {
-    this.survey = new FileChangeScanner(launch.root, launch.extensions);
+    this.scanner = new FileChangeScanner(launch.root, launch.extensions);
   }
 
   /** As `Documents.check`. Undefined if the server is down. */
@@ -52,7 +52,7 @@ export class LanguageServer {
 
   /** The running server, told of what has changed on disk. */
   private async current(): Promise<Documents | undefined> {
-    const changes = await this.survey.changes().catch(() => []);
+    const changes = await this.scanner.changes().catch(() => []);
     if (this.documents && this.status?.status === "connected" && changes.length) {
       if (changes.some(changesPackages)) {
         // The server is restarted because it would go on remembering which imports it could not find.

@@ -15,7 +15,7 @@ const MOST_REPORTS = 20;
 export const SERVER_URL = `http://${crypto.randomUUID()}.skiff.invalid`;
 
 const current = new AsyncLocalStorage<PluginScope | undefined>();
-const tenants = new Set<PluginScope>();
+const scopes = new Set<PluginScope>();
 
 /** Runs skiff's own code on a plugin's behalf. Whatever that sets going, such as a redraw, is not taken for the plugin's. */
 export const outside = <T>(work: () => T): T => current.run(undefined, work);
@@ -31,9 +31,9 @@ export class PluginScope {
     readonly home: string,
     readonly host: PluginHost,
   ) {
-    if (!tenants.size) contain();
-    tenants.add(this);
-    for (const other of tenants) if (other !== this && other.home === home) tenants.delete(other);
+    if (!scopes.size) contain();
+    scopes.add(this);
+    for (const other of scopes) if (other !== this && other.home === home) scopes.delete(other);
   }
 
   /** A throw becomes a rejection. */
@@ -51,17 +51,17 @@ export class PluginScope {
 
 function print(text: string): void {
   const scope = current.getStore();
-  const { host } = scope ?? tenants.values().next().value!;
+  const { host } = scope ?? scopes.values().next().value!;
   for (const line of text.trimEnd().split("\n")) host.print(`${scope?.label ?? "A plugin"}: ${line}`);
 }
 
 const stackOf = (error: unknown) => (error instanceof Error && error.stack) || "";
-const culprit = (error: unknown) => [...tenants].find(({ home }) => stackOf(error).includes(home));
+const culprit = (error: unknown) => [...scopes].find(({ home }) => stackOf(error).includes(home));
 
 function reportStray(error: unknown): void {
   const scope = culprit(error);
   if (scope) return scope.report(`failed in the background: ${messageOf(error)}`);
-  const [first, ...others] = tenants;
+  const [first, ...others] = scopes;
   const orOthers = others.length ? `(or ${others.map(({ label }) => label).join(", ")}) ` : "";
   first!.report(`${orOthers}may have left this error unhandled: ${messageOf(error)}`);
 }

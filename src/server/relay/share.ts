@@ -31,20 +31,11 @@ function listen(backend: LocalBackend): void {
 
   let app: Promise<App> | undefined;
   const load = async (): Promise<App> => {
-    const [{ checkPassword }, { createApp, errorReply }] = await Promise.all([
-      import("../access.ts"),
-      import("../app.ts"),
-    ]);
-    const answer = createApp({ backend, directory: "/", closed: new AbortController().signal });
-    return async (request) => {
-      const url = new URL(request.url);
-      try {
-        checkPassword(request, url, { username: USERNAME, password, origins: [] });
-      } catch (error) {
-        return errorReply(url.pathname, error);
-      }
-      return answer(request);
-    };
+    const [{ checkPassword }, { createApp }] = await Promise.all([import("../access.ts"), import("../app.ts")]);
+    const host = { backend, directory: "/", closed: new AbortController().signal };
+    return createApp(host, (request, url) =>
+      checkPassword(request, url, { username: USERNAME, password, origins: [] }),
+    );
   };
   const fetch = async (request: Request, server: Bun.Server<undefined>) => {
     server.timeout(request, 0);

@@ -69,7 +69,9 @@ export class Events {
     return [
       backend.subscribe((event, state) => this.project(event, state)),
       backend.onJob((change, job) => this.jobChanged(change, job)),
-      backend.onNotice(({ directory, message }) => this.toast(directory, { message, variant: "warning" })),
+      backend.onNotice(({ directory, message }) =>
+        this.announce(directory, "tui.toast.show", { message, variant: "warning" }),
+      ),
       backend.onExtensionChange(({ directory, kind, name }) => {
         if (kind === "mcp") this.announce(directory, "mcp.status.changed", { server: name });
       }),
@@ -89,10 +91,6 @@ export class Events {
     if (change === "ended") this.announce(directory, "shell.exited", { id, status, exit });
     const wasInterrupted = change === "ended" && status === "killed" && !job.background;
     if (change === "removed" || wasInterrupted) this.announce(directory, "shell.deleted", { id });
-  }
-
-  private toast(directory: string, toast: object): void {
-    this.announce(directory, "tui.toast.show", toast);
   }
 
   private advance(state: SessionState, { seq, time }: { seq?: number; time: number }): SessionProgress {
@@ -125,14 +123,8 @@ export class Events {
   private project(event: SessionEvent, state: SessionState): void {
     const progress = this.advance(state, event);
     const { backend, announcedShells } = this;
-    projectEvent(event, {
-      backend,
-      state,
-      progress,
-      announcedShells,
-      emit: this.emitter(state, progress),
-      toast: (toast) => this.toast(state.info.place.directory, toast),
-    });
+    const toast = (shown: object) => this.announce(state.info.place.directory, "tui.toast.show", shown);
+    projectEvent(event, { backend, state, progress, announcedShells, toast, emit: this.emitter(state, progress) });
   }
 }
 

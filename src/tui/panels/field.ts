@@ -27,7 +27,7 @@ export class Field extends Input {
   }
 }
 
-interface Wanted {
+interface LineRequest {
   title: string;
   note?: string;
   hint?: string;
@@ -39,8 +39,8 @@ interface Wanted {
 }
 
 /** Resolves with nothing if it is cancelled or withdrawn, or left empty and not `optional`. */
-export function askLine(app: App, wanted: Wanted): Promise<string | undefined> {
-  const { title, note, hint, initial = "", secret, optional, until } = wanted;
+export function askLine(app: App, request: LineRequest): Promise<string | undefined> {
+  const { title, note, hint, initial = "", secret, optional, until } = request;
   const field = new Field(hint, secret);
   field.paste(initial);
   return app.show((closePanel) => {
