@@ -1,7 +1,7 @@
 // What a request is about, in either API.
 import { within } from "../base/waiting.ts";
 import type { Agent, Config } from "../config/types.ts";
-import { McpServers } from "../extensions/mcp/servers.ts";
+import type { McpServers } from "../extensions/mcp/servers.ts";
 import type { ModelRef } from "../model/types.ts";
 import type { LocalBackend } from "../session/backend.ts";
 import { primaryAgents } from "../session/choice.ts";

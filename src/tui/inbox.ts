@@ -1,7 +1,7 @@
 // The input that waits in a session's inbox, and taking it back into the draft.
 import type { Input } from "../session/events.ts";
 import { inputText, isUsers } from "../session/typed.ts";
-import { App } from "./app.ts";
+import type { App } from "./app.ts";
 
 async function takeBack({ backend, draft }: App, sessionID: string, input: Input): Promise<void> {
   await backend.reconsider({ sessionID, inputID: input.id });

@@ -1,5 +1,5 @@
 // The live region, from top to bottom: what is streaming, the work under way, the draft or a panel, and the status line.
-import { App } from "./app.ts";
+import type { App } from "./app.ts";
 import { agentPaint, BAR } from "./draw/entries.ts";
 import { CURSOR, fit, indent, MEASURE, oneLine } from "./draw/text.ts";
 import { muted, theme } from "./draw/theme.ts";

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import type { Verdict } from "../present/work-shapes.ts";
 import type { SessionSurvey } from "../session/backend.ts";
 import type { SessionEvent } from "../session/events.ts";
-import { App } from "./app.ts";
+import type { App } from "./app.ts";
 import { failedCheckLines, verdictLines } from "./draw/checks.ts";
 
 /** Comparing the files takes a `git status`, so a burst of keys asks for one comparison. */

@@ -5,7 +5,7 @@ import { openBrowser } from "../../base/browser.ts";
 import { messageOf } from "../../base/errors.ts";
 import { McpServer } from "../../config/schema.ts";
 import type { McpSignIn } from "../../extensions/controls.ts";
-import { McpServers } from "../../extensions/mcp/servers.ts";
+import type { McpServers } from "../../extensions/mcp/servers.ts";
 import { notFound, Refusal } from "../refusal.ts";
 import { routeKind } from "../route.ts";
 import { mcpOf, soon } from "../scope.ts";

@@ -1,6 +1,6 @@
 // What becomes of a draft: a prompt, a shell command or a slash command.
 import { Problem } from "../../base/errors.ts";
-import { Conversation } from "../../client/conversation.ts";
+import type { Conversation } from "../../client/conversation.ts";
 import type { Delivery } from "../../session/events.ts";
 import { shellWork, slashCommand } from "../../session/typed.ts";
 import { allCommands } from "../commands.ts";
