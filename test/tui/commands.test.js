@@ -146,6 +146,15 @@ test("/compact, /status and /export", async () => {
   expect(w.read("out.md")).toContain("## User\n\na question\n\n## build (lab/m)\n\nAn answer.");
 });
 
+test("/status counts the tokens of subagents, as it does their cost", async () => {
+  const usage = { prompt_tokens: 900, completion_tokens: 100 };
+  const task = call("task", { description: "dig", prompt: "dig", subagent_type: "general" });
+  using w = world({ script: [task, { text: "Dug." }, { text: "All done." }].map((reply) => ({ ...reply, usage })) });
+  using t = await started(w);
+  await t.send("go", "All done.");
+  await t.send("/status", /Spent +3\.\dk tokens/);
+});
+
 test("/mcps shows each server's state, and switches one off", async () => {
   const mcp = { good: fixture(), broken: { type: "local", command: ["false"] } };
   using w = world({ config: { mcp }, script: ["With.", "Without."] });

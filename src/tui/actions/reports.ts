@@ -30,7 +30,7 @@ export async function status(app: App): Promise<void> {
     Agent: conversation.agent,
     Model: choice ? [formatModelRef(choice.ref), choice.ref.variant].filter(Boolean).join(", ") : conversation.noModel,
     Context: `${count(conversation.tokens)}${limit ? ` of ${count(limit)}` : ""} tokens`,
-    Spent: state && `${tokens(state.info.usage)}, ${costText(conversation.charge)}`,
+    Spent: state && `${tokens(conversation.charge.usage)}, ${costText(conversation.charge)}`,
     Misses: missLines(cache).join("\n"),
     Folding: foldingText(cache),
     Mode: `${mode ?? "the rules in your config"}${overview?.auto ? ", with --auto" : ""}`,
