@@ -23,6 +23,8 @@ const WirePart = object({
   time: span,
   ...File.entries,
   auto: optional(v.boolean()),
+  tail_start_id: optional(string()),
+  carried: optional(string()),
   prompt: optional(string()),
   tool: optional(string(), ""),
   callID: optional(string(), ""),
@@ -97,7 +99,11 @@ export function readExport(data: unknown): Omit<NewSession, "directory"> {
   const entries: Entry[] = [];
   for (const [at, { info: message, parts }] of messages.entries()) {
     if (message.role === "assistant")
-      entries.push(message.summary ? compaction(message, parts, messages[at - 1]) : step(message, parts));
+      entries.push(
+        message.summary
+          ? compaction(message, parts, messages[at - 1])
+          : (hiddenCommand(message, parts) ?? step(message, parts)),
+      );
     else {
       const { id, agent, model, system, time } = message;
       const said = promptParts(parts);
@@ -154,12 +160,27 @@ function shared({ time, agent, providerID, modelID, variant, cost, tokens: used,
 
 function compaction(reply: Reply, parts: Message["parts"], request?: Message): Entry {
   const summary = parts.flatMap(({ type, text }) => (type === "text" ? text : [])).join("\n");
-  const reason = request?.parts.some(({ auto }) => auto) ? "auto" : "manual";
-  const entry = { type: "compaction", id: reply.parentID || reply.id, reason, summary, ...shared(reply) } as const;
+  const { auto, tail_start_id: keepFrom, carried } = request?.parts.find(({ type }) => type === "compaction") ?? {};
+  const reason = auto ? "auto" : "manual";
+  const id = reply.parentID || reply.id;
+  const entry = { type: "compaction", id, reason, summary, keepFrom, carried, ...shared(reply) } as const;
   // An unfinished summary must not stand in for the history.
   return summary
     ? entry
     : { ...entry, error: entry.error ?? { kind: "aborted", message: "The summary was not finished." } };
+}
+
+/** A command that the user ran with `!!`, which the model must not see here either. */
+function hiddenCommand(reply: Reply, [part]: Message["parts"]): Entry | undefined {
+  if (!part?.ignored || !part.state) return undefined;
+  const { input, output = "", metadata } = part.state;
+  const { time, ended, agent } = shared(reply);
+  const ran = {
+    command: String(input.command),
+    output,
+    exit: typeof metadata.exit === "number" ? metadata.exit : null,
+  };
+  return { type: "shell", id: reply.parentID, hidden: true, time, ended, agent, ...ran };
 }
 
 function step(reply: Reply, parts: Message["parts"]): Step {

@@ -172,3 +172,19 @@ export function wireMessages(info: SessionInfo, entry: Entry): WireMessage[] {
       return [];
   }
 }
+
+/** The messages of an export. They also say what the model is shown of the history, so that an import shows it the same. */
+export function exportedMessages(info: SessionInfo, entries: Entry[]): WireMessage[] {
+  return entries.flatMap((entry) => {
+    const messages = wireMessages(info, entry);
+    const [request, reply] = messages.map(({ parts }) => parts[0]);
+    if (entry.type === "compaction") {
+      // What is kept may start at an entry that has no message, such as the end of a run.
+      const from = entries.findIndex(({ id }) => id === entry.keepFrom);
+      const first = from < 0 ? undefined : entries.slice(from).find((kept) => wireMessages(info, kept).length);
+      Object.assign(request!, { tail_start_id: first?.id, carried: entry.carried });
+    }
+    if (entry.type === "shell" && entry.hidden) for (const part of [request!, reply!]) part.ignored = true;
+    return messages;
+  });
+}

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { statSync } from "node:fs";
 import { expectOnlyGrowth, expectValidHistory, userText } from "../support/history.js";
 import { bash, call } from "../support/model.js";
+import { serve } from "../support/server.js";
 import { world } from "../support/world.js";
 
 const list = async (w, ...args) => JSON.parse((await w.skiff(["session", "list", "--format", "json", ...args])).stdout);
@@ -104,4 +105,39 @@ test("--continue prefers the folder's own session to a newer one beside it", asy
   for (const folder of ["a", "b"]) await w.run(["--dir", folder, `in ${folder}`]);
   await w.run(["--dir", "a", "--continue", "more"]);
   expect(userText(w.turns().at(-1))).toBe("in a\nmore");
+});
+
+/** Imports `w`'s newest session elsewhere, and gives what the model is sent there with the next prompt. */
+async function sentAfterImport(w) {
+  using other = world();
+  const { stdout } = await w.skiff(["export"]);
+  other.put("session.json", stdout);
+  await other.skiff(["import", "session.json"]);
+  await other.run(["--session", JSON.parse(stdout).info.id, "next"]);
+  const exportedAgain = (await other.skiff(["export"])).stdout;
+  return { sent: JSON.stringify(other.turns()[0].messages.slice(1)), exportedAgain };
+}
+
+test("an imported summary keeps the turns that stood after it, and the requests that it carried", async () => {
+  using w = world({ script: ["Answer one.", "Answer two.", "Answer three."] });
+  const { sessionID } = (await w.json(["request one"])).events[0];
+  for (const prompt of ["request two", "request three"]) await w.run(["--continue", prompt]);
+  const server = await serve(w);
+  await server.call(`POST /session/${sessionID}/summarize`, { providerID: "lab", modelID: "m" });
+  const { sent } = await sentAfterImport(w);
+  await w.run(["--continue", "next"]);
+  expect(sent).toBe(JSON.stringify(w.turns().at(-1).messages.slice(1)));
+  expect(sent).toMatch(/Scripted summary.*request one.*Answer three.*next/);
+});
+
+test("a command that was hidden from the model stays hidden, and kept, after an import", async () => {
+  using w = world();
+  const { sessionID } = (await w.json(["hello"])).events[0];
+  const server = await serve(w);
+  const work = { type: "shell", command: "echo for-my-$((1 + 1))-eyes", hidden: true };
+  await server.call("POST /skiff/submit", { sessionID, work });
+  await server.call(`POST /api/experimental/session/${sessionID}/wait`);
+  const { sent, exportedAgain } = await sentAfterImport(w);
+  expect(sent).not.toMatch(/for-my|ran a command/);
+  expect(exportedAgain).toContain("for-my-2-eyes");
 });

@@ -1,7 +1,7 @@
 import { stderr, stdout } from "../../base/output.ts";
 import { maskDeep, REDACTED } from "../../base/secrets.ts";
 import { keepAllSecrets } from "../../config/secret-files.ts";
-import { wireMessages, wireSession } from "../../opencode/messages.ts";
+import { exportedMessages, wireSession } from "../../opencode/messages.ts";
 import { totalsOf, withDiffs } from "../../opencode/summaries.ts";
 import { localBackend } from "../../session/backend/local.ts";
 import { standingEntries } from "../../session/state.ts";
@@ -10,7 +10,7 @@ import { chosenSession } from "../resume.ts";
 
 /** The fields that say how a session went, and nothing of what it was about. Any other text is redacted. */
 const HARMLESS = new Set(
-  "id sessionID messageID parentID callID projectID slug version role type status reason finish tool agent mode providerID modelID variant mime name kind action permission".split(
+  "id sessionID messageID parentID callID tail_start_id projectID slug version role type status reason finish tool agent mode providerID modelID variant mime name kind action permission".split(
     " ",
   ),
 );
@@ -32,10 +32,7 @@ export default defineCommand({
     stderr.line(`Exporting session: ${state.info.id}`);
     // The diffs are made now, from the saved copies of files, which are not masked.
     keepAllSecrets(state.info.place);
-    const messages = await withDiffs(
-      state,
-      standingEntries(state).flatMap((entry) => wireMessages(state.info, entry)),
-    );
+    const messages = await withDiffs(state, exportedMessages(state.info, standingEntries(state)));
     const info = {
       ...wireSession(state.info),
       summary: totalsOf(await backend.diff({ sessionID: state.info.id })),
