@@ -16,7 +16,7 @@ export function renameSession({ id: sessionID, title: old }: SessionInfo, given?
 }
 
 export function setCheck({ id: sessionID, check }: SessionInfo, given?: string): Promise<unknown> {
-  const set = ({ command = "" }) => backend.update({ sessionID, check: { command: command.trim() } });
+  const set = ({ command = "" }) => backend.update({ sessionID, check: { ...check, command: command.trim() } });
   if (given) return set({ command: given });
   const hint = "skiff runs it after each answer, and sends a failure back. Leave it empty for no check.";
   const children = (

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { bash } from "../../support/model.js";
+import { basic } from "../../support/server.js";
 import { until, world } from "../../support/world.js";
 import { started } from "../../tui/terminal.js";
 import { endingDetached } from "../../work/support.js";
@@ -96,6 +97,24 @@ export default function (device) {
     await tab.page.goto(`${web.url}/#/ses_gone`);
     await tab.texts(".empty [role=alert]", [expect.stringContaining("ses_gone")]);
     await tab.audit("missing");
+  });
+
+  test("setting another check keeps the session's number of rounds", async () => {
+    using w = world({ git: true });
+    const { sessionID } = (await w.json(["--until", "true", "--max-rounds", "9", "go"])).events[0];
+    const web = await startWeb(w);
+    await using tab = await openTab(web.link, device);
+    await tab.link(/passed/).click();
+    await tab.sees("The check passed");
+    await tab.send("/until test -d .");
+    const init = {
+      method: "POST",
+      headers: { authorization: basic(web.secret) },
+      body: JSON.stringify({ id: sessionID }),
+    };
+    const checkOf = async () => (await (await fetch(`${web.url}/skiff/list`, init)).json()).result[0].check;
+    await until(async () => (await checkOf()).command !== "true");
+    expect(await checkOf()).toEqual({ command: "test -d .", maxRounds: 9 });
   });
 
   test("the keyboard alone sends, approves, reviews, comments, and changes the session and the theme", async () => {
