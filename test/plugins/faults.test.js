@@ -71,20 +71,54 @@ test("an interrupt does not wait for a hook", async () => {
 });
 
 test("the built program keeps the APIs that plugins use", async () => {
-  const modules =
-    "assert child_process crypto events fs/promises http https net os readline stream tls url util vm worker_threads zlib";
   const setup = `
-    for (const name of "${modules}".split(" ")) await import("node:" + name);
+    const missing = [];
+    for (const name of (await import("node:module")).builtinModules)
+      if (!name.startsWith("_")) await import(name).catch(() => missing.push(name));
     const { Database } = await import("bun:sqlite");
+    const { Worker } = await import("node:worker_threads");
+    const [events, http, v8, vm, zlib] = await Promise.all(["events", "http", "v8", "vm", "zlib"].map((name) => import(name)));
     const server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("served") });
-    note([
-      new Database(":memory:").query("select 1 as n").get().n, typeof (await import("bun:ffi")).dlopen,
-      Bun.spawnSync([Bun.which("echo"), "-n", "spawned"]).stdout.toString(), Bun.TOML.parse("a = 2").a,
-      new Bun.Glob("*.a").match("b.a"), await (await fetch(server.url)).text(), typeof (await import("@opencode-ai/sdk")).createOpencodeClient,
-    ])`;
+    const nodeServer = http.createServer((_, response) => response.end("by node")).listen(0, "127.0.0.1");
+    await events.once(nodeServer, "listening");
+    const worker = new Worker('require("worker_threads").parentPort.postMessage("worked")', { eval: true });
+    note({
+      missing,
+      worker: (await events.once(worker, "message"))[0],
+      sqlite: new Database(":memory:").query("select 1 as n").get().n,
+      ffi: typeof (await import("bun:ffi")).dlopen,
+      spawn: Bun.spawnSync([Bun.which("echo"), "-n", "spawned"]).stdout.toString(),
+      formats: [Bun.TOML.parse("a = 2").a, Bun.JSON5.parse("{a: 3}").a, atob("NA=="), Bun.escapeHTML("<")],
+      glob: new Bun.Glob("*.a").match("b.a"),
+      served: await (await fetch(server.url)).text(),
+      undici: await (await (await import("undici")).request("http://127.0.0.1:" + nodeServer.address().port)).body.text(),
+      v8: v8.deserialize(v8.serialize([5])),
+      vm: vm.runInNewContext("a + 1", { a: 5 }),
+      brotli: zlib.brotliDecompressSync(zlib.brotliCompressSync("packed")).toString(),
+      intl: [(1234.5).toLocaleString("de"), new Intl.RelativeTimeFormat("en").format(-1, "day")],
+      wasm: WebAssembly.validate(Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0)),
+      sdk: typeof (await import("@opencode-ai/sdk")).createOpencodeClient,
+    })`;
   using w = world({ files: inFolder({ "p.js": plugin("", setup) }) });
   expect(await w.json(["go"])).toMatchObject({ code: 0, stderr: "" });
-  expect(notes(w)).toEqual([[1, "function", "spawned", 2, true, "served", "function"]]);
+  const [{ missing, ...results }] = notes(w);
+  expect(missing.filter((name) => !/test|inspector|repl|quic/.test(name))).toEqual([]);
+  expect(results).toEqual({
+    worker: "worked",
+    sqlite: 1,
+    ffi: "function",
+    spawn: "spawned",
+    formats: [2, 3, "4", "&lt;"],
+    glob: true,
+    served: "served",
+    undici: "by node",
+    v8: [5],
+    vm: 6,
+    brotli: "packed",
+    intl: ["1.234,5", "1 day ago"],
+    wasm: true,
+    sdk: "function",
+  });
 });
 
 test("a program that a plugin leaves running ends with skiff", async () => {

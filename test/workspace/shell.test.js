@@ -3,6 +3,7 @@ import { closeSync, readdirSync } from "node:fs";
 import { paths } from "../../src/base/paths.ts";
 import { openNamedPipe } from "../../src/workspace/shell-pipe.ts";
 import { Shell } from "../../src/workspace/shell.ts";
+import { bash } from "../support/model.js";
 import { seeded } from "../support/random.js";
 import { until, world } from "../support/world.js";
 
@@ -130,6 +131,16 @@ test("without the C library, a named pipe carries output, and /dev/stdout can st
   closeSync(write);
   expect(await new Response(Bun.file(read).stream()).text()).toBe("one\ntwo\n");
   closeSync(read);
+});
+
+test("where no library can be called, commands still run, and undo takes their changes back", async () => {
+  using w = world({ files: { "a.txt": "mine\n" }, script: [bash("echo changed >a.txt; echo ran")] });
+  // Bun calls into a library through code that its JIT makes.
+  const env = { BUN_JSC_useJIT: "0" };
+  expect(await w.run(["go"], { env })).toMatchObject({ code: 0, stderr: expect.stringContaining("  ran\n") });
+  expect(w.read("a.txt")).toBe("changed\n");
+  expect(await w.skiff(["undo"], { env })).toMatchObject({ code: 0 });
+  expect(w.read("a.txt")).toBe("mine\n");
 });
 
 test.each(["bash", ...(Bun.which("zsh") ? ["zsh"] : [])])(

@@ -2,6 +2,7 @@
 // then be read at a chosen moment: once a command has exited, everything that it did is already there.
 import { dlopen } from "bun:ffi";
 import { accessSync, close, constants, readSync, statfsSync } from "node:fs";
+import { attempt } from "../../base/attempt.ts";
 import { codeOf } from "../../base/errors.ts";
 
 const NONBLOCK_AND_CLOEXEC = 0o4000 | 0o2000000;
@@ -15,13 +16,13 @@ const EVENT_HEADER = 16;
 /** ext, XFS, Btrfs, tmpfs, overlay, ZFS, F2FS, bcachefs. Network and VM shares are changed behind the kernel's back. */
 const LOCAL = [0xef53, 0x58465342, 0x9123683e, 0x01021994, 0x794c7630, 0x2fc12fc1, 0xf2f52010, 0xca451a4e];
 
-const inotify =
-  process.platform === "linux"
-    ? dlopen("libc.so.6", {
-        inotify_init1: { args: ["i32"], returns: "i32" },
-        inotify_add_watch: { args: ["i32", "ptr", "u32"], returns: "i32" },
-      }).symbols
-    : undefined;
+/** Where the C library cannot be loaded, as on macOS, the project is walked again after each command. */
+const inotify = attempt(() =>
+  dlopen("libc.so.6", {
+    inotify_init1: { args: ["i32"], returns: "i32" },
+    inotify_add_watch: { args: ["i32", "ptr", "u32"], returns: "i32" },
+  }),
+)?.symbols;
 
 /** Whether a folder is known to be on a disk of this machine, whose changes the kernel sees and stamps with its clock. */
 export const isLocal = (folder: string): boolean =>
