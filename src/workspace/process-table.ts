@@ -49,15 +49,6 @@ export function listFromPs(): ProcessRow[] {
     }));
 }
 
-/** When a living process started, in a form that only serves to tell it from another that had the same id. */
-export const startTimeOf = (pid: number): string | undefined =>
-  hasProc ? statFields(pid)?.[19] : startTimeFromPs(pid);
-
-export function startTimeFromPs(pid: number): string | undefined {
-  const [state, ...time] = wordsFrom(["ps", "-o", "stat=", "-o", "lstart=", "-p", String(pid)])[0] ?? [];
-  return !state || state.startsWith("Z") ? undefined : String(Date.parse(`${time.join(" ")} UTC`));
-}
-
 const openFileOf = (pid: number | "self", fd: number | string) => attempt(() => readlinkSync(`/proc/${pid}/fd/${fd}`));
 
 /** A name that both ends of a pipe have in every process. Without /proc it is empty, and matches nothing. */
