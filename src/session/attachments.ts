@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Part } from "../agent/transcript.ts";
+import { attempt } from "../base/attempt.ts";
 import { Problem } from "../base/errors.ts";
 import type { Place } from "../base/paths.ts";
 import { clip, printable } from "../base/text.ts";
@@ -52,12 +53,8 @@ export async function attach(
 }
 
 function existingPath(url: URL): string {
-  let path: string;
-  try {
-    path = fileURLToPath(url);
-  } catch {
-    throw new Problem(`Cannot attach ${clip(url.href, 200)}: it is not a path. Check its % escapes.`);
-  }
+  const path = attempt(() => fileURLToPath(url));
+  if (!path) throw new Problem(`Cannot attach ${clip(url.href, 200)}: it is not a path. Check its % escapes.`);
   if (!existsSync(path))
     throw new Problem(`Cannot attach ${clip(printable(path), 400)}: it does not exist. Check the path.`, "not-found");
   return path;

@@ -1,15 +1,13 @@
 import type { Entry } from "../agent/transcript.ts";
-import { Problem } from "../base/errors.ts";
 import { newID } from "../base/ids.ts";
 import type { Session } from "./session.ts";
-import { standingEntries } from "./state.ts";
+import { indexOfEntry, standingEntries } from "./state.ts";
 
 /** A new session with copies of the entries before `before`, or of all. It keeps the rules, and not the "always" answers. */
 export function fork(source: Session, before?: string): Session {
   const { state } = source;
   const all = before ? state.entries : standingEntries(state);
-  const cut = before ? all.findIndex(({ id }) => id === before) : all.length;
-  if (cut < 0) throw new Problem(`Session ${source.id} has no message ${before}.`, "not-found");
+  const cut = before ? indexOfEntry(state, before) : all.length;
   const finished = all
     .slice(0, cut)
     .filter((entry) => !["step", "compaction", "shell"].includes(entry.type) || ("ended" in entry && entry.ended));

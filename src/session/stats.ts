@@ -65,7 +65,7 @@ class Sum {
 
 class Sums extends Map<string, Sum> {
   of(name: string): Sum {
-    return this.get(name) ?? this.set(name, new Sum()).get(name)!;
+    return this.getOrInsertComputed(name, () => new Sum());
   }
 
   /** The dearest first. */
@@ -79,11 +79,7 @@ class Sums extends Map<string, Sum> {
 /** Names a time's local day. Every zone's days begin on a quarter of an hour, so the name is worked out once for each. */
 function dayNamer(): (time: number) => string {
   const names = new Map<number, string>();
-  return (time) => {
-    const quarter = Math.floor(time / 900_000);
-    if (!names.has(quarter)) names.set(quarter, localTime(time).slice(0, 10));
-    return names.get(quarter)!;
-  };
+  return (time) => names.getOrInsertComputed(Math.floor(time / 900_000), () => localTime(time).slice(0, 10));
 }
 
 export function collectStats(store: Store, { since = 0, root }: StatsQuery): Stats {

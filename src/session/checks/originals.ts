@@ -1,7 +1,8 @@
 // A run can make a check pass by changing the check. This finds such changes, and tries the check without them.
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { isObject } from "../../base/json.ts";
+import { attempt } from "../../base/attempt.ts";
+import { isObject, parseJSON } from "../../base/json.ts";
 import { isWithin, type Place } from "../../base/paths.ts";
 import { realPath } from "../../base/real-path.ts";
 import { isByProduct } from "../../workspace/checkpoints/rebuilt.ts";
@@ -87,21 +88,11 @@ function contentOf(version: string | null): Original["held"] {
   return content && { content, mode: parsed.mode, isLink: parsed.kind === "link" };
 }
 
-function contentNow(path: string): Buffer | undefined {
-  try {
-    return readFileSync(path);
-  } catch {
-    return undefined;
-  }
-}
+const contentNow = (path: string): Buffer | undefined => attempt(() => readFileSync(path));
 
 function manifestIn(content: Buffer | undefined): Record<string, unknown> {
-  try {
-    const parsed: unknown = JSON.parse(new TextDecoder().decode(content));
-    return isObject(parsed) ? parsed : {};
-  } catch {
-    return {};
-  }
+  const parsed = parseJSON(new TextDecoder().decode(content));
+  return isObject(parsed) ? parsed : {};
 }
 
 function nearestManifest(directory: string, root: string): string {
