@@ -60,9 +60,22 @@ test.concurrent("a repeated write or edit is told that the change is there", asy
     "Created a.py.",
     "a.py already has this content. Nothing changed.",
     "Edited a.py.",
-    expect.stringContaining("oldString is not in a.py. newString is already at line 2, so this edit may be done."),
+    expect.stringContaining("Nothing changed: a.py already has the new text, at line 2, and not the old."),
     expect.not.stringContaining("already"),
   ]);
+});
+
+test.concurrent("a replacement that is given both alone and in edits is made once", async () => {
+  const pair = { oldString: "8000", newString: "8000 + 1" };
+  using w = world({
+    files: { "a.py": SETTINGS },
+    script: [call("edit", { filePath: "a.py", ...pair, edits: [pair] })],
+  });
+  await w.run(["--auto", "go"]);
+  expect({ results: w.results(), text: w.read("a.py") }).toEqual({
+    results: ["Edited a.py."],
+    text: SETTINGS.replace("8000", "8000 + 1"),
+  });
 });
 
 test.concurrent("a path with a made-up start is answered with the file in the project", async () => {

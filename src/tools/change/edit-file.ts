@@ -36,9 +36,10 @@ export async function editFile(input: InputOf<"edit">, context: ToolContext): Pr
   };
 }
 
-/** Some models fill in every parameter, so an empty pair beside a list of `edits` is no replacement. */
+/** Some models fill in every parameter, so a pair beside a list of `edits` counts only if it is not empty or a copy. */
 function replacementsOf({ edits = [], ...single }: InputOf<"edit">): Replacement[] {
-  const given = !edits.length || single.oldString || single.newString ? [single, ...edits] : edits;
+  const isCopy = edits.some((edit) => edit.oldString === single.oldString && edit.newString === single.newString);
+  const given = !edits.length || ((single.oldString || single.newString) && !isCopy) ? [single, ...edits] : edits;
   return given.map(({ oldString, newString, replaceAll = single.replaceAll }) => {
     if (oldString === undefined || newString === undefined)
       throw new Problem(`${oldString === undefined ? "oldString" : "newString"} is required. Add it and call again.`);
@@ -94,7 +95,9 @@ function edited(name: string, path: string, old: TextFile | null, edit: Replacem
   const result = replaceText(text, quoted, wanted, edit.replaceAll ?? false);
 
   if (result.kind === "missing")
-    throw new Problem(`oldString is not in ${name}. ${noteIfDone(text, quoted, wanted) ?? adviceOnMiss(old, quoted)}`);
+    throw new Problem(
+      noteIfDone(name, text, quoted, wanted) ?? `oldString is not in ${name}. ${adviceOnMiss(old, quoted)}`,
+    );
   if (result.kind === "ambiguous") {
     const lines = new Set(result.starts.map((start) => occurrences(text, "\n", start) + 1));
     throw new Problem(
@@ -105,9 +108,9 @@ function edited(name: string, path: string, old: TextFile | null, edit: Replacem
 }
 
 /** A model that repeats an edit would otherwise take the miss for a failure, and try other ways to make it. */
-function noteIfDone(text: string, quoted: string, wanted: string): string | undefined {
+function noteIfDone(name: string, text: string, quoted: string, wanted: string): string | undefined {
   const at = text.indexOf(wanted);
   // What an edit merely keeps of the old text was there before, too.
   if (at < 0 || at !== text.lastIndexOf(wanted) || quoted.includes(wanted)) return undefined;
-  return `newString is already at line ${occurrences(text, "\n", at) + 1}, so this edit may be done. If it is, go on with the task.`;
+  return `Nothing changed: ${name} already has the new text, at line ${occurrences(text, "\n", at) + 1}, and not the old. If that is the place you meant, this edit is done. Go on with the task.`;
 }
