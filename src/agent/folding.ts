@@ -134,10 +134,11 @@ function surveyOf({ transcript, directory }: Turn, step: Step) {
     const calls = callsOf(step.blocks);
     const repeatsFolded = (call: Call) => {
       const { kind, subject } = presentCall(call, directory);
-      const named = clip(subject, LONGEST_SUBJECT);
+      // A short subject, such as `ls`, is part of many a longer word.
+      const named = new RegExp(`(?<!\\S)${RegExp.escape(clip(subject, LONGEST_SUBJECT))}(?![^\\s:])`);
       return (
         kind !== "edit" &&
-        transcript.entries.some((entry) => entry.type === "step" && entry.folded?.note?.includes(named))
+        transcript.entries.some((entry) => entry.type === "step" && named.test(entry.folded?.note ?? ""))
       );
     };
     const noteTokens = estimateText(noteOf(step, 1, directory) ?? textOf(step.blocks));
