@@ -2,6 +2,7 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { attempt } from "../real/attempt.mjs";
+import { RECALLS } from "../real/recall.mjs";
 import { startServer } from "../real/server.mjs";
 import { summary } from "../real/table.mjs";
 import { TASKS } from "../real/tasks.mjs";
@@ -14,6 +15,7 @@ export const options = {
   results: { type: "string", default: "real-results" },
   attempts: { type: "string", default: "3" },
   requests: { type: "string", default: "4" },
+  recall: { type: "boolean" },
   skiff: { type: "string", multiple: true },
 };
 export const usage = `For the group real:
@@ -21,6 +23,7 @@ export const usage = `For the group real:
   --results DIR  Where results and transcripts are kept (default real-results)
   --attempts N   How many attempts at each task there should be in the end (default 3)
   --requests N   The most model requests in one attempt (default 4)
+  --recall       In place of the tasks, ask skiff alone for facts that it has folded away
   --skiff SPEC   In place of plain skiff, NAME=[PROGRAM] [RUN FLAGS…]; may be repeated, or be none`;
 
 /** A skiff under another name: another build, or more flags for `run`. The shell splits the words. */
@@ -40,9 +43,11 @@ export default async function ({ agents: [skiff, ...peers], flags, wanted }) {
   const file = join(folder, "results.jsonl");
   const results = () => (existsSync(file) ? Bun.JSONL.parse(readFileSync(file, "utf8")) : []);
   const skiffs = flags.skiff?.filter((spec) => spec !== "none").map((spec) => variantOf(skiff, spec)) ?? [skiff];
-  // The meter speaks chat completions only.
-  const agents = [...skiffs, ...peers.filter(({ wire }) => wire === "chat")];
-  const tasks = TASKS.filter((task) => wanted(`${task.name} ${task.heldOut ? "held-out" : "tuning"}`));
+  // The meter speaks chat completions only, and no peer folds.
+  const agents = [...skiffs, ...peers.filter(({ wire }) => wire === "chat" && !flags.recall)];
+  const tasks = (flags.recall ? RECALLS : TASKS).filter((task) =>
+    wanted(`${task.name} ${task.heldOut ? "held-out" : "tuning"}`),
+  );
   const [attempts, maxRequests] = [flags.attempts, flags.requests].map(Number);
   check(attempts >= 1 && maxRequests >= 1, "--attempts and --requests must be at least 1.");
 

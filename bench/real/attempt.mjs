@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { cpuSeconds, killFamily, stopwatch } from "../measure.mjs";
 import { createWorld } from "../world.mjs";
 import { startMeter } from "./meter.mjs";
+import { gradeRecall, playLongSession, RECALL_TREE } from "./recall.mjs";
 import { graderOf, treeOf } from "./tasks.mjs";
 
 /** Where every attempt sees its world. Agents put the path in their prompts, so another would spoil the cache. */
@@ -37,14 +38,16 @@ export async function attempt({ agent, task, seed, server, maxRequests }) {
     killFamily(child.pid);
   }
   const model = startMeter({ upstream: server.url, seed, maxRequests, onSpent: () => stop("out of requests") });
-  using world = createWorld(agent, { files: treeOf(task), model });
+  const isRecall = "fact" in task;
+  using world = createWorld(agent, { files: isRecall ? RECALL_TREE : treeOf(task), model });
+  if (isRecall)
+    await playLongSession(world, (prompt) => spawnConfined(world, [...agent.command, ...agent.run(prompt)]).exited);
   const [elapsed, cpuBefore] = [stopwatch(), server.cpuSeconds()];
 
   const [output, errors] = ["stdout", "stderr"].map((name) => Bun.file(join(world.root, name)));
   const timed = ["time", "--quiet", "--format=%U %S", `--output=${ROOT}/cpu`];
-  child = spawnConfined(world, [...timed, ...agent.command, ...agent.run(task.prompt)], {
-    stdio: ["ignore", output, errors],
-  });
+  const args = [...agent.run(task.prompt), ...(isRecall ? ["--continue"] : [])];
+  child = spawnConfined(world, [...timed, ...agent.command, ...args], { stdio: ["ignore", output, errors] });
   const watch = setInterval(() => model.idleSeconds() > IDLE_SECONDS && stop("stuck"), 5000);
   const code = await child.exited;
   clearInterval(watch);
@@ -59,8 +62,11 @@ export async function attempt({ agent, task, seed, server, maxRequests }) {
   if (winner) await spawnConfined(world, [...agent.command, "land", winner], { timeout: 60_000 }).exited;
 
   const total = (count) => model.exchanges.reduce((sum, { reply }) => sum + (reply.usage?.[count] ?? 0), 0);
+  const grade = isRecall
+    ? gradeRecall(task, model.exchanges)
+    : { passed: (await spawnConfined(world, graderOf(task), { timeout: 60_000 }).exited) === 0 };
   const result = {
-    passed: (await spawnConfined(world, graderOf(task), { timeout: 60_000 }).exited) === 0,
+    ...grade,
     ended: ended ?? `exit ${code}`,
     requests: model.exchanges.length,
     inputTokens: total("prompt_tokens"),

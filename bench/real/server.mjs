@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { freePort, cpuSeconds } from "../measure.mjs";
 import { check } from "../world.mjs";
 
-const WINDOW = 8192;
+export const WINDOW = 8192;
 /** Options for `fetch`. The server can take many minutes, and it may close a kept connection just as it is used again. */
 export const PATIENT = { timeout: false, keepalive: false };
 

@@ -21,6 +21,7 @@ export function summary(results) {
       passes: score(own),
       "95% interval": `${passInterval(passes(own), own.length).join(" to ")}%`,
       "held out": score(own.filter(({ heldOut }) => heldOut)),
+      ...("fetched" in own[0] && { fetched: `${own.filter(({ fetched }) => fetched).length}/${own.length}` }),
       requests: Number(mean(({ requests }) => requests).toFixed(1)),
       tokens: Math.round(mean(({ inputTokens, outputTokens }) => inputTokens + outputTokens)),
       "model CPU s": middle("serverSeconds"),

@@ -2,9 +2,10 @@ import { expect, test } from "bun:test";
 import { execFileSync } from "node:child_process";
 import { dirname } from "node:path";
 import { SAMPLING, startMeter } from "../../bench/real/meter.mjs";
+import { gradeRecall, playLongSession, RECALL_TREE, RECALLS } from "../../bench/real/recall.mjs";
 import { summary } from "../../bench/real/table.mjs";
 import { graderOf, TASKS, treeOf } from "../../bench/real/tasks.mjs";
-import { bash, startModel } from "../support/model.js";
+import { bash, call, startModel } from "../support/model.js";
 import { world } from "../support/world.js";
 
 // A version manager's wrapper around python3 can take far longer to start than Python itself.
@@ -45,6 +46,29 @@ test("the meter fixes the sampling, keeps each reply and stops an agent at its l
       ],
       replies: [replyWith("echo one"), replyWith("echo two")],
     });
+  } finally {
+    meter.stop();
+    upstream.stop();
+  }
+});
+
+test("a fact is folded out of a small request, and counts only once it is both fetched and told", async () => {
+  const [recall] = RECALLS;
+  const answer = `It is ${recall.fact}.`;
+  const upstream = startModel([answer, bash("sh ops/backup.sh"), call("read", { filePath: "folded:1" }), answer]);
+  const meter = startMeter({ upstream: new URL(upstream.url).origin, seed: 1, maxRequests: 4 });
+  try {
+    using w = world({ git: true, files: RECALL_TREE });
+    const run = async (...args) => (await w.run(["--mode", "full", ...args])).code;
+    await playLongSession({ put: w.put, model: meter }, run);
+    await run("--continue", recall.prompt);
+    await run("--continue", "Make sure.");
+    expect(JSON.stringify(meter.exchanges[0].request).length).toBeLessThan(12_000);
+    expect([1, 3, 4].map((count) => gradeRecall(recall, meter.exchanges.slice(0, count)))).toEqual([
+      { passed: false, fetched: false },
+      { passed: false, fetched: false },
+      { passed: true, fetched: true },
+    ]);
   } finally {
     meter.stop();
     upstream.stop();
