@@ -4,7 +4,7 @@ export const grep = defineTool({
   name: "grep",
   permission: "grep",
   concurrent: true,
-  description: "Search files by regular expression.",
+  description: "Search files by regular expression, to find which to read.",
   parameters: {
     type: "object",
     properties: {

@@ -4,7 +4,7 @@ export const webfetch = defineTool({
   name: "webfetch",
   permission: "webfetch",
   concurrent: true,
-  description: "Fetch a URL.",
+  description: "Fetch a known URL. Never guess one.",
   parameters: {
     type: "object",
     properties: {

@@ -32,9 +32,13 @@ export function expectOnlyGrowth(bodies) {
   }
 }
 
-/** All that the user, or skiff in the user's place, has said in a request. */
+/** The text of a message, without the overview of the project that ends a session's first one. */
+export const withoutOverview = (text) => text.replace(/\n\n?<project>\n.*\n<\/project>$/s, "");
+
+/** All that the user, or skiff in the user's place, has said in a request, but for the overview. */
 export const userText = ({ messages }) =>
   messages
     .filter(({ role }) => role === "user")
-    .flatMap(({ content }) => (typeof content === "string" ? content : content.map(({ text }) => text)))
+    .map(({ content }) => (typeof content === "string" ? content : content.map(({ text }) => text).join("\n")))
+    .map(withoutOverview)
     .join("\n");
