@@ -1,12 +1,11 @@
 // The system prompt, in named sections, so that a later change to one can be told as a notice.
 import { paths, type Place } from "../base/paths.ts";
 import type { Agent, Instruction, Skill } from "../config/types.ts";
-import type { Message } from "../model/types.ts";
 
 export type Sections = Record<string, string>;
 
 const BASE = `You are skiff, a coding agent working in the user's project.
-- Look before you change: read the relevant files, then edit them or write new ones.
+- Look before you change: search and read the relevant code first.
 - Follow the code's conventions, and make the smallest change that does the job.
 - Put several tool calls in one reply. They run in order, so send an edit together with its test.
 - Before you call work done, run the project's tests or the program.
@@ -21,10 +20,7 @@ const PLAN = `You are in plan mode: study the project, but change nothing in it.
 
 const EXPLORE = "You only search and read; change nothing.";
 
-/**
- * The section that describes the project as the session found it. It is never brought up to date. It differs from one
- * session to the next, so it goes in the first message, and a cache can keep the system prompt and tools for them all.
- */
+/** The section that describes the project as the session found it. It is never brought up to date. */
 export const OVERVIEW = "the project at the start";
 
 export interface PromptSources {
@@ -54,21 +50,7 @@ export function systemSections({ agent, place, subagent, instructions, skills, e
   return Object.fromEntries(Object.entries({ ...sections, ...extra }).filter(([, text]) => text)) as Sections;
 }
 
-export const systemText = ({ [OVERVIEW]: _, ...sections }: Sections): string => Object.values(sections).join("\n\n");
-
-/** Wires cache by a message's identity, so each first message is given its overview once. */
-const openings = new WeakMap<Message, { overview: string; message: Message }>();
-
-/** The overview follows the user's words. When it came before them, a small model took it for the request. */
-export function withOverview(messages: Message[], overview: string | undefined): Message[] {
-  const first = messages.find((message) => message.role === "user");
-  if (!first || !overview) return messages;
-  if (openings.get(first)?.overview !== overview) {
-    const part = { type: "text", text: `<project>\n${overview}\n</project>` } as const;
-    openings.set(first, { overview, message: { ...first, parts: [...first.parts, part] } });
-  }
-  return messages.with(messages.indexOf(first), openings.get(first)!.message);
-}
+export const systemText = (sections: Sections): string => Object.values(sections).join("\n\n");
 
 /** What to tell a model that has seen `before`. */
 export function changeNotices(before: Sections, now: Sections): string[] {

@@ -7,7 +7,6 @@ import { cacheReport, expectedMiss, prefixOf } from "./cache.ts";
 import { effectsOf } from "./effects.ts";
 import { CONTINUE, history } from "./history.ts";
 import { keepWarm } from "./keep-warm.ts";
-import { withOverview } from "./prompt.ts";
 import {
   addCharges,
   type CacheReport,
@@ -110,7 +109,7 @@ export async function getReply(turn: Turn, step: Step, { first, toolChoice }: Re
   }
 }
 
-export async function requestFor(
+export function requestFor(
   turn: Turn,
   model: Model,
   system: string,
@@ -120,12 +119,10 @@ export async function requestFor(
   const { temperature, topP, options } = turn.agent;
   const { sessionID, tools, signal } = turn;
   const maxOutputTokens = outputRoom(turn, system);
-  const request = await turn.adjustRequest(
+  return turn.adjustRequest(
     { sessionID, system, messages, tools, toolChoice, temperature, topP, maxOutputTokens, options, signal },
     model,
   );
-  // It is in no entry, so a plugin that rewrites the history would drop it if it came any sooner.
-  return { ...request, messages: withOverview(request.messages, turn.overview()) };
 }
 
 /** Shows streamed text with its secrets masked, though one may be split between deltas. */

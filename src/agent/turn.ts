@@ -40,8 +40,6 @@ export interface Turn extends AgentContext {
   prompt: Prompt;
   /** The same text every time, until a compaction. */
   system(): Promise<string>;
-  /** The project's files and git status, which are fixed together with `system`. */
-  overview(): string | undefined;
   tools: Tool[];
   /** Brings `tools` up to date: an MCP server may change its list, or start late. */
   refreshTools(): Promise<void>;

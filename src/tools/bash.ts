@@ -3,7 +3,7 @@ import { defineTool } from "./tool.ts";
 export const bash = defineTool({
   name: "bash",
   permission: "bash",
-  description: "Run a command in a persistent shell. Not for editing files. background: for servers. tty: for prompts.",
+  description: "Run a command in a persistent shell. background: for servers. tty: for prompts.",
   parameters: {
     type: "object",
     properties: {

@@ -4,7 +4,7 @@ export const grep = defineTool({
   name: "grep",
   permission: "grep",
   concurrent: true,
-  description: "Search files by regular expression, to find which to read.",
+  description: "Search files by regular expression.",
   parameters: {
     type: "object",
     properties: {

@@ -4,7 +4,7 @@ export const webfetch = defineTool({
   name: "webfetch",
   permission: "webfetch",
   concurrent: true,
-  description: "Fetch a known URL. Never guess one.",
+  description: "Fetch a URL.",
   parameters: {
     type: "object",
     properties: {

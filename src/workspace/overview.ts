@@ -32,14 +32,11 @@ export async function projectOverview(place: Place): Promise<string> {
   const [branch, ...changes] = (query && (await within(PATIENCE_MS, query.lines))) ?? [];
   query?.controller.abort();
   const lines = [
-    entries.length > 0 && `Existing files: ${listed(entries, ROOM.entries, " ")}`,
+    entries.length > 0 && `Files at the start: ${listed(entries, ROOM.entries, " ")}`,
     branch && `Git: ${clip(branch.slice("## ".length), ROOM.name)}; ${listed(changes, ROOM.changes, ", ") || "clean"}`,
-  ].filter(Boolean);
-  return lines.length ? headingOf(place) + lines.join("\n") : "";
+  ];
+  return lines.filter(Boolean).join("\n");
 }
-
-/** How an overview of this place starts. Without it, a small model takes the first folder listed for its own. */
-export const headingOf = ({ directory }: Place): string => `Directory: ${directory}\n`;
 
 function entriesOf(directory: string): Dirent[] {
   try {
@@ -59,7 +56,7 @@ function topEntries(directory: string): string[] {
 function listed(items: string[], room: number, separator: string): string {
   const shown: string[] = [];
   for (const item of items) {
-    // A name must not be able to start a line of the prompt.
+    // A name must not be able to start a line of the system prompt.
     const name = clip(item.trim().replace(/\p{Cc}/gu, "?"), ROOM.name);
     room -= name.length + separator.length;
     if (room < 0) return [...shown, `(${items.length - shown.length} more)`].join(separator);

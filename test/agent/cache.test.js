@@ -19,28 +19,9 @@ test("the first request describes the project, in a bounded size and without run
   using w = world({ git: true, files: { "src/a.js": "1", ".gitattributes": "* filter=trap", ...many } });
   w.sh("git config filter.trap.clean 'touch ran; cat'; echo 2 > src/a.js");
   await w.run(["go"]);
-  const [, overview] = /^go\n\n<project>\nDirectory: [^\n]+\n(.*)\n<\/project>$/s.exec(
-    w.turns()[0].messages[1].content,
-  );
-  expect(overview).toMatch(/^Existing files: src\/ file-0\.txt .*\(\d+ more\)(\nGit: main; M src\/a\.js)?$/);
+  const overview = w.turns()[0].messages[0].content.split("\n\n").at(-1);
+  expect(overview).toMatch(/^Files at the start: src\/ file-0\.txt .*\(\d+ more\)(\nGit: main; M src\/a\.js)?$/);
   expect({ short: overview.length < 400, ran: w.has("ran") }).toEqual({ short: true, ran: false });
-});
-
-test("sessions share the system prompt and tools, and each keeps its own overview", async () => {
-  using w = world({ files: { "old.txt": "" }, config: { agent: { terse: { prompt: "Be terse." } } } });
-  await w.run(["one"]);
-  w.put("new.txt", "");
-  await w.run(["--continue", "--agent", "terse", "two"]);
-  await w.run(["three"]);
-  const [one, two, three] = w.turns();
-  const startOf = ({ tools, messages: [system] }) => ({ tools, system });
-  expect(startOf(three)).toEqual(startOf(one));
-  const overviewOf = (files) => `<project>\nDirectory: ${w.work}\nExisting files: ${files}\n</project>`;
-  expect([one, two, three].map(({ messages }) => messages[1].content)).toEqual([
-    `one\n\n${overviewOf("old.txt")}`,
-    `one\n\n${overviewOf("old.txt")}`,
-    `three\n\n${overviewOf("new.txt old.txt")}`,
-  ]);
 });
 
 test("going from plan to build, and an undo, keep the start of the request", async () => {

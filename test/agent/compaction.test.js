@@ -25,7 +25,6 @@ test("near the limit it compacts, keeping the task, the todos, the files and the
   w.turns().forEach(expectValidHistory);
   const after = w.llm.requests[w.llm.requests.indexOf(summaries(w).at(-1)) + 1].body;
   expect(userText(after)).toMatch(/SUMMARY-MARK[^]*TASK-MARK[^]*TODO-MARK[^]*touched\.txt/);
-  expect(after.messages[1].content).toEndWith("Existing files: touched.txt\n</project>");
   expect(after.messages.at(-1).content).toMatch(/end-\d+/);
   expect(userText(summaries(w).at(-1).body)).toContain("SUMMARY-MARK");
 });

@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
 import { isAlive } from "../sdk/support.js";
-import { withoutOverview } from "../support/history.js";
 import { bash, refusal } from "../support/model.js";
 import { until, world } from "../support/world.js";
 
@@ -12,12 +11,11 @@ const scenario = (name, setup = 'echo start > "$1/f"') => ({
 
 function script({ messages }) {
   const usage = { prompt_tokens: 100, completion_tokens: 10, prompt_tokens_details: { cached_tokens: 50 } };
-  const prompt = withoutOverview(messages[1].content);
-  if (prompt === "down") return refusal(402, "Out of credits");
-  if (prompt === "hangs") return { text: "Hm", end: "hang" };
+  if (messages[1].content === "down") return refusal(402, "Out of credits");
+  if (messages[1].content === "hangs") return { text: "Hm", end: "hang" };
   return {
     usage,
-    ...(prompt === "easy" && messages.length === 2 ? bash("echo solved >> f") : { text: "Done." }),
+    ...(messages[1].content === "easy" && messages.length === 2 ? bash("echo solved >> f") : { text: "Done." }),
   };
 }
 

@@ -45,13 +45,13 @@ test("an export imports elsewhere, exports the same, and continues", async () =>
   await w.run(["PRIVATE"]);
   const { stdout } = await w.skiff(["export"]);
   const { info, messages } = JSON.parse(stdout);
-  other.put("~/session.json", `\uFEFF${stdout}`);
-  expect((await other.skiff(["import", other.path("~/session.json")])).stdout).toBe(`Imported session: ${info.id}\n`);
+  other.put("session.json", `\uFEFF${stdout}`);
+  expect((await other.skiff(["import", "session.json"])).stdout).toBe(`Imported session: ${info.id}\n`);
   const partsOf = (all) => all.map(({ parts }) => parts.map((part) => ({ ...part, time: 0 })));
   expect(partsOf(JSON.parse((await other.skiff(["export", info.id])).stdout).messages)).toEqual(partsOf(messages));
   await other.run(["--session", info.id, "next"]);
   expect(other.turns()[0].messages.slice(1, -2)).toEqual(w.turns().at(-1).messages.slice(1));
-  expect(await other.skiff(["import", other.path("~/session.json")])).toMatchObject({
+  expect(await other.skiff(["import", "session.json"])).toMatchObject({
     code: 1,
     stderr: expect.stringContaining("already exists"),
   });
@@ -111,8 +111,8 @@ test("--continue prefers the folder's own session to a newer one beside it", asy
 async function sentAfterImport(w) {
   using other = world();
   const { stdout } = await w.skiff(["export"]);
-  other.put("~/session.json", stdout);
-  await other.skiff(["import", other.path("~/session.json")]);
+  other.put("session.json", stdout);
+  await other.skiff(["import", "session.json"]);
   await other.run(["--session", JSON.parse(stdout).info.id, "next"]);
   const exportedAgain = (await other.skiff(["export"])).stdout;
   return { sent: JSON.stringify(other.turns()[0].messages.slice(1)), exportedAgain };

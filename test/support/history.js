@@ -32,13 +32,9 @@ export function expectOnlyGrowth(bodies) {
   }
 }
 
-/** The text of a message, without the overview of the project that ends a session's first one. */
-export const withoutOverview = (text) => text.replace(/\n\n?<project>\n.*\n<\/project>$/s, "");
-
-/** All that the user, or skiff in the user's place, has said in a request, but for the overview. */
+/** All that the user, or skiff in the user's place, has said in a request. */
 export const userText = ({ messages }) =>
   messages
     .filter(({ role }) => role === "user")
-    .map(({ content }) => (typeof content === "string" ? content : content.map(({ text }) => text).join("\n")))
-    .map(withoutOverview)
+    .flatMap(({ content }) => (typeof content === "string" ? content : content.map(({ text }) => text)))
     .join("\n");

@@ -1,6 +1,5 @@
 // The built program on a real pseudo-terminal, with a terminal emulator to read its screen.
 import { Terminal } from "@xterm/headless";
-import { withoutOverview } from "../support/history.js";
 import { SKIFF, until } from "../support/world.js";
 
 export const KEYS = {
@@ -110,9 +109,7 @@ export function lastPrompt(w) {
     .turns()
     .at(-1)
     .messages.findLast(({ role }) => role === "user");
-  return withoutOverview(
-    typeof content === "string" ? content : content.map((part) => part.text ?? part.image_url?.url).join("\n"),
-  );
+  return typeof content === "string" ? content : content.map((part) => part.text ?? part.image_url?.url).join("\n");
 }
 
 /** A reply that is held back until `release` is called. */

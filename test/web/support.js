@@ -2,7 +2,6 @@
 import { expect } from "bun:test";
 import { readFileSync } from "node:fs";
 import { chromium } from "playwright-core";
-import { withoutOverview } from "../support/history.js";
 import { call } from "../support/model.js";
 
 const AXE = readFileSync(require.resolve("axe-core/axe.min.js"), "utf8");
@@ -145,5 +144,5 @@ export const FIX_CART = call("edit", {
 /** The text of the last thing that the user said in a request. */
 export function lastSaid({ messages }) {
   const { content } = messages.findLast(({ role }) => role === "user");
-  return withoutOverview(typeof content === "string" ? content : content.flatMap(({ text }) => text ?? []).join("\n"));
+  return typeof content === "string" ? content : content.flatMap(({ text }) => text ?? []).join("\n");
 }

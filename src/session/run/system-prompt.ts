@@ -8,7 +8,7 @@ import type { ModelRef } from "../../model/types.ts";
 import { decide } from "../../policy/rules.ts";
 import type { Policy } from "../../policy/types.ts";
 import { MANUAL, type OfferedSkill } from "../../tools/skill.ts";
-import { headingOf, projectOverview } from "../../workspace/overview.ts";
+import { projectOverview } from "../../workspace/overview.ts";
 import { policyOf } from "../session-policy.ts";
 import type { Project } from "../projects.ts";
 import type { Session } from "../session.ts";
@@ -58,7 +58,7 @@ export function systemPromptOf(
 ): () => Promise<string> {
   const key = systemKey(agent, prompt.model!);
   const isFixed = () => session.state.system?.key === key;
-  const survey = () => overviewFor(session, policyOf(session, project.config, agent));
+  const survey = () => overviewFor(policyOf(session, project.config, agent));
   // Git is started at once, so that it works while the model and the tools are being loaded.
   let started = isFixed() ? undefined : survey();
   return async () => {
@@ -68,6 +68,8 @@ export function systemPromptOf(
         started ?? survey(),
       ]);
       started = undefined;
+      // It comes last, so that sessions in one project can share what the cache holds of the rest.
+      // In the first message it would spare more of the cache, but a small model then edits the files that it lists.
       session.log.record({
         type: "system.fixed",
         key,
@@ -78,11 +80,8 @@ export function systemPromptOf(
   };
 }
 
-async function overviewFor({ state }: Session, policy: Policy): Promise<string> {
+/** An agent that may not list the folder is not told what is in it. */
+async function overviewFor(policy: Policy): Promise<string> {
   const { place } = policy.config;
-  // An agent that may not list the folder is not told what is in it.
-  if (decide(policy, "read", place.directory) === "deny") return "";
-  // The overview stands before all of the work, so a change of agent or model must not put later files in it.
-  const earlier = state.system?.fixed[OVERVIEW];
-  return earlier?.startsWith(headingOf(place)) ? earlier : projectOverview(place);
+  return decide(policy, "read", place.directory) === "deny" ? "" : projectOverview(place);
 }

@@ -1,5 +1,4 @@
 // Gives the loop what it needs, from a session and its project.
-import { OVERVIEW } from "../../agent/prompt.ts";
 import type { Prompt } from "../../agent/transcript.ts";
 import type { AgentContext, Turn } from "../../agent/turn.ts";
 import { messageOf } from "../../base/errors.ts";
@@ -78,7 +77,6 @@ export async function makeTurn(run: Run, project: Project, prompt: Prompt): Prom
     },
     resumes: (overflow) => hooks.resumes(occasion, turn.model, overflow),
     system,
-    overview: () => session.state.system?.fixed[OVERVIEW],
     adjustRequest: (request, model) => hooks.request(request, occasion, model),
     adjustText: (text, stepID, index) => hooks.text(text, { sessionID, stepID, index }),
     runCall: (stepID, call) => caller.call(turn.tools, call, { stepID, callID: call.id }),
