@@ -55,9 +55,9 @@ async function foldOldSteps(turn: Turn): Promise<void> {
   // Folded output comes back through `read`.
   if (compaction.prune === false || !tools.some(({ name }) => name === "read")) return;
   const system = await turn.system();
+  const limit = FOLD_ABOVE - foldedTokens(transcript);
   // Some servers count only the tokens that their cache did not have, which a count far below the estimate gives away.
-  const tokens = Math.max(requestTokens(turn, system), historyTokens(transcript) / 2);
-  const isLong = tokens + foldedTokens(transcript) >= FOLD_ABOVE;
+  const isLong = requestTokens(turn, system) >= limit || historyTokens(transcript) / 2 >= limit;
   const needsRoom = (isLong || compaction.prune) && (await isFull(turn));
   if (!isLong && !needsRoom) return;
   const { foldIfItPays, foldToFree } = await import("./folding.ts");

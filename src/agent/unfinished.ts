@@ -38,6 +38,8 @@ const CALL_MARKUP = anyOf(
   // skiff's own form, in a request that has no tools.
   /^\[Called [\w-]+ with \{/,
 );
+/** Each form above and below has one of these. Plain prose then spares the time that compiling them takes. */
+const MARKUP_SIGN = /[<[{=_]/;
 const CALL_AS_JSON = /^[ [\t]{0,20}\{[^]{0,80}"(?:name|tool)":\s*"[^"]+",\s*"(?:arguments|parameters|args|input)":/m;
 
 /** How a sentence such as "Let me run the tests." begins. After a plain "I'll", only a verb of work counts. */
@@ -58,6 +60,7 @@ function endsInAnnouncement(text: string): boolean {
 
 /** Whether `text` holds a call of one of `tools` and, if so, whether nothing follows that call. */
 function writtenCall(text: string, tools: string[]): "at-end" | "within" | undefined {
+  if (!MARKUP_SIGN.test(text)) return undefined;
   const start = (CALL_MARKUP.exec(text) ?? CALL_AS_JSON.exec(text))?.index;
   if (start === undefined) return undefined;
   const opening = text.slice(start, start + 400).toLowerCase();

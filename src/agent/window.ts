@@ -1,6 +1,6 @@
 // How full the model's context window is.
-import { estimateText } from "../model/billing.ts";
 import { outputAllowance } from "../model/output-limit.ts";
+import { prefixOf } from "./cache.ts";
 import { countedTokens, historyTokens } from "./token-count.ts";
 import type { AgentContext, Turn } from "./turn.ts";
 
@@ -14,7 +14,10 @@ export function usableTokens({ model, agent, compaction }: AgentContext): number
 }
 
 /** A guess at the tokens that no compaction can shrink: the system prompt, with its rule files, and the tools. */
-export const fixedTokens = ({ tools }: Turn, system: string): number => estimateText(system + JSON.stringify(tools));
+export function fixedTokens({ tools }: Turn, system: string): number {
+  const { systemTokens, toolTokens } = prefixOf({ system, tools });
+  return systemTokens + toolTokens;
+}
 
 export const requestTokens = (turn: Turn, system: string): number =>
   countedTokens(turn.transcript) ?? historyTokens(turn.transcript) + fixedTokens(turn, system);

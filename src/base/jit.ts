@@ -11,7 +11,7 @@ export function compileLate(): void {
   isLate = true;
 }
 
-/** To be called before work that runs much library code many times over. */
+/** To be called before work that runs the same code many thousands of times. */
 export function compileAsUsual(): void {
   if (isLate) Bun.unsafe.setJITPolicy(THRESHOLD.usual);
   isLate = false;

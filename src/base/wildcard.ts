@@ -1,9 +1,13 @@
+const SPECIAL = /[*?/\\]/;
+
 /**
  * OpenCode's wildcards, over the whole text: `*` is any run of characters, `?` is one, `\` equals `/`,
  * and a final ` *` also matches nothing. It takes at most pattern × text steps, whatever the input.
  */
 export function matches(pattern: string, text: string): boolean {
-  if (pattern === "*") return true;
+  if (pattern === "*" || pattern === text) return true;
+  // Most patterns are a permission's plain name, and every decision tries dozens of them.
+  if (!SPECIAL.test(pattern)) return false;
   const want = pattern.replaceAll("\\", "/");
   const have = text.replaceAll("\\", "/");
   return scan(want, have) || (want.endsWith(" *") && scan(want.slice(0, -2), have));

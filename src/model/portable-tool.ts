@@ -43,6 +43,7 @@ const MOST_INLINED = 200;
 
 /** Providers follow a `$ref` only into `$defs`, and not at the top. Any other is replaced by what it points to. */
 function withReferencesInlined(root: object): unknown {
+  if (!JSON.stringify(root).includes('"$ref"')) return root;
   let inlined = 0;
   const inline = (value: unknown, open: unknown[]): unknown => {
     if (Array.isArray(value)) return value.map((item) => inline(item, open));

@@ -23,7 +23,12 @@ export function folderNamed(pattern: string): string | undefined {
   return isAbsolute(path) && !/[*?]/.test(path) ? path : undefined;
 }
 
-export function confinement(policy: Policy): Confinement {
+/** A policy never changes, and each command asks this of it several times. */
+const known = new WeakMap<Policy, Confinement>();
+
+export const confinement = (policy: Policy): Confinement => known.getOrInsertComputed(policy, findConfinement);
+
+function findConfinement(policy: Policy): Confinement {
   const { sandbox } = policy.config.settings;
   const planning = isPlanning(policy);
   const full = isFullMode(sessionRulesOf(policy));

@@ -127,8 +127,10 @@ export class Log {
   catchUp(): void {
     const { state, store } = this;
     const overtaken = this.assumed[0] !== undefined && store.has(state.info.id, this.assumed[0].seq);
-    if (!this.ahead && !overtaken)
-      return store.read(state.info.id, state.seq, (event) => applyStored(state, event, store));
+    if (!this.ahead && !overtaken) {
+      const isBehind = store.has(state.info.id, state.seq);
+      return isBehind ? store.read(state.info.id, state.seq, (event) => applyStored(state, event, store)) : undefined;
+    }
     const stored = replay(store, state.info.id);
     for (const key of Object.keys(state)) Reflect.deleteProperty(state, key);
     Object.assign(state, stored);

@@ -14,6 +14,8 @@ const LONGEST_FAILURE = 300;
 /** Past this many, the output is mostly failures, and its two ends show what they are like. */
 const MOST_FAILURES_READ = 5000;
 const FAILURE = /\b(?:fail(?:s|ed|ure|ing)?|fatal|panic(?:ked)?|traceback|not ok|err!)|(?:error|exception)\b|[✗✘✕]/gi;
+/** Every match of `FAILURE` holds one of these. Looking for them is ten times as quick, and most long output has none. */
+const FAILURE_STEMS = ["fail", "fatal", "panic", "traceback", "not ok", "err", "exception", "✗", "✘", "✕"];
 
 /** `pieces` are already masked, and are saved in `log`. Memory does not grow with them. */
 export function condense(pieces: Iterable<string>, limits: OutputLimits, log: Spill): Bounded {
@@ -86,6 +88,8 @@ class FailureLines {
     const text = this.unfinished + piece;
     const whole = text.lastIndexOf("\n") + 1;
     this.unfinished = text.slice(whole, whole + LONGEST_FAILURE);
+    const lowered = text.toLowerCase();
+    if (!FAILURE_STEMS.some((stem) => lowered.includes(stem))) return;
     const search = new RegExp(FAILURE);
     while (this.found < MOST_FAILURES_READ) {
       const hit = search.exec(text);

@@ -131,7 +131,7 @@ function protectSkiff(mounts: Mounts, config: Config, git: GitPlaces): void {
     mounts.removeWhere((path) => isWithin(folder, path) && !isInProject(path) && path !== git.data);
     mounts.protect(folder, isInProject(folder));
   }
-  for (const folder of SECRET_FOLDERS.map(realPath))
+  for (const folder of SECRET_FOLDERS.filter(existsSync).map(realPath))
     if (folder !== root) mounts.add(folder, "hidden", isInProject(folder));
   mounts.add(paths.toolOutput, "read");
   // git would take a worktree that it cannot see for deleted, and prune its records.

@@ -13,9 +13,10 @@ const SEARCHED_FOR_RUNS = 500;
 
 type SurveyChanges = { digest: string; sessions?: SessionSurvey[] };
 
-export const browseCalls = ({ store }: Runtime) => ({
+export const browseCalls = (runtime: Runtime) => ({
   /** The newest sessions that have no parent, and older ones that run. They are left out while their `digest` is the `known` one. */
   async surveyChanges({ limit, known }: { limit: number; known?: string }): Promise<SurveyChanges> {
+    const { store } = runtime;
     const query = { parentID: null, archived: false };
     // A session may have waited for so long that many others are newer, and it must still be listed.
     const searched = store.list({ ...query, limit: SEARCHED_FOR_RUNS });

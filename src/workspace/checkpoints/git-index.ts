@@ -11,7 +11,6 @@ interface IndexEntry {
 }
 
 const HEADER = 12;
-const SLASH = 0x2f;
 const CTIME = 0;
 const MTIME = 8;
 const INO = 20;
@@ -42,37 +41,36 @@ export class GitIndex {
     if (bytes.toString("latin1", 0, 4) !== "DIRC") return false;
     const version = bytes.readUInt32BE(4);
     if (version < 2 || version > 4) return false;
-    // Entries are sorted, so a folder's name is decoded once for a run of them.
-    const path = Buffer.alloc(0x10000);
+    const joined = Buffer.alloc(version === 4 ? 0x10000 : 0);
     let at = HEADER;
     let length = 0;
     let folder = "";
-    let folderLength = 0;
 
     for (let left = bytes.readUInt32BE(8); left > 0; left--) {
       const flags = bytes.readUInt16BE(at + OID + oidLength);
       let from = at + OID + oidLength + (flags & EXTENDED ? 4 : 2);
-      let kept = 0;
+      let path: string;
+      let next: number;
       if (version === 4) {
         // The name is the previous one, less this many bytes, plus a new ending.
         let dropped = bytes[from]! & 0x7f;
         while (bytes[from++]! & 0x80) dropped = ((dropped + 1) << 7) | (bytes[from]! & 0x7f);
-        kept = length - dropped;
+        const to = bytes.indexOf(0, from);
+        length += bytes.copy(joined, length - dropped, from, to) - dropped;
+        path = joined.toString("utf8", 0, length);
+        next = to + 1;
+      } else {
+        const to = bytes.indexOf(0, from);
+        path = bytes.toString("utf8", from, to);
+        next = at + ((to - at + 8) & ~7);
       }
-      let to = from;
-      let sameFolder = true;
-      for (length = kept; bytes[to]; length++, to++) {
-        if (length < folderLength ? path[length] !== bytes[to] : bytes[to] === SLASH) sameFolder = false;
-        path[length] = bytes[to]!;
-      }
-      if (!sameFolder || length < folderLength) {
-        folderLength = path.lastIndexOf(SLASH, length - 1) + 1;
-        folder = path.toString("utf8", 0, folderLength);
-      }
+      // Entries are sorted, so a run of them shares one string for their folder.
+      const nameStart = path.lastIndexOf("/") + 1;
+      if (nameStart !== folder.length || !path.startsWith(folder)) folder = path.slice(0, nameStart);
       const type = bytes.readUInt32BE(at + MODE) >> 12;
       const plain = (type === FILE || type === LINK) && !(flags & (ASSUME_UNCHANGED | EXTENDED | STAGE));
-      visit(folder, path.toString("utf8", folderLength, length), at, plain);
-      at = version === 4 ? to + 1 : at + ((to - at + 8) & ~7);
+      visit(folder, path.slice(nameStart), at, plain);
+      at = next;
     }
 
     // A split index keeps most of its entries in another file.

@@ -2,6 +2,7 @@
 // Ignored files, nested repositories and git's own folder are files like any other here.
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { compileAsUsual } from "../../base/jit.ts";
 import { isWithin } from "../../base/paths.ts";
 import type { CommandTarget, FileChange, Kept } from "../types.ts";
 import { Baseline, startComparing } from "./baseline.ts";
@@ -170,6 +171,7 @@ export class Tree {
     const indexStats = git ? statSync(`${git}index`, { throwIfNoEntry: false }) : undefined;
     const index = indexStats && indexStats.size > 32 ? readFileSync(`${git}index`) : undefined;
     const byGit = index !== undefined && Baseline.isTooLargeToCheck(index);
+    if (byGit) compileAsUsual();
     const comparing = byGit ? await startComparing(this.root, `${git}index`, indexStats!) : undefined;
     const baseline = index && this.#useIndex(index, git!);
 
