@@ -51,6 +51,12 @@ export function callsFunction(command: string, functions: string): boolean {
   return names.size > 0 && command.split(/[\s;&|()`<>]+/).some((word) => names.has(word.replace(/['"\\]/g, "")));
 }
 
+/**
+ * A shell is started in this locale, and its script puts the user's back. Each program that leads into the sandbox would
+ * otherwise load the user's from the disk, which is a third of its time.
+ */
+export const STARTING_LOCALE = "POSIX";
+
 /** Where a command's stdin comes from: nowhere, descriptor 3, or the terminal that its stdout is on. */
 const STDIN = { none: "</dev/null", pipe: "<&3 3<&-", terminal: "<&1" };
 
@@ -64,7 +70,11 @@ export class ShellExchange {
   /** One character a byte. */
   #received = "";
 
-  constructor(private readonly program: string) {
+  /** `locale` is the user's own `LC_ALL`. */
+  constructor(
+    private readonly program: string,
+    private readonly locale: string | null,
+  ) {
     ({ promise: this.waiting, resolve: this.#startWaiting } = Promise.withResolvers<void>());
   }
 
@@ -83,6 +93,8 @@ export class ShellExchange {
     const wait = `kill -0 %% && { ${print(`"$__skiff_status"${token}`)} >&${fd}; exec >&- ${fd}>&-; wait %%; exit $?; }`;
     const restore = [
       `exec ${fd}>&2 2>&1 ${STDIN[stdin]}`,
+      // A startup file, such as .zshenv, may have chosen another.
+      `case $LC_ALL in ${STARTING_LOCALE}) ${assignment("LC_ALL", this.locale)};; esac`,
       ...Array.from(exports, ([name, value]) => assignment(name, value)),
       // A function that was defined with extended patterns on cannot be read back without them.
       ...(bash && /[?*+@!]\(/.test(functions) ? ["shopt -s extglob"] : []),

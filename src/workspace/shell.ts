@@ -9,7 +9,15 @@ import { type CommandPlan, startCommand } from "./jobs/command.ts";
 import type { Job } from "./jobs/job.ts";
 import type { JobInfo } from "./jobs/types.ts";
 import { endOwned, withoutTerminal } from "./processes.ts";
-import { callsFunction, exportsSince, type Inherited, isPosix, keepsFunctions, ShellExchange } from "./shell-state.ts";
+import {
+  callsFunction,
+  exportsSince,
+  type Inherited,
+  isPosix,
+  keepsFunctions,
+  ShellExchange,
+  STARTING_LOCALE,
+} from "./shell-state.ts";
 
 interface StartOptions extends Pick<JobInfo, "sessionID" | "callID" | "metadata">, Pick<CommandPlan, "explain"> {
   id?: string;
@@ -83,7 +91,7 @@ export class Shell {
     const env = withoutTerminal(
       childEnv({ ...UNATTENDED, ...this.#env, ...(tty && { TERM: "xterm-256color" }), ...options.env, PWD: cwd }),
     );
-    const report = new ShellExchange(program);
+    const report = new ShellExchange(program, env.LC_ALL ?? null);
     const { id, sessionID, callID, metadata, explain } = options;
     const setup = {
       kind: "command",
@@ -100,7 +108,7 @@ export class Shell {
       setup: { ...setup, size: tty ? TERMINAL_SIZE : undefined, background: background ? "requested" : undefined },
       argv: () => wrap?.([program, "-s"]) ?? [program, "-s"],
       script: report.script(command, this.#inherited, tty ? "terminal" : openInput ? "pipe" : "none"),
-      env,
+      env: { ...env, LC_ALL: STARTING_LOCALE },
       owner: this,
       report,
       openInput,

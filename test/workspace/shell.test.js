@@ -133,6 +133,21 @@ test("without the C library, a named pipe carries output, and /dev/stdout can st
   closeSync(read);
 });
 
+test.each(["bash", ...(Bun.which("zsh") ? ["zsh"] : [])])("%s runs a command in the user's locale", async (program) => {
+  using w = session(program);
+  const show = 'word=héé; echo "${LC_ALL-unset} ${#word}"';
+  const under = async (env) => {
+    const shell = new Shell({ directory: w.work, program, env: { LANG: "C.UTF-8", ZDOTDIR: w.work, ...env } });
+    const job = await shell.start(show);
+    await job.waitFor(() => false, Infinity);
+    return job.output.takeUnread(limits).text;
+  };
+  expect(await under({})).toBe(`${process.env.LC_ALL ?? "unset"} 3\n`);
+  expect(await under({ LC_ALL: "C" })).toBe("C 5\n");
+  w.put(".zshenv", "export LC_ALL=C.UTF-8");
+  expect(await under({ LC_ALL: "C", BASH_ENV: w.path(".zshenv") })).toBe("C.UTF-8 3\n");
+});
+
 test("where no library can be called, commands still run, and undo takes their changes back", async () => {
   using w = world({ files: { "a.txt": "mine\n" }, script: [bash("echo changed >a.txt; echo ran")] });
   // Bun calls into a library through code that its JIT makes.
