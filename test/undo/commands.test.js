@@ -257,3 +257,16 @@ describe("copies", () => {
     });
   });
 });
+
+test("a tracked file that .gitignore also matches is in the diff, even if it had uncommitted changes", async () => {
+  using w = world({
+    files: { "kept.log": "one\n" },
+    git: true,
+    script: [bash("echo three >>kept.log; echo x >new.log")],
+  });
+  w.sh("echo '*.log' >.gitignore; echo two >>kept.log");
+  expect(await w.run(["go"])).toMatchObject({ code: 0 });
+  const { stdout } = await w.skiff(["diff"]);
+  expect(stdout).toContain("+three");
+  expect(stdout).not.toContain("+x");
+});

@@ -4,6 +4,7 @@ import type { Baseline } from "./baseline.ts";
 import { atomically } from "./database.ts";
 import type { IgnoreRules } from "./git-queries.ts";
 import type { Keeper } from "./keeper.ts";
+import { isTracked } from "./picture.ts";
 import { hashIn, isBefore, isKind, noCopy } from "./version.ts";
 import type { Arrival, Walk } from "./walk.ts";
 
@@ -30,7 +31,7 @@ export async function fileChanges(walk: Walk, { keeper, baseline, turn, lastLook
     const change: FileChange = { path, before, after, git };
     all.push(change);
     if (seen) seen.writtenIn = turn;
-    if (!git && typeof was !== "number") untracked.push(change);
+    if (!git && !isTracked(was)) untracked.push(change);
     if (before && !isKind("none", before))
       departed.add(hashIn(before)).add(typeof was === "number" ? baseline!.inodeAt(was) : was!.ino);
     if (!git && !before && stats!.birthtimeMs > 0 && isBefore(stats!.birthtimeMs, lastLook))

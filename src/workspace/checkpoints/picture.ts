@@ -31,10 +31,15 @@ export interface SeenFile {
   stamp?: string;
   /** The turn whose command wrote it, by the tree's count of turns. */
   writtenIn?: number;
+  /** Git tracked it when the picture was made. */
+  tracked?: true;
 }
 
 /** A number is a clean tracked file's place in git's index. */
 export type PictureEntry = Folder | SeenFile | number;
+
+export const isTracked = (entry: SeenFile | number | undefined): boolean =>
+  typeof entry === "number" || entry?.tracked === true;
 
 /** One path as stored. A later line for a path replaces an earlier one, and a null version removes it. */
 export interface PictureLine extends Partial<Pick<SeenFile, "ino" | "stamp">> {

@@ -7,7 +7,7 @@ import { paths } from "../../base/paths.ts";
 import { realPath } from "../../base/real-path.ts";
 import type { FileToKeep } from "./keeper.ts";
 import { OBJECT_FOLDER } from "./object-mirror.ts";
-import { type PictureEntry, Folder, type PictureLine, type SeenFile } from "./picture.ts";
+import { type PictureEntry, Folder, isTracked, type PictureLine, type SeenFile } from "./picture.ts";
 import { isRebuilt } from "./rebuilt.ts";
 import { folderVersion, isKind, lstatOf, noCopy, parseVersion, stampOf, stillHolds } from "./version.ts";
 import type { Watcher } from "./watcher.ts";
@@ -153,7 +153,7 @@ export class Walk {
       folder.entries.set(name, inner);
       this.#queue.push({ folder: inner, parent: folder, stats });
     } else if (!this.#isUnchanged(path, entry, stats, touched)) {
-      const seen = { version: "", ino: stats.ino };
+      const seen: SeenFile = { version: "", ino: stats.ino, ...(isTracked(entry) && { tracked: true }) };
       const first = typeof entry === "number" || (folder.git && !path.startsWith(`${folder.git}lfs/`));
       const previous = typeof entry === "object" ? entry.version : undefined;
       const rank = first ? FIRST_RANK : folder.rank;
