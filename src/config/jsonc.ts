@@ -1,4 +1,4 @@
-import { printParseErrorCode, visit } from "jsonc-parser";
+import { visit } from "jsonc-parser/lib/esm/impl/parser.js";
 import { isObject } from "../base/json.ts";
 import { Problem } from "../base/errors.ts";
 import { configError, MAX_DEPTH, type Path, addKey, tooDeep, type Tree } from "./tree.ts";
@@ -64,6 +64,7 @@ export function parseJsonc(text: string, source: string, resolve: Resolve): Tree
         if (value !== undefined) put(value, line);
       },
       onError(code, _offset, _length, line, column) {
+        const { printParseErrorCode } = require("jsonc-parser/lib/esm/main.js") as typeof import("jsonc-parser");
         const cause = printParseErrorCode(code).replace(/\B[A-Z]/g, " $&");
         throw configError(
           source,
