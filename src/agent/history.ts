@@ -29,7 +29,12 @@ const rendered = new WeakMap<Entry, Rendered>();
 
 /** What the model is shown: the last summary, if any, and the entries from index `from` on. */
 export function activeRange({ entries }: Transcript): { summary?: Compaction; summaryAt: number; from: number } {
-  const summaryAt = entries.findLastIndex((entry) => entry.type === "compaction" && entry.ended && !entry.error);
+  // Each step asks this several times, so it is a plain loop that makes no call for an entry.
+  let summaryAt = entries.length - 1;
+  for (; summaryAt >= 0; summaryAt--) {
+    const entry = entries[summaryAt]!;
+    if (entry.type === "compaction" && entry.ended && !entry.error) break;
+  }
   const summary = entries[summaryAt] as Compaction | undefined;
   const kept = summary?.keepFrom ? entries.findLastIndex(({ id }) => id === summary.keepFrom) : -1;
   return { summary, summaryAt, from: kept >= 0 ? kept : summaryAt + 1 };
@@ -47,15 +52,17 @@ export function historyByEntry(transcript: Transcript): EntryMessages[] {
   const listed: EntryMessages[] = summary ? [{ entry: summary, messages: render(summary).messages }] : [];
   let notes: string[] = [];
   for (let at = from; at < entries.length; at++) {
-    const [entry, next] = [entries[at]!, foldedOf(entries[at + 1])];
-    const { messages } = renderAt(transcript, at);
-    const folded = foldedOf(entry);
-    if (messages.length) listed.push({ entry, messages });
-    if (!folded?.note) continue;
+    const { folded } = entries[at] as Partial<Step>;
+    if (!folded?.note) {
+      const { messages } = renderAt(transcript, at);
+      if (messages.length) listed.push({ entry: entries[at]!, messages });
+      continue;
+    }
     notes.push(folded.note);
+    const next = (entries[at + 1] as Partial<Step> | undefined)?.folded;
     // A later fold starts a message of its own, so that the cache keeps what the earlier ones left.
     if (next?.note && next.batch === folded.batch) continue;
-    listed.push({ entry, messages: foldedMessages(folded, notes) });
+    listed.push({ entry: entries[at]!, messages: foldedMessages(folded, notes) });
     notes = [];
   }
   return listed;
@@ -85,8 +92,12 @@ export function forgetMessages(entry: Entry): void {
 }
 
 /** An estimate of the tokens that folding keeps out of the next request. */
-export const foldedTokens = (transcript: Transcript): number =>
-  transcript.entries.slice(activeRange(transcript).from).reduce((sum, entry) => sum + (foldedOf(entry)?.saved ?? 0), 0);
+export function foldedTokens(transcript: Transcript): number {
+  let tokens = 0;
+  for (const entry of transcript.entries.slice(activeRange(transcript).from))
+    if (entry.type === "step") tokens += entry.folded?.saved ?? 0;
+  return tokens;
+}
 
 export const charsFor = (tokens: number): number => Math.floor(tokens * CHARS_PER_TOKEN);
 
