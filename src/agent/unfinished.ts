@@ -30,8 +30,8 @@ const NO_ANSWER = {
 
 /** The ways in which a call that is written as text begins. */
 const CALL_MARKUP = anyOf(
-  // The chat templates of open models, and older Claude and GPT prompts.
-  /<(?:\w+:)?(?:tool_calls?|function_calls?|tool_use|tool_code|invoke)\b|<function[= ]/,
+  // The chat templates of open models, and older Claude and GPT prompts. Small models also copy the tag around their tools.
+  /<(?:\w+:)?(?:tools|tool_calls?|function_calls?|tool_use|tool_code|invoke)\b|<function[= ]/,
   /<[\s|｜]+(?:DSML|tool[_▁]call|python_tag|channel\|>)|\[TOOL_(?:CALLS|REQUEST)\]|\bto=functions\./,
   // Python, as Llama and Gemini write it.
   /^\[\w+\(\w+=|^(?:print\()?default_api\./,
@@ -40,7 +40,9 @@ const CALL_MARKUP = anyOf(
 );
 /** Each form above and below has one of these. Plain prose then spares the time that compiling them takes. */
 const MARKUP_SIGN = /[<[{=_]/;
-const CALL_AS_JSON = /^[ [\t]{0,20}\{[^]{0,80}"(?:name|tool)":\s*"[^"]+",\s*"(?:arguments|parameters|args|input)":/m;
+/** JSON, or a Python dictionary, which is how some templates show a model its tools. */
+const CALL_AS_JSON =
+  /^[ [\t]{0,20}\{[^]{0,80}["'](?:name|tool)["']:\s*["'][^"']+["'],\s*["'](?:arguments|parameters|args|input)["']:/m;
 
 /** How a sentence such as "Let me run the tests." begins. After a plain "I'll", only a verb of work counts. */
 const INTENTION = anyOf(
