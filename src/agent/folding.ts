@@ -6,6 +6,7 @@ import { presentCall } from "../tools/presentation.ts";
 import type { Outcome } from "../tools/run.ts";
 import { FOLDED_PATH } from "../tools/shapes.ts";
 import { ratesOf, type TokenRates } from "./cache.ts";
+import { foldedRuns } from "./folded-runs.ts";
 import { activeRange, estimate } from "./history.ts";
 import { callsOf, type Folded, type Step, textOf } from "./transcript.ts";
 import type { Turn } from "./turn.ts";
@@ -132,14 +133,12 @@ const surveys = new WeakMap<Step["blocks"], { calls: Call[]; noteTokens: number;
 function surveyOf({ transcript, directory }: Turn, step: Step) {
   return surveys.getOrInsertComputed(step.blocks, () => {
     const calls = callsOf(step.blocks);
+    const { from } = activeRange(transcript);
     const repeatsFolded = (call: Call) => {
       const { kind, subject } = presentCall(call, directory);
       // A short subject, such as `ls`, is part of many a longer word.
       const named = new RegExp(`(?<!\\S)${RegExp.escape(clip(subject, LONGEST_SUBJECT))}(?![^\\s:])`);
-      return (
-        kind !== "edit" &&
-        transcript.entries.some((entry) => entry.type === "step" && named.test(entry.folded?.note ?? ""))
-      );
+      return kind !== "edit" && foldedRuns(transcript.entries, from).some(({ notes }) => named.test(notes));
     };
     const noteTokens = estimateText(noteOf(step, 1, directory) ?? textOf(step.blocks));
     return { calls, noteTokens, isRefetch: calls.length > 0 && calls.every(repeatsFolded) };

@@ -1,6 +1,7 @@
 // The one place where stored entries become messages for a model.
 import { CHARS_PER_TOKEN, estimateMessage, estimateText } from "../model/billing.ts";
 import type { CallResult, Media, Message, Text } from "../model/types.ts";
+import { foldedRunEndingAt, foldedRunLength, foldedRuns, forgetFoldedRun } from "./folded-runs.ts";
 import {
   callsOf,
   type Compaction,
@@ -29,11 +30,12 @@ const rendered = new WeakMap<Entry, Rendered>();
 
 /** What the model is shown: the last summary, if any, and the entries from index `from` on. */
 export function activeRange({ entries }: Transcript): { summary?: Compaction; summaryAt: number; from: number } {
-  // Each step asks this several times, so it is a plain loop that makes no call for an entry.
+  // Each step asks this several times, so it is a plain loop that leaps over folded steps.
   let summaryAt = entries.length - 1;
   for (; summaryAt >= 0; summaryAt--) {
     const entry = entries[summaryAt]!;
     if (entry.type === "compaction" && entry.ended && !entry.error) break;
+    if (entry.type === "step" && entry.folded) summaryAt -= foldedRunLength(entries, summaryAt) - 1;
   }
   const summary = entries[summaryAt] as Compaction | undefined;
   const kept = summary?.keepFrom ? entries.findLastIndex(({ id }) => id === summary.keepFrom) : -1;
@@ -49,54 +51,30 @@ export interface EntryMessages {
 export function historyByEntry(transcript: Transcript): EntryMessages[] {
   const { summary, from } = activeRange(transcript);
   const { entries } = transcript;
-  const listed: EntryMessages[] = summary ? [{ entry: summary, messages: render(summary).messages }] : [];
-  let notes: string[] = [];
-  for (let at = from; at < entries.length; at++) {
-    const { folded } = entries[at] as Partial<Step>;
-    if (!folded?.note) {
-      const { messages } = renderAt(transcript, at);
-      if (messages.length) listed.push({ entry: entries[at]!, messages });
-      continue;
-    }
-    notes.push(folded.note);
-    const next = (entries[at + 1] as Partial<Step> | undefined)?.folded;
-    // A later fold starts a message of its own, so that the cache keeps what the earlier ones left.
-    if (next?.note && next.batch === folded.batch) continue;
-    listed.push({ entry: entries[at]!, messages: foldedMessages(folded, notes) });
-    notes = [];
+  const listed: EntryMessages[] = [];
+  for (let at = entries.length - 1; at >= from;) {
+    const run = (entries[at] as Partial<Step>).folded && foldedRunEndingAt(entries, at, from);
+    const messages = run?.messages ?? renderAt(transcript, at).messages;
+    if (messages.length) listed.push({ entry: entries[at]!, messages });
+    at -= run?.length ?? 1;
   }
-  return listed;
+  if (summary) listed.push({ entry: summary, messages: render(summary).messages });
+  return listed.reverse();
 }
 
 export const history = (transcript: Transcript): Message[] =>
   historyByEntry(transcript).flatMap(({ messages }) => messages);
 
-const foldedOf = (entry: Entry | undefined) => (entry?.type === "step" ? entry.folded : undefined);
-
-/** By the last step of each run of folded ones. A summary may cut off the start of a run, which `count` shows. */
-const foldedRuns = new WeakMap<Folded, { count: number; messages: Message[] }>();
-
-function foldedMessages(last: Folded, notes: string[]): Message[] {
-  if (foldedRuns.get(last)?.count !== notes.length) {
-    const message = { ...said(`<folded>\n${notes.join("\n")}\n</folded>`), fold: last.batch };
-    foldedRuns.set(last, { count: notes.length, messages: [message] });
-  }
-  return foldedRuns.get(last)!.messages;
-}
-
 /** Lets go of an entry's messages. They are made again if a request needs them. */
 export function forgetMessages(entry: Entry): void {
   rendered.delete(entry);
-  const folded = foldedOf(entry);
-  if (folded) foldedRuns.delete(folded);
+  forgetFoldedRun(entry);
 }
 
 /** An estimate of the tokens that folding keeps out of the next request. */
 export function foldedTokens(transcript: Transcript): number {
-  let tokens = 0;
-  for (const entry of transcript.entries.slice(activeRange(transcript).from))
-    if (entry.type === "step") tokens += entry.folded?.saved ?? 0;
-  return tokens;
+  const runs = foldedRuns(transcript.entries, activeRange(transcript).from);
+  return runs.reduce((sum, { saved }) => sum + saved, 0);
 }
 
 export const charsFor = (tokens: number): number => Math.floor(tokens * CHARS_PER_TOKEN);
