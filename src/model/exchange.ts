@@ -1,6 +1,6 @@
 import { codeOf, messageOf } from "../base/errors.ts";
 import { MEGABYTE } from "../base/io.ts";
-import { compileAsUsual } from "../base/jit.ts";
+import { compileAsUsualIfLarge } from "../base/jit.ts";
 import { bypassProxyForLoopback } from "../base/network.ts";
 import { maskDeep } from "../base/secrets.ts";
 import { USER_AGENT } from "../base/version.ts";
@@ -26,8 +26,6 @@ const LOCAL_HOSTS = [
 ];
 const MAX_REDIRECTS = 5;
 const MAX_ERROR_BYTES = MEGABYTE;
-/** So many bytes are over a thousand events, each of which runs the same code. */
-const LONG_RESPONSE_BYTES = MEGABYTE / 4;
 /** Several times the longest reply that any model gives, at one token an event. */
 const MAX_RESPONSE_BYTES = 128 * MEGABYTE;
 
@@ -103,7 +101,7 @@ export class Exchange {
     this.signal.throwIfAborted();
     this.silence?.refresh();
     this.received += value?.length ?? 0;
-    if (this.received > LONG_RESPONSE_BYTES) compileAsUsual();
+    compileAsUsualIfLarge(this.received);
     if (this.received > MAX_RESPONSE_BYTES) throw replyTooLong(`${MAX_RESPONSE_BYTES / MEGABYTE} MB`);
     return value;
   }

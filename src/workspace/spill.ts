@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { newID } from "../base/ids.ts";
 import { MEGABYTE } from "../base/io.ts";
+import { compileAsUsualIfLarge } from "../base/jit.ts";
 import { paths } from "../base/paths.ts";
 import { noteSavedOutput, pruneSavedOutput } from "./prune.ts";
 
@@ -43,6 +44,7 @@ export class Spill {
     if (this.size + bytes.length > MEMORY_CAP) this.save();
     if (this.#fd !== undefined) this.#attempt(() => this.#append(bytes));
     this.size += bytes.length;
+    compileAsUsualIfLarge(this.size);
     if (this.path) return;
     this.#memory.push(bytes);
     this.#memoryBytes += bytes.length;

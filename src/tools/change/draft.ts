@@ -3,6 +3,7 @@ import { closeSync, existsSync, openSync, readFileSync, rmdirSync, rmSync, symli
 import { dirname } from "node:path";
 import { messageOf, Problem } from "../../base/errors.ts";
 import { MEGABYTE } from "../../base/io.ts";
+import { compileAsUsualIfLarge } from "../../base/jit.ts";
 import { parseJSON } from "../../base/json.ts";
 import { linkTarget, realPath } from "../../base/real-path.ts";
 import { decode, displayText, type TextFile } from "../../workspace/encoding.ts";
@@ -180,6 +181,7 @@ function load(real: string): { bytes: Buffer | null; mode: number | undefined } 
   if (stats && stats.size > LARGEST_MB * MEGABYTE) {
     throw new Problem(`${real} is over the ${LARGEST_MB} MB limit for edits. Change it with a command such as sed.`);
   }
+  compileAsUsualIfLarge(stats?.size ?? 0);
   try {
     return { bytes: stats ? readFileSync(real) : null, mode: stats?.mode };
   } catch (error) {

@@ -2,6 +2,7 @@ import { closeSync, constants, type Dirent, openSync, readdirSync, readFileSync 
 import { basename, join } from "node:path";
 import { Problem } from "../../base/errors.ts";
 import { MEGABYTE } from "../../base/io.ts";
+import { compileAsUsualIfLarge } from "../../base/jit.ts";
 import { hiddenDifferences, nameCharacter } from "../../base/lookalikes.ts";
 import { realPath } from "../../base/real-path.ts";
 import { plural } from "../../base/text.ts";
@@ -61,6 +62,7 @@ export async function readPath(input: InputOf<"read">, context: ToolContext): Pr
 }
 
 async function readFile(path: string, size: number, first: number, page: Page, context: ToolContext): Promise<Reading> {
+  compileAsUsualIfLarge(size);
   // Some files under /proc look regular, yet wait for data.
   const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   try {
