@@ -52,10 +52,12 @@ export function callsFunction(command: string, functions: string): boolean {
 }
 
 /**
- * A shell is started in this locale, and its script puts the user's back. Each program that leads into the sandbox would
- * otherwise load the user's from the disk, which is a third of its time.
+ * Each program that leads into the sandbox loads the locale from the disk, which is a third of its time. So bash starts in
+ * the plain one, and its script puts the user's back. Not so with a startup file, which must see the user's own, nor in
+ * zsh, which would lose `LC_CTYPE`.
  */
-export const STARTING_LOCALE = "POSIX";
+export const startsInPlainLocale = (program: string, env: Record<string, string | undefined>): boolean =>
+  isBash(program) && !env.BASH_ENV;
 
 /** Where a command's stdin comes from: nowhere, descriptor 3, or the terminal that its stdout is on. */
 const STDIN = { none: "</dev/null", pipe: "<&3 3<&-", terminal: "<&1" };
@@ -70,10 +72,10 @@ export class ShellExchange {
   /** One character a byte. */
   #received = "";
 
-  /** `locale` is the user's own `LC_ALL`. */
+  /** `locale` is the `LC_ALL` to put back, if the shell starts with another. null unsets it. */
   constructor(
     private readonly program: string,
-    private readonly locale: string | null,
+    private readonly locale?: string | null,
   ) {
     ({ promise: this.waiting, resolve: this.#startWaiting } = Promise.withResolvers<void>());
   }
@@ -93,8 +95,7 @@ export class ShellExchange {
     const wait = `kill -0 %% && { ${print(`"$__skiff_status"${token}`)} >&${fd}; exec >&- ${fd}>&-; wait %%; exit $?; }`;
     const restore = [
       `exec ${fd}>&2 2>&1 ${STDIN[stdin]}`,
-      // A startup file, such as .zshenv, may have chosen another.
-      `case $LC_ALL in ${STARTING_LOCALE}) ${assignment("LC_ALL", this.locale)};; esac`,
+      ...(this.locale === undefined ? [] : [assignment("LC_ALL", this.locale)]),
       ...Array.from(exports, ([name, value]) => assignment(name, value)),
       // A function that was defined with extended patterns on cannot be read back without them.
       ...(bash && /[?*+@!]\(/.test(functions) ? ["shopt -s extglob"] : []),

@@ -16,7 +16,7 @@ import {
   isPosix,
   keepsFunctions,
   ShellExchange,
-  STARTING_LOCALE,
+  startsInPlainLocale,
 } from "./shell-state.ts";
 
 interface StartOptions extends Pick<JobInfo, "sessionID" | "callID" | "metadata">, Pick<CommandPlan, "explain"> {
@@ -91,7 +91,8 @@ export class Shell {
     const env = withoutTerminal(
       childEnv({ ...UNATTENDED, ...this.#env, ...(tty && { TERM: "xterm-256color" }), ...options.env, PWD: cwd }),
     );
-    const report = new ShellExchange(program, env.LC_ALL ?? null);
+    const isPlain = startsInPlainLocale(program, env);
+    const report = new ShellExchange(program, isPlain ? (env.LC_ALL ?? null) : undefined);
     const { id, sessionID, callID, metadata, explain } = options;
     const setup = {
       kind: "command",
@@ -108,7 +109,7 @@ export class Shell {
       setup: { ...setup, size: tty ? TERMINAL_SIZE : undefined, background: background ? "requested" : undefined },
       argv: () => wrap?.([program, "-s"]) ?? [program, "-s"],
       script: report.script(command, this.#inherited, tty ? "terminal" : openInput ? "pipe" : "none"),
-      env: { ...env, LC_ALL: STARTING_LOCALE },
+      env: isPlain ? { ...env, LC_ALL: "POSIX" } : env,
       owner: this,
       report,
       openInput,

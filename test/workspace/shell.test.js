@@ -144,8 +144,12 @@ test.each(["bash", ...(Bun.which("zsh") ? ["zsh"] : [])])("%s runs a command in 
   };
   expect(await under({})).toBe(`${process.env.LC_ALL ?? "unset"} 3\n`);
   expect(await under({ LC_ALL: "C" })).toBe("C 5\n");
-  w.put(".zshenv", "export LC_ALL=C.UTF-8");
-  expect(await under({ LC_ALL: "C", BASH_ENV: w.path(".zshenv") })).toBe("C.UTF-8 3\n");
+  expect(await under({ LANG: undefined, LC_ALL: undefined, LC_CTYPE: "C.UTF-8" })).toBe("unset 3\n");
+  const BASH_ENV = w.path(".zshenv");
+  w.put(".zshenv", "export LC_ALL=${LC_ALL:-C.UTF-8}");
+  expect(await under({ LANG: undefined, LC_ALL: undefined, BASH_ENV })).toBe("C.UTF-8 3\n");
+  w.put(".zshenv", "export LC_ALL=POSIX");
+  expect(await under({ BASH_ENV })).toBe("POSIX 5\n");
 });
 
 test("where no library can be called, commands still run, and undo takes their changes back", async () => {
