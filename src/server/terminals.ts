@@ -58,28 +58,34 @@ function ticketFor({ request }: Context, { id }: JobInfo) {
 interface TerminalStyle {
   find?: typeof terminalOf;
   describe?: (job: JobInfo, backend: LocalBackend) => unknown;
-  /** Puts data in the envelope of its API. */
-  reply?: (data: unknown, context: Context) => unknown;
+  /** Gives what wraps a reply for its API. It is called first, so that a request which it refuses changes nothing. */
+  envelopeFor?: (context: Context) => (data: unknown) => unknown;
   framing?: (job: JobInfo) => Framing;
 }
 
 /** The routes for one terminal, under `base`. */
 export function oneTerminalRoutes(base: string, style: TerminalStyle = {}): Route[] {
-  const { find = terminalOf, describe = wireTerminal, reply = (data) => data, framing } = style;
+  const { find = terminalOf, describe = wireTerminal, envelopeFor = () => (data) => data, framing } = style;
   const path = `${base}/{ptyID}`;
   const terminalRoute = routeKind<{ job: JobInfo }>(async ({ backend, params }, handle) =>
     handle({ job: await find(backend, params.ptyID!) }),
   );
-  const shown = async (context: Context, job: JobInfo) => reply(await describe(job, context.backend), context);
   return [
-    terminalRoute({ method: "GET", path, summary: "One terminal", handle: (context) => shown(context, context.job) }),
+    terminalRoute({
+      method: "GET",
+      path,
+      summary: "One terminal",
+      handle: async ({ job, ...context }) => envelopeFor(context)(await describe(job, context.backend)),
+    }),
     terminalRoute({
       method: "PUT",
       path,
       summary: "Changes a terminal's title or size",
       body: TerminalChange,
-      handle: async ({ job, body, ...context }) =>
-        shown(context, await context.backend.updateJob({ ...body, jobID: job.id })),
+      async handle({ job, body, ...context }) {
+        const wrap = envelopeFor(context);
+        return wrap(await describe(await context.backend.updateJob({ ...body, jobID: job.id }), context.backend));
+      },
     }),
     terminalRoute({
       method: "DELETE",
@@ -91,7 +97,7 @@ export function oneTerminalRoutes(base: string, style: TerminalStyle = {}): Rout
       method: "POST",
       path: `${path}/connect-token`,
       summary: "A ticket that opens the terminal's WebSocket once, in place of the password",
-      handle: (context) => reply(ticketFor(context, context.job), context),
+      handle: (context) => envelopeFor(context)(ticketFor(context, context.job)),
     }),
     terminalRoute({
       method: "GET",

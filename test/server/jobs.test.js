@@ -38,6 +38,8 @@ test("the 2.x client opens a terminal, types into it, resizes it, returns to it 
   });
 
   await pty.update({ ptyID, size: { cols: 101, rows: 31 } });
+  const elsewhere = { ptyID, title: "Refused", location: { directory: "/no/such/folder" } };
+  expect(await tagOf(pty.update(elsewhere))).not.toBe("accepted");
   await h.client.model.list();
   first.type("echo $MARK-é $(stty size) $(cat key)-end\r");
   await until(() => /set-é 31 101 \S+-end/.test(first.text));

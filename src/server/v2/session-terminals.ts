@@ -88,7 +88,12 @@ export const sessionTerminalRoutes = [
       return { data: terminal };
     },
   }),
-  ...oneTerminalRoutes(TERMINALS, { find: ownedTerminal, describe, reply: (data) => ({ data }), framing: framingFor }),
+  ...oneTerminalRoutes(TERMINALS, {
+    find: ownedTerminal,
+    describe,
+    envelopeFor: () => (data) => ({ data }),
+    framing: framingFor,
+  }),
   route({
     method: "GET",
     path: `${TERMINALS}/{ptyID}/snapshot`,

@@ -15,5 +15,10 @@ export const terminalRoutes = [
     body: NewTerminal,
     handle: async ({ backend, body, directory }) => wireTerminal(await backend.openTerminal({ ...body, directory })),
   }),
-  ...oneTerminalRoutes("/api/pty", { reply: (data, context) => withLocation(placeOf(context), data) }),
+  ...oneTerminalRoutes("/api/pty", {
+    envelopeFor(context) {
+      const place = placeOf(context);
+      return (data) => withLocation(place, data);
+    },
+  }),
 ];
