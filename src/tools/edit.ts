@@ -7,7 +7,7 @@ export const edit = defineTool({
   permission: "edit",
   fillsMasks: true,
   description:
-    "Edit a file: change oldString to newString. It must occur exactly once unless replaceAll. For several places give edits: all apply or none.",
+    "Replace text in an existing file. oldString must occur once, unless replaceAll. For several places give edits: all apply or none.",
   parameters: {
     type: "object",
     properties: {

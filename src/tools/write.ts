@@ -4,7 +4,7 @@ export const write = defineTool({
   name: "write",
   permission: "edit",
   fillsMasks: true,
-  description: "Create a file, or replace all of one. To change a part, use edit.",
+  description: "Create a file, with its folders, or replace all of one. To change part of a file, use edit.",
   parameters: {
     type: "object",
     properties: { filePath: { type: "string" }, content: { type: "string" } },

@@ -31,9 +31,12 @@ export async function projectOverview(place: Place): Promise<string> {
   const entries = topEntries(place.directory);
   const [branch, ...changes] = (query && (await within(PATIENCE_MS, query.lines))) ?? [];
   query?.controller.abort();
+  const changed = listed(changes, ROOM.changes, ", ");
+  // A small model takes a bare list of files for the ones that it should write to, so these are sentences.
   const lines = [
-    entries.length > 0 && `Files at the start: ${listed(entries, ROOM.entries, " ")}`,
-    branch && `Git: ${clip(branch.slice("## ".length), ROOM.name)}; ${listed(changes, ROOM.changes, ", ") || "clean"}`,
+    entries.length > 0 && `The project already has: ${listed(entries, ROOM.entries, " ")}`,
+    branch &&
+      `Its git branch is ${clip(branch.slice("## ".length), ROOM.name)}, with ${changed ? `changes: ${changed}` : "no changes."}`,
   ];
   return lines.filter(Boolean).join("\n");
 }

@@ -20,7 +20,9 @@ test("the first request describes the project, in a bounded size and without run
   w.sh("git config filter.trap.clean 'touch ran; cat'; echo 2 > src/a.js");
   await w.run(["go"]);
   const overview = w.turns()[0].messages[0].content.split("\n\n").at(-1);
-  expect(overview).toMatch(/^Files at the start: src\/ file-0\.txt .*\(\d+ more\)(\nGit: main; M src\/a\.js)?$/);
+  expect(overview).toMatch(
+    /^The project already has: src\/ file-0\.txt .*\(\d+ more\)(\nIts git branch is main, with changes: M src\/a\.js)?$/,
+  );
   expect({ short: overview.length < 400, ran: w.has("ran") }).toEqual({ short: true, ran: false });
 });
 
