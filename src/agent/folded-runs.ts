@@ -59,4 +59,7 @@ export function foldedRuns(entries: Entry[], from: number): FoldedRun[] {
   return found;
 }
 
-export const forgetFoldedRun = (last: Entry): void => void runs.delete(last);
+export function forgetFoldedRun(last: Entry): void {
+  wholeLengths.delete(last);
+  runs.delete(last);
+}

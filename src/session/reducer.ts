@@ -1,5 +1,6 @@
 // The one reducer. It changes the state in place, so an event costs the same however long the session is.
 import { type CallEffect, effectOf, effectsOf } from "../agent/effects.ts";
+import { forgetFoldedRun } from "../agent/folded-runs.ts";
 import { firstLine } from "../agent/title.ts";
 import {
   addCharges,
@@ -334,6 +335,7 @@ function learnFrom(state: SessionState, entry: Entry): void {
 function markPrefixChanged({ entries }: SessionState, folded: Record<string, Folded> = {}): void {
   for (const step of entries.filter((entry) => entry.type === "step")) {
     step.prefixChanged = true;
+    forgetFoldedRun(step);
     if (Object.hasOwn(folded, step.id)) step.folded = folded[step.id];
   }
 }
