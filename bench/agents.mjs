@@ -19,6 +19,13 @@ export const openCodeConfig = (url, npm = "@ai-sdk/openai-compatible") => ({
   },
 });
 
+/** Adds settings, such as a `limit`, to the model in a world's config. */
+export function configureModel(world, settings) {
+  const config = openCodeConfig(world.model.url);
+  Object.assign(config.provider.lab.models.m, settings);
+  world.put("~/.config/opencode/opencode.json", config);
+}
+
 const likeOpenCode = ({ shell, path }) => ({
   wire: "chat",
   env: { OPENCODE_DISABLE_MODELS_FETCH: "1", OPENCODE_DISABLE_AUTOUPDATE: "1" },

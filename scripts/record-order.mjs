@@ -2,7 +2,7 @@
 // The profile goes by each function's syntax, so an old one only loses some of its effect. Record it before a release:
 //   npm run build && node scripts/bun.mjs scripts/record-order.mjs
 import { writeFileSync } from "node:fs";
-import { openCodeConfig, SKIFF } from "../bench/agents.mjs";
+import { configureModel, SKIFF } from "../bench/agents.mjs";
 import { playTask, sourceTree } from "../bench/task.mjs";
 import { createWorld } from "../bench/world.mjs";
 
@@ -11,9 +11,7 @@ world.env.BUN_BYTECODE_ORDER_OUT = world.path("~/order");
 
 /** The window is so small that the task is both folded and summarized. */
 function playInSmallWindow() {
-  const config = openCodeConfig(world.model.url);
-  config.provider.lab.models.m.limit = { context: 20_000, output: 2000 };
-  world.put("~/.config/opencode/opencode.json", config);
+  configureModel(world, { limit: { context: 20_000, output: 2000 } });
   return playTask(world, 600);
 }
 

@@ -1,7 +1,7 @@
 // Whether memory follows what requests carry rather than the session's age, and how fast the store grows.
 import { randomBytes } from "node:crypto";
 import { statSync } from "node:fs";
-import { openCodeConfig } from "../agents.mjs";
+import { configureModel } from "../agents.mjs";
 import { playTask, sourceTree } from "../task.mjs";
 import { check, createWorld } from "../world.mjs";
 
@@ -14,9 +14,7 @@ const STORE = "~/.local/share/skiff/sessions.db";
 
 function worldWith(skiff, files, model) {
   const world = createWorld(skiff, { files });
-  const config = openCodeConfig(world.model.url);
-  Object.assign(config.provider.lab.models.m, model);
-  world.put("~/.config/opencode/opencode.json", config);
+  configureModel(world, model);
   return world;
 }
 

@@ -1,6 +1,6 @@
 // Whether a model fetches folded output back. A scripted model plays a session that is long enough to fold, in which
 // commands print facts that no file keeps. The real model then goes on with that session, and is asked for one of them.
-import { openCodeConfig } from "../agents.mjs";
+import { configureModel, openCodeConfig } from "../agents.mjs";
 import { startModel } from "../model.mjs";
 import { check } from "../world.mjs";
 import { WINDOW } from "./server.mjs";
@@ -103,9 +103,7 @@ export async function playLongSession(world, run) {
     scripted.stop();
   }
   // The session does not fit the real model's window, so skiff folds it before the next request.
-  const config = openCodeConfig(world.model.url);
-  config.provider.lab.models.m.limit = { context: WINDOW, output: WINDOW / 4 };
-  world.put(CONFIG, config);
+  configureModel(world, { limit: { context: WINDOW, output: WINDOW / 4 } });
 }
 
 /** Whether the model `fetched` the output that holds the fact, and whether it also gave the fact in an answer. */
