@@ -146,6 +146,8 @@ test.each(["bash", ...(Bun.which("zsh") ? ["zsh"] : [])])("%s runs a command in 
   expect(await under({ LC_ALL: "C" })).toBe("C 5\n");
   expect(await under({ LANG: undefined, LC_ALL: undefined, LC_CTYPE: "C.UTF-8" })).toBe("unset 3\n");
   const BASH_ENV = w.path(".zshenv");
+  w.put(".zshenv", "export LC_ALL=C.UTF-8");
+  expect(await under({ LC_ALL: "C", BASH_ENV })).toBe("C.UTF-8 3\n");
   w.put(".zshenv", "export LC_ALL=${LC_ALL:-C.UTF-8}");
   expect(await under({ LANG: undefined, LC_ALL: undefined, BASH_ENV })).toBe("C.UTF-8 3\n");
   w.put(".zshenv", "export LC_ALL=POSIX");
