@@ -15,6 +15,8 @@ const EXACT = ["place", "changes", "applied"];
 /** Fields that skiff itself fills, outside a call's arguments. The system prompt's sections are masked as they are made. */
 const SKIFFS_OWN = /^(id|type|owner|place|model|key|sections|rules|finish|outcome|cache|tools)$|ID$/;
 const FREE_FORM = ["input", "metadata", "structured", "echo"];
+/** These change at most the session's totals, for which the list of sessions can wait until the run ends. */
+const WITHIN_A_STEP = new Set<Fact["type"]>(["step.started", "step.replied", "call.ended", "step.ended"]);
 
 function masked<F extends Fact>(fact: F): F {
   const keep = (value: unknown, key: string): unknown => {
@@ -85,15 +87,33 @@ export class Log {
 
   record(given: Fact): void {
     const { state } = this;
-    const { id: sessionID } = state.info;
     if (this.assumed.length) this.store.appendAll(state.info, this.assumed);
     this.assumed = [];
-    const event = append(this.store, sessionID, given, state.seq);
-    const before = state.info;
-    applyStored(state, event, this.store);
-    this.announce(event, state);
-    // Totals change with every step, and the index can wait for them until the run ends.
-    if (state.info !== before && given.type !== "step.replied") this.store.index(state.info);
+    this.announce(WITHIN_A_STEP.has(given.type) ? this.add(given) : this.addAndIndex(given), state);
+  }
+
+  private add(fact: Fact): SessionEvent {
+    const { state, store } = this;
+    const event = append(store, state.info.id, fact, state.seq);
+    applyStored(state, event, store);
+    return event;
+  }
+
+  /** It is one transaction, so that a kill cannot leave the list of sessions behind the log. */
+  private addAndIndex(fact: Fact): SessionEvent {
+    const { state, store } = this;
+    const { info, seq } = state;
+    try {
+      return store.atomically(() => {
+        const event = this.add(fact);
+        if (state.info !== info) store.index(state.info);
+        return event;
+      });
+    } catch (error) {
+      // The state has taken in a fact that the store has since rolled back.
+      if (state.seq !== seq) this.reload();
+      throw error;
+    }
   }
 
   /** Lets a reader see what must be so, such as the end of a run whose process has died, without writing to the store. */
@@ -127,10 +147,13 @@ export class Log {
   catchUp(): void {
     const { state, store } = this;
     const overtaken = this.assumed[0] !== undefined && store.has(state.info.id, this.assumed[0].seq);
-    if (!this.ahead && !overtaken) {
-      const isBehind = store.has(state.info.id, state.seq);
-      return isBehind ? store.read(state.info.id, state.seq, (event) => applyStored(state, event, store)) : undefined;
-    }
+    if (this.ahead || overtaken) this.reload();
+    else if (store.has(state.info.id, state.seq))
+      store.read(state.info.id, state.seq, (event) => applyStored(state, event, store));
+  }
+
+  private reload(): void {
+    const { state, store } = this;
     const stored = replay(store, state.info.id);
     for (const key of Object.keys(state)) Reflect.deleteProperty(state, key);
     Object.assign(state, stored);

@@ -110,6 +110,20 @@ test("when the store cannot grow, the run fails clearly and nothing is corrupted
   expect(integrity(w)).toEqual([["ok"]]);
 });
 
+test("a change is stored together with the session's entry in the list, or not at all", async () => {
+  using w = world();
+  await w.run(["first"]);
+  using db = new Database(w.path(STORE));
+  const countFacts = () => db.query("SELECT count(*) FROM facts").values();
+  const before = countFacts();
+  db.run("CREATE TRIGGER cut_short BEFORE UPDATE ON sessions BEGIN SELECT RAISE(ABORT, 'cut short'); END");
+  expect((await w.run(["--continue", "second"])).code).toBe(1);
+  expect(countFacts()).toEqual(before);
+  db.run("DROP TRIGGER cut_short");
+  expect((await w.run(["--continue", "third"])).code).toBe(0);
+  expect(JSON.stringify(w.turns().at(-1))).not.toContain('second"');
+});
+
 test("a store from a newer release, or a damaged one, is refused and left untouched", async () => {
   using w = world();
   w.put(STORE, "");
