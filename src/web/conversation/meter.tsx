@@ -51,7 +51,7 @@ function Details() {
     Cost: costText(charge),
     Sent: `${count(promptTokens(usage))} tokens, ${percent(cacheShare(usage))} cached`,
     Received: `${count(usage.output + usage.reasoning)} tokens`,
-    Folder: state!.info.place.directory,
+    Folder: state?.info.place.directory,
     Sandbox: sandbox && (isLifted ? "Off, with full access" : sandbox.active ? "On" : `Off: ${sandbox.reason}`),
   };
   return (

@@ -83,7 +83,7 @@ export function Transcript({ state, scroller: element, isAtEnd }: TranscriptProp
           </Button>
         </div>
       )}
-      {state.run && !current.value.conversation.waiting.length && <Working state={state} />}
+      {state.run && !current.value.conversation.waiting.length && <Working state={state} since={state.run.started} />}
     </>
   );
 }
@@ -121,7 +121,8 @@ function CheckResult({ state: { lastCheck, info, run } }: { state: SessionState 
   );
 }
 
-function Working({ state: { run, retry, entries, checking, info } }: { state: SessionState }) {
+/** Its clock can draw it again before its parent has seen the run end, so it must not read the run from the state. */
+function Working({ state: { retry, entries, checking, info }, since }: { state: SessionState; since: number }) {
   useClock(1000);
   const last = entries.at(-1);
   let words = last?.type === "compaction" && !last.ended ? "Summarizing" : "Working";
@@ -131,7 +132,7 @@ function Working({ state: { run, retry, entries, checking, info } }: { state: Se
     <div class={classes("working flex-row", retry && "warn")}>
       <Spinner />
       <span role="status">{words}</span>
-      <time class="muted">{timeSince(run!.started)}</time>
+      <time class="muted">{timeSince(since)}</time>
       {current.value.conversation.awaitsCommand && (
         <Button look="plain" class="small" action={() => backend.sendToBackground({ sessionID: info.id })}>
           Run in the background

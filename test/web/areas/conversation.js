@@ -114,6 +114,20 @@ export default function (device) {
     await tab.sees("Added to the changelog.");
   });
 
+  test("the clock of a run can tick after the run has ended, and before the next frame is drawn", async () => {
+    using w = world({ script: [bash(waitFor("go")), "Over."] });
+    await using tab = await openTab((await startWeb(w)).link, device);
+    await tab.send("Wait");
+    await tab.button("Run in the background").waitFor();
+    await tab.page.evaluate(() => {
+      const nextFrame = window.requestAnimationFrame;
+      window.requestAnimationFrame = (draw) => setTimeout(() => nextFrame(draw), 1500);
+    });
+    w.put("go", "");
+    await tab.sees("Over.");
+    await tab.texts(".working", []);
+  });
+
   test("trust, permissions and questions are answered on cards, and a run can be stopped or fail", async () => {
     const questions = [
       {
