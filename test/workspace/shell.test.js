@@ -213,7 +213,9 @@ test("a child that is left running is a job, with its own exit code, but a trap 
   w.put("go", "");
   await left.job.ended;
   expect({ exit: left.job.info.exit, text: left.job.output.ending(99) }).toEqual({ exit: 7, text: "crashed\n" });
-  const { job } = await w.exec("sleep 60 & trap 'kill $!' EXIT");
+  // Bash can lose a signal that reaches its child before the child has started the program.
+  const started = "until [ -e ../up ]; do sleep 0.01; done";
+  const { job } = await w.exec(`sh -c ': >../up; exec sleep 60' & trap 'kill $!' EXIT; ${started}`);
   expect(job.info).toMatchObject({ status: "exited", exit: 0, background: undefined });
 });
 
