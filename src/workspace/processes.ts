@@ -121,8 +121,10 @@ export const endAll = (): Promise<void> => endWhere(() => true);
 async function endWhere(chosen: (program: Program) => boolean): Promise<void> {
   const ending = [...programs.values()].filter(chosen);
   if (!ending.length) return;
+  const groups = await liveGroupsBatched(ending);
+  if (!groups.length) return;
   // A stopped process cannot act on SIGTERM until it is continued.
-  signal(await liveGroupsBatched(ending), "SIGTERM", "SIGCONT");
+  signal(groups, "SIGTERM", "SIGCONT");
   const deadline = performance.now() + GRACE_MS;
   for (let pause = 2; performance.now() < deadline; pause = Math.min(pause * 2, 50)) {
     await Bun.sleep(pause);
@@ -160,7 +162,8 @@ function liveGroups(chosen: Program[], running = chosen.length ? listProcesses()
     // A number is not given out again while its group or session has members, so a new holder means ours are gone.
     const reused = reaped && exists(child.pid);
     const groups = reused ? [] : membersIn(sessions, running).map(({ group }) => group);
-    if (reaped && !groups.length) forget(program);
+    // A listing can show that a program has ended before its exit is heard of. An empty listing has failed.
+    if (!groups.length && (reaped || running.length)) forget(program);
     return [...new Set(groups)];
   });
 }
