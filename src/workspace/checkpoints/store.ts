@@ -11,6 +11,9 @@ const LONGEST_CHAIN = 40;
 /** Smaller contents gain little from being stored as differences, and larger ones are out of zstd's reach. */
 const DIFFERENCES = { from: 16 * 1024, to: 4 * 2 ** 20 };
 
+/** Until a process has stored this much of them whole, differences would save less than `zlib` costs to load. */
+const WHOLE_BYTES_FIRST = 256 * 1024;
+
 /** Only Node's module takes a dictionary. Loading it costs megabytes, which a session of small edits is spared. */
 const zlib = () => process.getBuiltinModule("node:zlib");
 
@@ -23,6 +26,8 @@ interface Row {
 let latest: { hash: string; content: Buffer } | undefined;
 
 let bytesStored = 0;
+/** The size of all contents so far that were of a size to be stored as differences. */
+let worthwhileBytes = 0;
 
 /** How much this process has stored since it last asked. */
 export function takeBytesStored(): number {
@@ -46,7 +51,9 @@ export function save(hash: string, content: Buffer, similar?: string): void {
 
 export function insert(hash: string, content: Buffer, used: number, similar?: string): void {
   const worthwhile = content.length >= DIFFERENCES.from && content.length <= DIFFERENCES.to;
-  const difference = worthwhile && similar ? differenceFrom(similar, content) : undefined;
+  if (worthwhile) worthwhileBytes += content.length;
+  const difference =
+    worthwhile && similar && worthwhileBytes > WHOLE_BYTES_FIRST ? differenceFrom(similar, content) : undefined;
   const { base = null, depth = 0, data = Bun.zstdCompressSync(content, { level: 1 }) } = difference ?? {};
   database()
     .query("INSERT OR REPLACE INTO copies VALUES (?, ?, ?, ?, ?, ?)")
