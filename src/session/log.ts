@@ -16,7 +16,13 @@ const EXACT = ["place", "changes", "applied"];
 const SKIFFS_OWN = /^(id|type|owner|place|model|key|sections|rules|finish|outcome|cache|tools)$|ID$/;
 const FREE_FORM = ["input", "metadata", "structured", "echo"];
 /** These change at most the session's totals, for which the list of sessions can wait until the run ends. */
-const WITHIN_A_STEP = new Set<Fact["type"]>(["step.started", "step.replied", "call.ended", "step.ended"]);
+const WITHIN_A_STEP = new Set<Fact["type"]>([
+  "step.started",
+  "step.replied",
+  "files.changed",
+  "call.ended",
+  "step.ended",
+]);
 
 function masked<F extends Fact>(fact: F): F {
   const keep = (value: unknown, key: string): unknown => {

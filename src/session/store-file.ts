@@ -23,6 +23,9 @@ const MIGRATIONS = [
 
 const FORMAT = MIGRATIONS.length;
 
+/** Each fact writes at least two whole pages, and few facts fill one, so pages are half their usual size. */
+const NEW_FILE_SETTINGS = "PRAGMA synchronous = OFF; PRAGMA page_size = 2048; PRAGMA journal_mode = WAL";
+
 export function openStoreFile(path: string): Database {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   closeSync(openSync(path, "a", 0o600));
@@ -30,7 +33,7 @@ export function openStoreFile(path: string): Database {
   try {
     db.run(`PRAGMA busy_timeout = ${PATIENCE_MS}; PRAGMA cache_size = -256`);
     const format = whileLocked(() => formatOf(db, path));
-    if (format === 0) whileLocked(() => db.run("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL"));
+    if (format === 0) whileLocked(() => db.run(NEW_FILE_SETTINGS));
     if (format < FORMAT) migrate(db, path);
     // With a write-ahead log, this loses nothing when the process dies and corrupts nothing when the machine does.
     db.run("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON");

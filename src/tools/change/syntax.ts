@@ -31,8 +31,11 @@ const parsedBy =
   };
 
 /** Macros are off, since they would run the file's own code. */
-const script = (loader: "jsx" | "ts" | "tsx") =>
-  parsedBy((text) => new Bun.Transpiler({ loader, macro: false } as unknown as Bun.TranspilerOptions).scan(text));
+function script(loader: "jsx" | "ts" | "tsx"): Check {
+  const options = { loader, macro: false } as unknown as Bun.TranspilerOptions;
+  let transpiler: Bun.Transpiler | undefined;
+  return parsedBy((text) => (transpiler ??= new Bun.Transpiler(options)).scan(text));
+}
 
 /** Whether a sandboxed command could have put a program at this path. */
 const isWritable = (path: string, root: string) =>
