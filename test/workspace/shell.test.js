@@ -219,6 +219,12 @@ test("a child that is left running is a job, with its own exit code, but a trap 
   expect(job.info).toMatchObject({ status: "exited", exit: 0, background: undefined });
 });
 
+test("a child that takes a moment to end after closing its output is no job", async () => {
+  using w = session();
+  const { job } = await w.exec("(sleep 0.005 >/dev/null 2>&1 217>&- &)");
+  expect(job.info).toMatchObject({ status: "exited", background: undefined });
+});
+
 test.if(process.platform === "linux")(
   "a child that has detached itself and dropped its output is still a job",
   async () => {

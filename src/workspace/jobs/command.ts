@@ -93,7 +93,7 @@ async function supervise(job: Job, plan: CommandPlan, connection: Connection, ki
   const { child, drained, pipes } = connection;
   const { report } = plan;
   await Promise.race([child.exited, report.waiting]);
-  const gone = Promise.all([child.exited, drained]).then(() => !hasSurvivors(child));
+  const gone = Promise.all([child.exited, drained]).then(() => endsSoon(child));
   const lingers = !(await within(LINGER_MS, gone)) && !job.killedBy && adoptHolders(child, pipes);
   // On a stalled machine the timer above can fire before the pipes are polled again.
   if (!lingers) await within(LINGER_MS, gone);
@@ -110,6 +110,15 @@ async function supervise(job: Job, plan: CommandPlan, connection: Connection, ki
   // A shell that stayed to wait for its last child exits with that child's code.
   job.commandExit ??= report.status();
   return !lingers || report.status() !== undefined;
+}
+
+/** A process that is ending closes its pipes before the system stops listing it, so one look is not enough. */
+async function endsSoon(child: Subprocess): Promise<boolean> {
+  for (let pause = 2; hasSurvivors(child); pause *= 2) {
+    if (pause > LINGER_MS) return false;
+    await Bun.sleep(pause);
+  }
+  return true;
 }
 
 function onPipes({ argv, script, env, setup, report, openInput, owner }: CommandPlan, print: Reader): Connection {
