@@ -146,3 +146,41 @@ test.each([
     other: "theirs\nstart\n",
   });
 });
+
+describe("in a linked worktree", () => {
+  function linked() {
+    const w = project(FILES, { root: "../linked" });
+    w.sh(`${HISTORY}; git worktree add -q -b task ../linked`);
+    return w;
+  }
+
+  test.each(["git stash drop -q", "git stash drop -q stash@{1}", "git stash clear", "git stash pop -q"])(
+    "the stashes come back after %s",
+    async (line) => {
+      using w = linked();
+      const stashes = () => w.sh("git stash list --format=%H; git rev-parse stash");
+      const before = stashes();
+      const { kept } = await w.undo(await w.turn(`cd ../linked; ${line}`));
+      expect({ kept, stashes: stashes() }).toEqual({ kept: [], stashes: before });
+    },
+  );
+
+  test.each(["git stash -q", "git stash drop -q; git stash -q"])(
+    "a stash that the user makes meanwhile stays: %s",
+    async (line) => {
+      using w = linked();
+      const changes = await w.turn(`cd ${w.sh("pwd").trim()}; ${line}`);
+      const stashes = w.sh("git stash list --format=%H");
+      await w.undo(changes);
+      expect(w.sh("git stash list --format=%H")).toBe(stashes);
+    },
+  );
+
+  test("another branch that was moved stays, and undo says where it was", async () => {
+    using w = linked();
+    const was = w.sh("git rev-parse --short=7 side").trim();
+    const { kept } = await w.undo(await w.turn("cd ../linked; git branch -f side HEAD"));
+    expect(kept).toEqual([{ path: expect.stringMatching(/refs\/heads\/side$/), reason: expect.stringContaining(was) }]);
+    expect(w.sh("git rev-parse side")).toBe(w.sh("git rev-parse task"));
+  });
+});

@@ -9,7 +9,7 @@ import { startGit } from "../git.ts";
 import type { FileChange, Kept } from "../types.ts";
 import { writeAtomic } from "../write-atomic.ts";
 import { PRUNED } from "./decision.ts";
-import { headText, namesIn } from "./git-folder.ts";
+import { commonFolderOf, headText, namesIn } from "./git-folder.ts";
 import { isRefChange, nameInGit, shortValue } from "./git-names.ts";
 import { contentHashOf } from "./moves.ts";
 import { caseless, isAt, CurrentVersions } from "./current-versions.ts";
@@ -184,8 +184,9 @@ async function updateTogether(git: string, changes: FileChange[]): Promise<boole
     return to ? `update ${name}\0${to}\0${from}\0` : `delete ${name}\0${from}\0`;
   });
   try {
-    const args = [`--git-dir=${git}`, "update-ref", "-m", "skiff undo", "--no-deref", "--stdin", "-z"];
-    const child = startGit(git, args, "pipe");
+    const folder = lstatOf(git) ? git : commonFolderOf(git);
+    const args = [`--git-dir=${folder}`, "update-ref", "-m", "skiff undo", "--no-deref", "--stdin", "-z"];
+    const child = startGit(folder, args, "pipe");
     await Promise.allSettled([child.stdin.write(lines.join("")), child.stdin.end()]);
     return (await child.exited) === 0;
   } catch {

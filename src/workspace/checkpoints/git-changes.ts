@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import type { FileChange } from "../types.ts";
 import { headIn, idIn, indexVersion, packedRefsIn, Refs, refVersion } from "./git-folder.ts";
-import { BOOKKEEPING, CHECKOUT, nameInGit, STASH_LOG } from "./git-names.ts";
+import { BOOKKEEPING, CHECKOUT, nameInGit, STASH, STASH_LOG } from "./git-names.ts";
 import { load, storedFile } from "./store.ts";
 import { hashIn, isKind, sameVersion } from "./version.ts";
 
@@ -17,6 +17,7 @@ function translate(git: string, changes: FileChange[]): FileChange[] {
   const isNew = changes.some(({ path, before }) => path === git && before === null);
   const refFiles = new Map<string, FileChange>();
   const translated: FileChange[] = [];
+  const isLinked = refs.common !== git;
   for (const change of changes) {
     const isOwn = change.path.startsWith(git);
     const name = change.path.slice((isOwn ? git : refs.common).length);
@@ -30,17 +31,35 @@ function translate(git: string, changes: FileChange[]): FileChange[] {
   const head = translated.find((change) => nameInGit(change) === "HEAD");
   const ownBranches = [refVersion(refs.head()), head?.before];
   const elsewhere = refFiles.size ? refs.checkedOutElsewhere() : undefined;
+  let stash: FileChange | undefined;
   for (const change of refChanges(refs, refFiles)) {
     const name = nameInGit(change);
-    // Bringing back a deleted ref moves nobody's. A remote's refs mirror the remote, which undo does not change.
-    const isOthers =
-      name.startsWith("refs/remotes/") ||
-      elsewhere!.has(name) ||
-      (refs.common !== git && !ownBranches.includes(refVersion(name)));
-    if (isNew || change.after === null || !isOthers) translated.push(change);
+    if (isLinked && name === STASH) stash = change;
+    // Bringing back a deleted ref moves nobody's.
+    else if (isNew || change.after === null) translated.push(change);
+    // A remote's refs mirror the remote, which undo does not change.
+    else if (name.startsWith("refs/remotes/") || elsewhere!.has(name)) continue;
+    else if (!isLinked || ownBranches.includes(refVersion(name))) translated.push(change);
+    // Someone in another worktree may have moved it, so undo only says where it was.
+    else if (change.before && /^refs\/(heads|tags)\//.test(name)) translated.push({ ...change, shared: true });
   }
+  const stashLog = isLinked ? changes.find(({ path }) => path === refs.common + STASH_LOG) : undefined;
+  if (stashLog) translated.push(...lostStashes(refs.common, stashLog, stash));
   const real = translated.filter(({ before, after }) => !sameVersion(before, after));
   return withAnchors(refs, refs.head(), real);
+}
+
+/**
+ * All worktrees share one list of stashes, so a new stash may be anyone's, and only a loss is recorded. If stashes were
+ * both lost and added, putting the old list back could take someone's.
+ */
+function lostStashes(common: string, list: FileChange, ref: FileChange | undefined): FileChange[] {
+  const idsIn = (version: string | null) => new Set(textIn(version).match(/(?<=^[0-9a-f]+ )[0-9a-f]+/gm));
+  const [before, after] = [idsIn(list.before), idsIn(list.after)];
+  if (before.isSubsetOf(after)) return [];
+  const shared = !after.isSubsetOf(before) || undefined;
+  const both = ref ? [list, { ...ref, path: common + STASH }] : [list];
+  return both.map((change) => ({ ...change, git: common, shared }));
 }
 
 /**

@@ -24,10 +24,14 @@ export function gitFolderOf(root: string): string | undefined {
   return folder && `${folder}/`;
 }
 
-/** The folder with the objects and refs, which a linked worktree shares with the rest of its repository. */
+/**
+ * The folder with the objects and refs, which a linked worktree shares with the rest of its repository. That of a
+ * worktree that has been removed is known by where its own folder lay.
+ */
 export function commonFolderOf(git: string): string {
   const common = pointedAt(`${git}commondir`);
-  return common ? `${common}/` : git;
+  if (common) return `${common}/`;
+  return lstatOf(git) ? git : git.replace(/worktrees\/[^/]+\/$/, "");
 }
 
 export const objectIdLength = (git: string): number =>

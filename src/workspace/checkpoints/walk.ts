@@ -16,6 +16,8 @@ import type { Watcher } from "./watcher.ts";
 const MOST_NEW_NAMES = 200_000;
 /** The rank of git's own files and of tracked ones, which are saved before all others. */
 const FIRST_RANK = 1e-6;
+/** What is covered in the git folder that a linked worktree shares, with the folders that lead there. */
+const SHARED = /^(refs(\/.*)?|packed-refs|logs(\/refs(\/stash)?)?)$(?<!\.lock)/s;
 const OWN_DATA = `${realPath(paths.data)}/`;
 
 /** What a walk needs from the tree that it belongs to. */
@@ -23,7 +25,7 @@ export interface WalkContext {
   watcher: Watcher<Folder>;
   /** The folders whose contents are not looked at. The walk adds to them. */
   skipped: Set<Folder>;
-  /** A linked worktree's common git folder, of which only the refs are looked at. */
+  /** A linked worktree's common git folder, of which only the refs and the list of stashes are looked at. */
   common?: string;
   /** The files that git tracks in a folder, or undefined if it tracks nothing anywhere under it. */
   trackedIn(path: string): Map<string, PictureEntry> | undefined;
@@ -179,7 +181,9 @@ export class Walk {
   /** Git's objects are the mirror's business, and its lock files nobody's. */
   #isCovered({ git, path }: Folder, name: string): boolean {
     if (!git) return true;
-    if (path === this.context.common) return name === "refs" || name === "packed-refs";
+    const { common } = this.context;
+    if (common && path.startsWith(common) && !path.startsWith(git))
+      return SHARED.test(path.slice(common.length) + name);
     return !name.endsWith(".lock") && !(path === `${git}objects/` && OBJECT_FOLDER.test(name));
   }
 
