@@ -34,6 +34,16 @@ test("what is refused before the work starts is reported by the command that was
   });
 });
 
+test("in a project that is not trusted, it says what is skipped and goes on", async () => {
+  const files = { "opencode.json": { mcp: { x: { type: "local", command: ["touch", "started"] } } } };
+  using w = world({ files, script: [write("made", "x")] });
+  using _ = endingDetached(w);
+  const { stdout, stderr } = await w.run(["--detach", "go"]);
+  expect(stderr).toContain("were skipped");
+  await until(async () => (await statusOf(w, stdout.trim())) === "done");
+  expect({ made: w.has("made"), started: w.has("started") }).toEqual({ made: true, started: false });
+});
+
 test("an ask waits for a person, whose socket needs the private password, and `session stop` interrupts", async () => {
   using w = world({
     script: [bash("touch asked"), bash(waitFor("never"))],

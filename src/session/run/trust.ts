@@ -3,11 +3,14 @@ import { storeTrust } from "../../config/trust.ts";
 import type { Project } from "../projects.ts";
 import type { Run } from "./run.ts";
 
-/** Asks, once per session and config, about what the project's config wants. Gives the project as it then stands. */
+/**
+ * Asks, once per session and config, about what the project's config wants. Gives the project as it then stands.
+ * A detached run has told its user what is skipped, and must not wait before it has done any work.
+ */
 export async function askTrust({ session, signal, terms }: Run, project: Project): Promise<Project> {
   const { runtime, state } = session;
   const { trust, place } = project.config;
-  if (terms.unattended || state.trust?.hash === trust.hash) return project;
+  if (terms.unattended || terms.detached || state.trust?.hash === trust.hash) return project;
   const metadata = { directory: place.root, hash: trust.hash };
   const access = {
     permission: "trust",
