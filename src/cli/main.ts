@@ -72,7 +72,7 @@ function findCommand(argv: string[]): { name: string; rest: string[] } {
   return first && Object.keys(COMMANDS).some((name) => name.split(" ")[0] === first) ? found(first, 1) : found("", 0);
 }
 
-function checkWords(name: string, { words: shape = "" }: Command, words: string[]): void {
+function checkWords(name: string, { words: shape = "", flags }: Command, words: string[]): void {
   const slots = shape.split(" ").filter(Boolean);
   const missing = slots.filter((slot) => !slot.startsWith("["))[words.length];
   const extra = shape.includes("…") ? undefined : words[slots.length];
@@ -80,6 +80,8 @@ function checkWords(name: string, { words: shape = "" }: Command, words: string[
   // A command that requires an ID always means a session's.
   const hint = missing?.startsWith("ID") ? "\n`skiff session list` shows the ids." : "";
   if (missing) throw new Problem(`${missing} is missing. ${usage}${hint}`);
+  if (extra?.startsWith("ses_") && flags && "session" in flags)
+    throw new Problem(`Unexpected "${extra}". To name a session, write --session ${extra}`);
   if (extra !== undefined) throw new Problem(`Unexpected "${extra}". ${usage}`);
 }
 

@@ -39,19 +39,18 @@ export async function prune(
     .list({ ...among, parentID: null })
     .map((info) => ({ info, bytes: bytesOf(info) }))
     .filter(({ info, bytes }) => (total += bytes) > mostBytes || info.updated < before);
-  if (dryRun) return chosen;
   try {
     for (const one of chosen) {
       try {
         runtime.session(one.info.id).requireIdle();
-        await runtime.remove(one.info.id, { leftovers });
+        await (dryRun ? runtime.worktreesToRemove(one.info.id) : runtime.remove(one.info.id, { leftovers }));
       } catch (error) {
         if (!(error instanceof Problem) || error.kind === "storage") throw error;
         one.kept = error.message;
       }
     }
   } finally {
-    leftovers.erase({ shrink: chosen.length > 0 });
+    if (!dryRun) leftovers.erase({ shrink: chosen.length > 0 });
   }
   return chosen;
 }

@@ -20,7 +20,7 @@ const merged = (results: Restored[]): Restored => ({
 
 function lastTurn(state: SessionState): Prompt {
   const prompt = turnsOf(state).at(-1);
-  if (!prompt) throw new Problem("There is nothing to undo.");
+  if (!prompt) throw new Problem("There is nothing to undo in this session.");
   return prompt;
 }
 
@@ -37,11 +37,11 @@ function exclusively<T>(session: Session, work: () => Promise<T>): Promise<T> {
 }
 
 /** What going back to before an entry would do to the files. With no entry, it is what `undo` would do. */
-export function preview(session: Session, entryID?: string): Promise<UndoPreview> {
+export function preview(session: Session, entryID?: string, keep?: string[]): Promise<UndoPreview> {
   return exclusively(session, async () => {
     const { state } = session;
     if (!entryID && unfinishedRevert(state)) return { items: [], kept: [], notes: [] };
-    return previewOf(state.info.place.root, changesFrom(state, entryID ?? lastTurn(state).id));
+    return previewOf(state.info.place.root, changesFrom(state, entryID ?? lastTurn(state).id), keep);
   });
 }
 

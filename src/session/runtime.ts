@@ -122,16 +122,21 @@ export class Runtime {
    */
   async remove(id: string, { leftovers, force }: { leftovers?: Leftovers; force?: boolean } = {}): Promise<void> {
     const own = leftovers ?? new (await import("./leftovers.ts")).Leftovers(this.store);
-    const family = this.store.family(this.session(id).state.info);
-    const worktrees = family.some(({ place }) => place.repository)
-      ? await import("./worktrees/lifecycle.ts")
-      : undefined;
-    const roots = worktrees?.worktreesOnlyOf(this, family) ?? [];
-    for (const root of force ? [] : roots)
-      await worktrees!.requireLanded(root, `Land it, or throw it away with: skiff session delete --force ${id}`);
+    const roots = await this.worktreesToRemove(id, force);
     await this.removeFamily(id, own);
     if (!leftovers) own.erase();
-    for (const root of roots) await worktrees!.discardWorktree(this, root, force);
+    for (const root of roots) await (await import("./worktrees/lifecycle.ts")).discardWorktree(this, root, force);
+  }
+
+  /** The roots of the worktrees that would go with a session. Unless `force`, it throws if one holds work. */
+  async worktreesToRemove(id: string, force = false): Promise<string[]> {
+    const family = this.store.family(this.session(id).state.info);
+    if (!family.some(({ place }) => place.repository)) return [];
+    const { requireLanded, worktreesOnlyOf } = await import("./worktrees/lifecycle.ts");
+    const roots = worktreesOnlyOf(this, family);
+    for (const root of force ? [] : roots)
+      await requireLanded(this, root, `Land it, or throw it away with: skiff session delete --force ${id}`);
+    return roots;
   }
 
   private async removeFamily(id: string, leftovers: Leftovers): Promise<void> {

@@ -18,6 +18,7 @@ export type Group = Figures & { name: string };
 
 export interface StatsQuery {
   since?: number;
+  /** A project's main checkout. The sessions in its worktrees count with it. */
   root?: string;
 }
 
@@ -35,7 +36,8 @@ type RequestFact = Extract<Fact, Charge | { type: "compaction.started" }>;
 
 const REQUESTS =
   "type IN ('step.replied', 'compaction.started', 'compaction.ended', 'cache.warmed', 'request.billed') AND time >= ?";
-const ROOTS = "SELECT id, parent, root, info ->> '$.metadata.replay' AS replay FROM sessions";
+const ROOTS = `SELECT id, parent, ifnull(info ->> '$.place.repository', root) AS root,
+  info ->> '$.metadata.replay' AS replay FROM sessions`;
 
 class Sum {
   requests = 0;

@@ -85,14 +85,16 @@ test("--dry-run lists, --keep unticks, and --only takes back the code or the con
   using w = world({ script: [bash("echo 1 | tee -a a b"), "Done.", "Noted.", bash("echo 2 >> a"), "Done."], files });
   await w.run(["first"]);
   expect((await w.skiff(["undo", "--dry-run"])).stdout).toBe("restore  a\nrestore  b\n");
-  expect((await w.skiff(["undo", "--keep", "typo"])).code).toBe(1);
+  expect((await w.skiff(["undo", "--dry-run", "--keep", "b"])).stdout).toMatch(/^restore +a\nkept +b:/);
+  for (const flags of [[], ["--dry-run"]]) expect((await w.skiff(["undo", ...flags, "--keep", "typo"])).code).toBe(1);
+  expect((await w.skiff(["undo", "ses_x"])).stderr).toContain("--session ses_x");
   await w.skiff(["undo", "--only", "code", "--keep", "b"]);
   expect(contents(w, "a", "b")).toEqual({ a: "a\n", b: "b\n1\n" });
   await w.run(["--continue", "second"]);
   expect(JSON.stringify(w.turns().at(-1))).toMatch(/first[^]*has undone your changes to [^ ]*\/a\./);
 
   await w.run(["--continue", "third"]);
-  await w.skiff(["undo", "--only", "conversation"]);
+  expect((await w.skiff(["undo", "--only", "conversation"])).stdout).toContain("No file was changed.");
   await w.run(["--continue", "fourth"]);
   expect({ a: w.read("a"), remembered: JSON.stringify(w.turns().at(-1)).includes("third") }).toEqual({
     a: "a\n2\n",

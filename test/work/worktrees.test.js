@@ -201,6 +201,53 @@ test("landing never writes over an ignored file, and ignored work keeps its work
   });
 });
 
+test("a file that the model wrote into an ignored build folder keeps its worktree, and is named", async () => {
+  const script = [write("build/release.sh", "precious"), bash("echo made > build/a.o"), FIX];
+  using w = world({ git: true, script, files: { ...SUM, ".gitignore": "build/\n" } });
+  const { stdout } = await w.skiff(["land", await inWorktree(w)]);
+  expect(stdout).toMatch(/git ignores them.*: build\/release.sh\n/);
+  expect(w.read(`${worktreesOf(w)[0]}/build/release.sh`)).toBe("precious");
+});
+
+test("work that lies only in ignored files is named by run and by land, and a dry run of prune keeps it", async () => {
+  const script = [bash("mkdir out; echo r > out/r.csv")];
+  using w = world({ git: true, script, files: { ".gitignore": "out/\n" } });
+  const run = await w.run(["--worktree", "--", "go"]);
+  for (const { stderr } of [run, await w.skiff(["land", idOf(run)])])
+    expect(stderr).toContain(`kept in ${worktreesOf(w)[0]}: out/r.csv`);
+  expect(await w.skiff(["session", "prune", "--older-than", "0h", "--dry-run"])).toMatchObject({
+    stdout: expect.stringContaining("Would delete 0 sessions"),
+    stderr: expect.stringContaining("has not landed"),
+  });
+});
+
+test("refs that a session deleted come back although its worktree has gone", async () => {
+  using w = world({ git: true, files: SUM, script: [bash("git branch -D keep; git tag -d v1; git stash clear")] });
+  w.sh("git branch keep; git tag v1; echo more >> notes.md; git stash -q");
+  const refs = () => w.sh("git for-each-ref refs/heads refs/tags; git stash list");
+  const before = refs();
+  const id = await inWorktree(w);
+  expect({ worktrees: worktreesOf(w), refs: refs() }).toEqual({
+    worktrees: [],
+    refs: expect.not.stringMatching(/keep|v1|stash/),
+  });
+  expect((await w.skiff(["undo", "-s", id])).code).toBe(0);
+  expect(refs()).toBe(before);
+});
+
+test("diff, undo and stats mean a worktree's session too, until something newer is done in the checkout", async () => {
+  using w = world({ git: true, files: SUM, script: byPrompt((name) => [write(name, "x")]) });
+  await w.run(["TASK-good"]);
+  await w.run(["--worktree", "--", "TASK-bad"]);
+  expect((await w.skiff(["diff"])).stdout).toMatch(/^(?![^]*good)[^]*bad/);
+  expect((await w.skiff(["undo"])).stdout).toContain("TASK-bad");
+  expect(w.has("good")).toBe(true);
+  await w.run(["TASK-last"]);
+  expect((await w.skiff(["undo"])).stdout).toContain("TASK-last");
+  const stats = JSON.parse((await w.skiff(["stats", "--project", ".", "--json"])).stdout);
+  expect({ sessions: stats.sessions, projects: stats.projects.length }).toEqual({ sessions: 3, projects: 1 });
+});
+
 test("work that has not landed is deleted only with --force", async () => {
   using w = world({ git: true, files: SUM, script: [FIX, "Done.", FIX] });
   const id = idOf(await w.run(["--worktree=one", "go"]));

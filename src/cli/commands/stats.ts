@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { columns, stderr, stdout } from "../../base/output.ts";
-import { home, isWithin } from "../../base/paths.ts";
+import { home, isWithin, repositoryOf } from "../../base/paths.ts";
 import { clip, oneLine, plural } from "../../base/text.ts";
 import { findPlace } from "../../config/place.ts";
 import { foldingText, missLines } from "../../present/cache.ts";
@@ -30,7 +30,7 @@ export default defineCommand({
     const rows = positive("rows", given) ?? ROWS;
     const toolRows = positive("tools", flags.tools) ?? rows;
     const since = days && (new Date().setHours(-24 * (days - 1), 0, 0, 0) || 0);
-    const root = flags.project === undefined ? undefined : findPlace(resolve(flags.project)).root;
+    const root = flags.project === undefined ? undefined : repositoryOf(findPlace(resolve(flags.project)));
     const stats = await localBackend().stats({ since, root });
     if (flags.json) return stdout.line(JSON.stringify(stats, withUnknownCosts, 2));
     const { sessions, total } = stats;

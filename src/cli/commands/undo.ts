@@ -12,6 +12,8 @@ import type { Restored, UndoPreview } from "../../workspace/types.ts";
 import { defineCommand } from "../command.ts";
 import { chosenSession, SESSION_FLAG } from "../resume.ts";
 
+const NO_FILES: UndoPreview = { items: [], kept: [], notes: [] };
+
 export const undo = defineCommand({
   flags: {
     ...SESSION_FLAG,
@@ -25,7 +27,6 @@ export const undo = defineCommand({
   async run(_, flags) {
     const backend = localBackend();
     const at = { sessionID: (await chosenSession(backend, flags.session)).info.id };
-    if (flags["dry-run"]) return printPreview(await backend.previewUndo(at));
     const listed = flags.keep ? (await backend.previewUndo(at)).items.map(({ path }) => path) : [];
     const keep = (flags.keep ?? []).flatMap((name) => {
       const inside = listed.filter((path) => `${path}/`.startsWith(`${ownPath(name)}/`));
@@ -33,6 +34,8 @@ export const undo = defineCommand({
       return inside;
     });
     const { only } = flags;
+    if (flags["dry-run"])
+      return printPreview(only === "conversation" ? NO_FILES : await backend.previewUndo({ ...at, keep }));
     const restored = await backend.undo({ ...at, keep, files: only !== "conversation", conversation: only !== "code" });
     if (restored.landing) return printRestored("Undid", ` the landing of ${at.sessionID}`, restored);
     return printRestored(
@@ -56,7 +59,7 @@ export const redo = defineCommand({
 function printRestored(verb: "Undid" | "Redid", subject: string, restored: Restored): number {
   const heading = hasFailed(restored) ? `Only partly ${verb.toLowerCase()}${subject}` : verb + subject;
   const lines = restoredLines(restored, process.cwd()).map(({ text }) => text);
-  stdout.line([printable(heading), ...lines].join("\n  "));
+  stdout.line([printable(heading), ...(lines.length ? lines : ["No file was changed."])].join("\n  "));
   return hasFailed(restored) ? 1 : 0;
 }
 

@@ -2,6 +2,7 @@
 import { stderr, stdout } from "../../base/output.ts";
 import { printable } from "../../base/text.ts";
 import { failureText } from "../../present/failures.ts";
+import { nothingToLand } from "../../present/nothing-to-land.ts";
 import { bestTry, verdictText } from "../../present/status.ts";
 import type { Backend, SessionSurvey } from "../../session/backend.ts";
 import { sessionTable } from "../session-table.ts";
@@ -25,13 +26,16 @@ export async function reportOutcome(
   }
   const say = endings.length > 1 && format !== "json" ? stdout : stderr;
   if (best.verdict) say.line(printable(verdictText(best.verdict)));
-  if (best.worktree) say.line(printable(landingAdvice(best, endings.length > 1)));
+  if (best.worktree) say.line(printable(await landingAdvice(backend, best, endings.length > 1)));
   return endings.find(({ sessionID }) => sessionID === best.id)!;
 }
 
-function landingAdvice(session: SessionSurvey, amongTries: boolean): string {
+async function landingAdvice(backend: Backend, session: SessionSurvey, amongTries: boolean): Promise<string> {
   const { id, place, lines } = session;
-  if (!lines?.files) return `Session ${id} has no change to land.`;
+  if (!lines?.files) {
+    const [worktree] = await backend.worktrees({ directory: place.repository!, name: session.worktree });
+    return nothingToLand(id, place.root, worktree?.unlanded ?? []);
+  }
   if (!amongTries) return `The work is in ${place.root}\nTo bring it into your files: skiff land ${id}`;
   if ((session.verdict?.status ?? "failed") === "failed")
     return "No try passed. `skiff diff --session ID` shows what each did.";

@@ -20,9 +20,9 @@ export function undoCalls(runtime: Runtime) {
   }
   return {
     /** What `undo`, or `revert` to that entry, would do to the files. It changes none. */
-    async previewUndo(at: InSession & { entryID?: string }): Promise<UndoPreview> {
+    async previewUndo(at: InSession & { entryID?: string; keep?: string[] }): Promise<UndoPreview> {
       const landing = at.entryID ? undefined : landingToUndo(session(at).state);
-      if (!landing) return (await reverting()).preview(session(at), at.entryID);
+      if (!landing) return (await reverting()).preview(session(at), at.entryID, at.keep);
       return { items: [], kept: [], notes: [`Undo takes the session's landing back out of ${landing.origin}.`] };
     },
     /** Takes back the last turn or landing, or finishes an undo that was cut short. */

@@ -25,8 +25,9 @@ export function workCalls(runtime: Runtime) {
       const { config } = await projectIn(runtime, scope);
       return (await worktrees()).enterWorktree(runtime, config, { name, kept });
     },
-    /** Those of the directory's repository. */
-    worktrees: async ({ directory }: { directory: string }) => (await worktrees()).listWorktrees(directory),
+    /** Those of the directory's repository, or only the one with that name. */
+    worktrees: async ({ directory, name }: { directory: string; name?: string }) =>
+      (await worktrees()).listWorktrees(runtime, directory, name),
     /** `name` may also be its root. */
     removeWorktree: async (request: { directory: string; name: string; force?: boolean }) =>
       (await worktrees()).removeWorktree(runtime, request),

@@ -36,9 +36,10 @@ import {
 import { scratchCopy } from "../../workspace/worktrees/scratch.ts";
 import { applyTree, changesBetween } from "../../workspace/worktrees/trees.ts";
 import { placeInCopy, runCheck } from "../checks/run-check.ts";
+import { nothingToLand } from "../../present/nothing-to-land.ts";
 import type { Landing, LandingRequest, LandingResult } from "../../present/work-shapes.ts";
 import type { Session } from "../session.ts";
-import { isInUse, removeIfUnchanged, someOf } from "./lifecycle.ts";
+import { isInUse, removeIfUnchanged, someOf, unlandedIn } from "./lifecycle.ts";
 
 const NAMES_DEPENDENCIES =
   /(^|\/)(package\.json|[^/]+[.-]lock(b|\.json|\.yaml)?|requirements[^/]*\.txt|pyproject\.toml|go\.mod|Gemfile|composer\.json)$/;
@@ -70,7 +71,7 @@ export function withWorktree<T>(
 }
 
 /** What the session has made of its worktree. */
-async function changeOf({ id, state }: Session, worktree: Worktree): Promise<Change> {
+async function changeOf({ id, state, runtime }: Session, worktree: Worktree): Promise<Change> {
   using now = isPresent(worktree) ? await snapshot(worktree) : undefined;
   const nested = now && (await repositoriesIn(now, worktree.base))[0];
   if (nested)
@@ -78,7 +79,8 @@ async function changeOf({ id, state }: Session, worktree: Worktree): Promise<Cha
       `Nothing was landed, since ${nested} is a repository of its own, whose files git leaves out. In ${worktree.root}, delete its .git folder and unstage it, or add it to .gitignore.`,
     );
   if (now && now.tree !== worktree.base) return { from: worktree.base, to: now.tree };
-  throw new Problem(state.info.landed ? `Session ${id} has already landed.` : `Session ${id} has no change to land.`);
+  if (state.info.landed) throw new Problem(`Session ${id} has already landed.`);
+  throw new Problem(nothingToLand(id, worktree.root, await unlandedIn(runtime, worktree)));
 }
 
 /** The repositories that were made inside a worktree. One that was staged is in the tree, as a commit with no files. */

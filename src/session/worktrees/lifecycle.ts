@@ -57,9 +57,17 @@ export const isInUse = (runtime: Runtime, root: string): boolean =>
 
 const hasSession = ({ store }: Runtime, root: string) => store.list({ root, limit: 1 }).length > 0;
 
+/** Names what the worktree holds that has not landed. */
+export function unlandedIn({ store }: Runtime, worktree: Worktree): Promise<string[]> {
+  const facts = store.list({ root: worktree.root }).flatMap(({ id }) => store.factsOf(id, "files.changed"));
+  // What a command did to an ignored file is marked so, and what a file tool did is not.
+  const edits = facts.flatMap(({ changes }) => changes).filter(({ ignored, path }) => !ignored && !path.endsWith("/"));
+  return unlandedFiles(worktree, [...new Set(edits.map(({ path }) => path))]);
+}
+
 /** The caller holds its lock. Resolves with the files that kept it. */
 export async function removeIfUnchanged(runtime: Runtime, worktree: Worktree): Promise<string[]> {
-  const unlanded = await unlandedFiles(worktree);
+  const unlanded = await unlandedIn(runtime, worktree);
   if (unlanded.length || worktree.kept || isInUse(runtime, worktree.root)) return unlanded;
   await removeFolder(worktree, { forget: !hasSession(runtime, worktree.root) });
   return [];
@@ -74,9 +82,9 @@ export async function leaveWorktree(runtime: Runtime, root: string): Promise<voi
 }
 
 /** Refuses to go on if the worktree at `root` holds work that has not landed. */
-export async function requireLanded(root: string, advice: string): Promise<void> {
+export async function requireLanded(runtime: Runtime, root: string, advice: string): Promise<void> {
   const worktree = worktreeAt(root);
-  const unlanded = worktree ? await unlandedFiles(worktree) : [];
+  const unlanded = worktree ? await unlandedIn(runtime, worktree) : [];
   if (unlanded.length)
     throw new Problem(
       `The worktree ${worktree!.name} holds work that has not landed: ${someOf(unlanded)}. ${advice}`,
@@ -107,7 +115,7 @@ export async function discardWorktree(runtime: Runtime, root: string, force = fa
     const worktree = worktreeAt(root);
     if (!worktree) return;
     if (isInUse(runtime, root)) throw new Problem(`A session is working in ${worktree.name}. Stop it first.`, "busy");
-    if (!force) await requireLanded(root, "Land it, or add --force to throw it away.");
+    if (!force) await requireLanded(runtime, root, "Land it, or add --force to throw it away.");
     await removeFolder(worktree, { forget: !hasSession(runtime, root) });
   });
 }
@@ -120,16 +128,16 @@ export async function sizeOfWork(root: string): Promise<ChangeSize | undefined> 
 
 const sizeOf = async (worktree: Worktree) => sizeBetween(worktree, worktree.base, await treeOf(worktree));
 
-async function describeWorktree(worktree: Worktree): Promise<WorktreeInfo> {
+async function describeWorktree(runtime: Runtime, worktree: Worktree): Promise<WorktreeInfo> {
   const { name, root, origin } = worktree;
-  return { name, root, origin, size: await sizeOf(worktree), unlanded: await unlandedFiles(worktree) };
+  return { name, root, origin, size: await sizeOf(worktree), unlanded: await unlandedIn(runtime, worktree) };
 }
 
-export const listWorktrees = (directory: string): Promise<WorktreeInfo[]> =>
+export const listWorktrees = (runtime: Runtime, directory: string, name?: string): Promise<WorktreeInfo[]> =>
   Promise.all(
     worktreesOf(repositoryOf(findPlace(directory)))
-      .filter(isPresent)
-      .map(describeWorktree),
+      .filter((worktree) => isPresent(worktree) && worktree.name === (name ?? worktree.name))
+      .map((worktree) => describeWorktree(runtime, worktree)),
   );
 
 export const someOf = (names: string[]): string => atMost(NAMED_FILES, names).join(", ");

@@ -20,7 +20,7 @@ export async function undoLanding(session: Session, landing: Landing): Promise<R
   return withWorktree(session, async (worktree, origin) => {
     using now = await snapshot({ ...worktree, base: landing.work });
     // An undo that was cut short may have put the work back already.
-    if (now.tree !== landing.work) await requireLanded(place.root, "Land that, or undo it, first.");
+    if (now.tree !== landing.work) await requireLanded(session.runtime, place.root, "Land that, or undo it, first.");
     const { conflicts, files } = await mergeIntoFiles(origin, { from: landing.after, to: landing.before });
     if (conflicts.length)
       throw new Problem(`The landing was not undone, since you have changed the same lines of ${someOf(conflicts)}.`);

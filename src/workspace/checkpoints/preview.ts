@@ -4,8 +4,8 @@ import { describeGit } from "./git-names.ts";
 import { planUndo } from "./plan.ts";
 
 /** What taking these changes back would do. Folders are left out, as they follow from their files. */
-export async function previewOf(root: string, recorded: FileChange[]): Promise<UndoPreview> {
-  const { changes, kept, notes } = await planUndo(recorded);
+export async function previewOf(root: string, recorded: FileChange[], keep?: string[]): Promise<UndoPreview> {
+  const { changes, kept, notes } = await planUndo(recorded, keep);
   const items = [...Map.groupBy(changes, ({ git }) => git)].flatMap(([git, own]): UndoPreview["items"] => {
     if (!git) {
       const files = own.filter(({ path }) => !path.endsWith("/"));

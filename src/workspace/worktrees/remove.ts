@@ -2,6 +2,7 @@
 import { existsSync, lstatSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
+import { isWithin } from "../../base/paths.ts";
 import { pointedAt } from "../../config/place.ts";
 import { isByProduct, isRebuilt } from "../checkpoints/rebuilt.ts";
 import { filesUnder, ignoredEntries } from "./copy-project.ts";
@@ -21,25 +22,36 @@ export async function keepTrees(worktree: Worktree, trees: Record<string, string
 }
 
 /** The ignored files that were written since the worktree was ready. Landing cannot carry them. */
-async function ignoredWork({ root, ready = 0, landing }: Worktree, now: Snapshot): Promise<string[]> {
+async function ignoredWork({ root, ready = 0, landing }: Worktree, now: Snapshot, edited: string[]): Promise<string[]> {
+  const isNew = (path: string) => (lstatSync(path, { throwIfNoEntry: false })?.ctimeMs ?? -1) >= ready;
   const isMadeByTool = (path: string) => {
     const names = lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(path) : [];
     return isRebuilt(basename(path), names, (name) => existsSync(join(dirname(path), name)));
   };
-  return (await ignoredEntries(now))
+  const entries = await ignoredEntries(now);
+  const folders = entries.map((entry) => join(root, entry).replace(/\/$/, ""));
+  const byModel = edited.filter((path) => folders.some((folder) => isWithin(folder, path)) && isNew(path));
+  const others = entries
     .filter((entry) => !isByProduct(entry) && !(landing && BUILD_OUTPUT.test(entry)))
     .map((entry) => join(root, entry).replace(/\/$/, ""))
     .filter((path) => !isMadeByTool(path))
-    .flatMap((path) => filesUnder(path).find((file) => lstatSync(file.path).ctimeMs >= ready) ?? [])
-    .map(({ path }) => relative(root, path));
+    .flatMap((path) => filesUnder(path).find((file) => isNew(file.path))?.path ?? []);
+  return [...new Set([...byModel, ...others])].map((path) => relative(root, path));
 }
 
-/** Names what holds work that has not landed: files, or else a commit. */
-export async function unlandedFiles(worktree: Worktree): Promise<string[]> {
+/**
+ * Names what holds work that has not landed: files, or else a commit. `edited` are paths that the model wrote itself,
+ * which no build makes again, wherever they lie.
+ */
+export async function unlandedFiles(worktree: Worktree, edited: string[]): Promise<string[]> {
   if (!isPresent(worktree)) return [];
   using now = await snapshot(worktree);
   const changes = await changesBetween(worktree, worktree.base, now.tree);
-  const files = [...changes.map(({ file }) => file), ...now.repositories, ...(await ignoredWork(worktree, now))];
+  const files = [
+    ...changes.map(({ file }) => file),
+    ...now.repositories,
+    ...(await ignoredWork(worktree, now, edited)),
+  ];
   return files.length || worktree.landing ? files : strayCommit(worktree);
 }
 
