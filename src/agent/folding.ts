@@ -108,14 +108,15 @@ function findCandidates(turn: Turn, keptTokens: number): Candidate[] {
     if (step.type !== "step" || !step.ended) continue;
     if (step.folded) break;
     const tokens = estimate(transcript, at, at + 1);
-    const { calls, noteTokens, isRefetch } = surveyOf(turn, step);
-    const hasTodos: boolean = !todosSeen && calls.some(({ id }) => step.outcomes[id]!.metadata.todos);
+    const known = surveys.get(step.blocks) ?? surveys.getOrInsert(step.blocks, survey(turn, step, from));
+    const { hasCalls, hasTodos, stays, noteTokens, isRefetch } = known;
+    const hasLatestTodos: boolean = hasTodos && !todosSeen;
     todosSeen ||= hasTodos;
     if (kept.steps < KEPT.steps || kept.tokens < keptTokens) {
       kept.tokens += tokens;
       if (isRefetch && kept.uncounted < UNCOUNTED_STEPS) kept.uncounted++;
-      else if (calls.length) kept.steps++;
-    } else if (!hasTodos && !calls.some((call) => mustStay(call, step.outcomes[call.id]!))) {
+      else if (hasCalls) kept.steps++;
+    } else if (!hasLatestTodos && !stays) {
       candidates.push({ step, at, age: candidates.length + 1, saved: tokens - noteTokens });
     }
   }
@@ -126,21 +127,37 @@ function findCandidates(turn: Turn, keptTokens: number): Candidate[] {
 const mustStay = ({ name, commanded }: Call, { refused, metadata: { loaded } }: Outcome): boolean =>
   NEVER_FOLDED.includes(name) || commanded || refused === "rejected" || (Array.isArray(loaded) && loaded.length > 0);
 
-/** They go by a step's blocks, and so leave memory when those do. */
-const surveys = new WeakMap<Step["blocks"], { calls: Call[]; noteTokens: number; isRefetch: boolean }>();
-
 /** What the rule needs to know of a step. It is worked out once, since the rule is tried before every request. */
-function surveyOf({ transcript, directory }: Turn, step: Step) {
-  return surveys.getOrInsertComputed(step.blocks, () => {
-    const calls = callsOf(step.blocks);
-    const { from } = activeRange(transcript);
-    const repeatsFolded = (call: Call) => {
-      const { kind, subject } = presentCall(call, directory);
-      // A short subject, such as `ls`, is part of many a longer word.
-      const named = new RegExp(`(?<!\\S)${RegExp.escape(clip(subject, LONGEST_SUBJECT))}(?![^\\s:])`);
-      return kind !== "edit" && foldedRuns(transcript.entries, from).some(({ notes }) => named.test(notes));
-    };
-    const noteTokens = estimateText(noteOf(step, 1, directory) ?? textOf(step.blocks));
-    return { calls, noteTokens, isRefetch: calls.length > 0 && calls.every(repeatsFolded) };
-  });
+interface Survey {
+  hasCalls: boolean;
+  hasTodos: boolean;
+  stays: boolean;
+  noteTokens: number;
+  /** It only fetches again what has been folded. */
+  isRefetch: boolean;
 }
+
+/** They go by a step's blocks, and so leave memory when those do. */
+const surveys = new WeakMap<Step["blocks"], Survey>();
+
+/** `from` is the index of the first entry that the model is shown. */
+function survey({ transcript, directory }: Turn, step: Step, from: number): Survey {
+  const calls = callsOf(step.blocks);
+  const repeatsFolded = (call: Call) => {
+    const { kind, subject } = presentCall(call, directory);
+    if (kind === "edit") return false;
+    const name = clip(subject, LONGEST_SUBJECT);
+    return foldedRuns(transcript.entries, from).some(({ notes }) => mentions(notes, name));
+  };
+  return {
+    hasCalls: calls.length > 0,
+    hasTodos: calls.some(({ id }) => step.outcomes[id]!.metadata.todos),
+    stays: calls.some((call) => mustStay(call, step.outcomes[call.id]!)),
+    noteTokens: estimateText(noteOf(step, 1, directory) ?? textOf(step.blocks)),
+    isRefetch: calls.length > 0 && calls.every(repeatsFolded),
+  };
+}
+
+/** A short subject, such as `ls`, is part of many a longer word. The plain search spares most steps the pattern. */
+const mentions = (notes: string, subject: string): boolean =>
+  notes.includes(subject) && new RegExp(`(?<!\\S)${RegExp.escape(subject)}(?![^\\s:])`).test(notes);
