@@ -6,7 +6,7 @@ import type { Access } from "../policy/types.ts";
 export const BUILT_IN_ASKS = ["trust", "external_directory", "doom_loop", "unsaved"];
 
 /** With only the characters that every provider takes in a tool's name. */
-export const plainName = (name: string): string => name.replace(/[^\w-]/g, "_");
+export const safeName = (name: string): string => name.replace(/[^\w-]/g, "_");
 
 /** skiff does not know what such a tool's arguments mean, so rules judge it as a whole. */
 export const wholeToolAccess = (permission: string, input: Record<string, unknown>, mayChange: boolean): Access => ({

@@ -8,7 +8,7 @@ import { CLAUDE_TOOLS, permissionOf, rulesFromClaude } from "../../config/claude
 import { pathSubject } from "../../policy/rules.ts";
 import { parsePatch } from "../../tools/change/patch-parser.ts";
 import type { ToolResult } from "../../tools/tool.ts";
-import { plainName } from "../foreign-tools.ts";
+import { safeName } from "../foreign-tools.ts";
 
 type Input = Record<string, unknown>;
 
@@ -68,7 +68,7 @@ function namesOf(tool: string, input: Input, servers: string[]): SpelledCall["na
   const builtIn = own(CLAUDE_TOOLS, tool);
   if (builtIn) return [...builtIn, tool];
   const server = servers
-    .map(plainName)
+    .map(safeName)
     .filter((name) => tool.startsWith(`${name}_`))
     .sort()
     .at(-1);

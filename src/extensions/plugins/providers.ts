@@ -17,7 +17,7 @@ const flag = optional(v.boolean());
 const number = optional(v.number());
 
 const Auth = object({ provider: v.string(), loader: optional(v.function()) });
-const CatalogueLoader = object({ id: v.string(), models: optional(v.function()) });
+const ProviderHook = object({ id: v.string(), models: optional(v.function()) });
 
 const Models = v.record(
   v.string(),
@@ -94,7 +94,7 @@ async function withAuth(config: Config, plugin: Plugin): Promise<Config> {
 }
 
 async function withModels(config: Config, plugin: Plugin): Promise<Config> {
-  const { id, models: list } = checked(CatalogueLoader, plugin.members.provider);
+  const { id, models: list } = checked(ProviderHook, plugin.members.provider);
   if (!list) return config;
   const provider = await shownProvider(config, id, plugin.scope.host);
   const listed = checked(Models, await bounded(plugin.scope, () => list(provider, { auth: loginOf(id) }), PATIENCE_MS));
