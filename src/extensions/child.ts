@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { childEnv } from "../base/env.ts";
 import { codeOf, messageOf, Problem } from "../base/errors.ts";
 import { log } from "../base/log.ts";
-import { mask } from "../base/secrets.ts";
+import { StreamMasker } from "../base/secret-stream.ts";
 import { clip, printable } from "../base/text.ts";
 import { within } from "../base/waiting.ts";
 import { end, start } from "../workspace/processes.ts";
@@ -74,14 +74,17 @@ export class ChildProgram {
   }
 
   private async listen(program: string): Promise<void> {
-    for await (const text of this.process.stderr.pipeThrough(new TextDecoderStream())) {
-      this.stderrTail = (this.stderrTail + text).slice(-KEPT_STDERR);
-      log("DEBUG", `${program}: ${text.trimEnd()}`);
-    }
+    const masker = new StreamMasker();
+    const keep = (masked: string) => {
+      this.stderrTail = (this.stderrTail + masked).slice(-KEPT_STDERR);
+      if (masked) log("DEBUG", `${program}: ${masked.trimEnd()}`);
+    };
+    for await (const text of this.process.stderr.pipeThrough(new TextDecoderStream())) keep(masker.write(text));
+    keep(masker.end());
   }
 
   private stderrSummary(): string {
-    const lines = printable(mask(this.stderrTail)).split("\n");
+    const lines = printable(this.stderrTail).split("\n");
     const messages = lines.filter((line) => line.trim() && !STACK_FRAME.test(line));
     return clip(messages.slice(-8).join(" ").replace(/\s+/g, " ").trim(), SHOWN_STDERR);
   }

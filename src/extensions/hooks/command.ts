@@ -3,7 +3,7 @@ import { childEnv } from "../../base/env.ts";
 import { messageOf } from "../../base/errors.ts";
 import { MEGABYTE } from "../../base/io.ts";
 import { isObject, own, parseJSON } from "../../base/json.ts";
-import { maskOutput } from "../../base/secrets.ts";
+import { mask, maskOutput } from "../../base/secrets.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { LONGEST_TIMER, within } from "../../base/waiting.ts";
 import type { HookCommand, HookEvent } from "../../config/hooks.ts";
@@ -60,7 +60,7 @@ export async function runHook(
   { command, timeout }: HookCommand,
   { event, input, cwd, env, signal }: HookCall,
 ): Promise<HookReply> {
-  const name = `The ${event} hook \`${clip(oneLine(command), 100)}\``;
+  const name = `The ${event} hook \`${clip(oneLine(mask(command)), 100)}\``;
   const seconds = timeout ?? SHORTER_TIMEOUTS[event] ?? TIMEOUT_SECONDS;
   let child;
   try {

@@ -1,5 +1,6 @@
 // What the model is shown of a check.
 import { relative } from "node:path";
+import { maskOutput } from "../../base/secrets.ts";
 import { clip, plural } from "../../base/text.ts";
 import type { AfterWrite } from "../../tools/tool.ts";
 import { type Diagnostic, errorsIn } from "./diagnostics.ts";
@@ -40,7 +41,10 @@ const byFile = (reports: Report[]): Report[] =>
 function describeErrors(path: string, errors: Diagnostic[]): string {
   const lines = errors
     .slice(0, MOST_SHOWN)
-    .map(({ range: { start }, message }) => `ERROR [${start.line + 1}:${start.character + 1}] ${clip(message, 1000)}`);
+    .map(
+      ({ range: { start }, message }) =>
+        `ERROR [${start.line + 1}:${start.character + 1}] ${clip(maskOutput(message), 1000)}`,
+    );
   if (errors.length > MOST_SHOWN) lines.push(`and ${plural(errors.length - MOST_SHOWN, "more error")}`);
   return `<diagnostics file="${path}">\n${lines.join("\n")}\n</diagnostics>`;
 }

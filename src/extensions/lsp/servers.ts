@@ -4,6 +4,7 @@ import { switchedOn } from "../../base/env.ts";
 import { messageOf } from "../../base/errors.ts";
 import { merge } from "../../base/json.ts";
 import { realPath } from "../../base/real-path.ts";
+import { maskOutput } from "../../base/secrets.ts";
 import { clip } from "../../base/text.ts";
 import { within } from "../../base/waiting.ts";
 import { MAX_BYTES, statOf, textOrEmpty } from "../../config/disk.ts";
@@ -110,7 +111,8 @@ export class LanguageServers implements LspControl, Extension {
     const stop = new AbortController();
     const checked = server.check(changed, stop.signal).then(
       (reports) => reports ?? `The language server ${name} is not running, so this change was not checked.`,
-      (error: unknown) => `The language server ${name} could not check this change: ${clip(messageOf(error), 300)}`,
+      (error: unknown) =>
+        `The language server ${name} could not check this change: ${clip(maskOutput(messageOf(error)), 300)}`,
     );
     const reports = await within(this.waits.get(server) ?? FIRST_WAIT_MS, checked, signal);
     stop.abort();

@@ -59,7 +59,7 @@ function fault(kind: ConnectionFault["kind"], text: string): ConnectionFault {
 
 function httpFault({ data: { status, text } }: SdkHttpError, sessionId?: string): ConnectionFault {
   const isPlainText = typeof text === "string" && !text.trimStart().startsWith("<");
-  const said = isPlainText ? clip(text, 300) : "";
+  const said = isPlainText ? clip(redact(text), 300) : "";
   // The specification says 404 for a session that has ended. Many servers say 400.
   const ended = sessionId && (status === 404 || (status === 400 && /session/i.test(said)));
   return fault(ended ? "expired" : "refused", `it answered HTTP ${status} ${said}`);
