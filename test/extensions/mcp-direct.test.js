@@ -12,3 +12,12 @@ test("a tool behind the search pair may be called by its own name, under its own
   expect(w.results()).toEqual(['manage_record_7 {"count":2}', expect.stringContaining("not permitted")]);
   expect(w.turns()[2].tools).toEqual(w.turns()[0].tools);
 });
+
+test("a structured result is shown beside prose, and left out where the text repeats it", async () => {
+  using w = world({
+    config: { mcp: { db: fixture({ TOOLS: "purge,list" }) } },
+    script: [call("db_purge"), call("db_list")],
+  });
+  await w.run(["go"]);
+  expect(w.results()).toEqual(['{"deleted":120,"failed":20}\n\nDeleted 120 rows in 20 ms', "a\n\nb"]);
+});

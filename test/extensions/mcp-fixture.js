@@ -52,6 +52,11 @@ const calls = {
     ).unref();
   },
   link: () => ({ content: [{ type: "resource_link", uri: "note://one", name: "One" }] }),
+  purge: () => ({ ...text("Deleted 120 rows in 20 ms"), structuredContent: { deleted: 120, failed: 20 } }),
+  list: () => ({
+    content: ["a", "b"].flatMap((item) => text(item).content),
+    structuredContent: { result: ["a", "b"] },
+  }),
   mute: () => closeSync(1),
   wrong: () => ({ content: "no list" }),
   roots: () => text(JSON.stringify(roots)),

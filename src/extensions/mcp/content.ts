@@ -2,7 +2,7 @@
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import { Problem } from "../../base/errors.ts";
 import { MEGABYTE } from "../../base/io.ts";
-import { parseJSON } from "../../base/json.ts";
+import { isObject, parseJSON } from "../../base/json.ts";
 import type { Media } from "../../model/types.ts";
 import { isBinary, mediaType } from "../../workspace/content.ts";
 
@@ -24,32 +24,26 @@ export function contentOf(blocks: ContentBlock[]): Content {
 /** Throws what the server marks as an error. */
 export function resultOf({ content = [], structuredContent, isError }: CallToolResult): Content {
   const { output, media } = contentOf(content);
-  const structured = isToldIn(output, structuredContent) ? undefined : JSON.stringify(structuredContent);
+  const structured = isRepeatedIn(content, structuredContent) ? undefined : JSON.stringify(structuredContent);
   const text = [structured, output].filter(Boolean).join("\n\n");
   if (isError) throw new Problem(text || "The tool failed, and gave no reason.");
   return { output: text || "(no output)", ...(media && { media }) };
 }
 
-/** Whether `text` has every value of a structured result. Many servers send both, and some only a summary as text. */
-function isToldIn(text: string, value: unknown): boolean {
+/** Many servers send a structured result again as text. Prose never counts, since it may leave out or rename any value. */
+function isRepeatedIn(blocks: ContentBlock[], value: unknown): boolean {
   if (value === undefined) return true;
-  if (!text) return false;
-  const whole = parseJSON(text);
-  if (Bun.deepEquals(whole, value)) return true;
-  // The values usually come in the same order in both, so each search starts where the last one ended.
-  let reached = 0;
-  const contains = (part: string) => {
-    const at = text.indexOf(part, reached);
-    if (at >= 0) reached = at;
-    return at >= 0 || text.includes(part);
-  };
-  const has = (item: unknown): boolean => {
-    if (typeof item === "object") return Object.values(item ?? {}).every(has);
-    const written = JSON.stringify(item);
-    if (typeof item !== "string") return contains(written);
-    return contains(whole === undefined ? item : written.slice(1, -1));
-  };
-  return has(value);
+  const texts = blocks.flatMap((block) => (block.type === "text" ? block.text : []));
+  const states = (text: string, item: unknown) => text === item || Bun.deepEquals(parseJSON(text), item);
+  const asJSON = [JSON.stringify(value), JSON.stringify(value, null, 2)];
+  const quotes = (text: string) => isObject(value) && asJSON.some((json) => text.includes(json));
+  if (texts.some((text) => states(text, value) || quotes(text))) return true;
+
+  // A result that is no object comes wrapped in one, such as `{ result: … }`, and a list may take a block for each item.
+  const [only, ...others] = isObject(value) ? Object.values(value) : [];
+  if (only === undefined || others.length || !blocks.length) return false;
+  if (texts.some((text) => states(text, only)) || Bun.deepEquals(blocks, only)) return true;
+  return Array.isArray(only) && only.length === texts.length && only.every((item, at) => states(texts[at]!, item));
 }
 
 function piece(block: ContentBlock): string | Media {
