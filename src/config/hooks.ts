@@ -1,5 +1,7 @@
 // The `hooks` setting, in Claude Code's form: commands that run at certain moments of a session.
 import * as v from "valibot";
+import { CLAUDE_TOOLS, rulesFromClaude } from "./claude/rules.ts";
+import type { Rule } from "./types.ts";
 
 export const HOOK_EVENTS = [
   "SessionStart",
@@ -31,6 +33,15 @@ function isMatcher(matcher: string): boolean {
   }
 }
 
+/** The rules that a hook's `if` stands for, or none if it makes no sense. A built-in tool goes by either name, in any case. */
+export function conditionRules(condition: string): Rule[] {
+  const claudeName = (written: string) => {
+    const isMeant = (name: string) => name.toLowerCase() === written.toLowerCase();
+    return Object.entries(CLAUDE_TOOLS).find(([ours, theirs]) => [ours, ...theirs].some(isMeant))?.[1][0] ?? written;
+  };
+  return rulesFromClaude(condition.trim().replace(/^\w+/, claudeName), "deny");
+}
+
 export const HookCommand = v.object({
   type: v.literal("command"),
   command: v.string(),
@@ -44,7 +55,12 @@ export const HookCommand = v.object({
   /** Nothing waits for it, and so it decides nothing. */
   async: v.optional(v.boolean()),
   /** A permission rule in Claude Code's form, such as `Bash(git *)`, that the call must match. */
-  if: v.optional(v.string()),
+  if: v.optional(
+    v.pipe(
+      v.string(),
+      v.check((condition) => conditionRules(condition).length > 0, "a rule such as Bash(git *) or Edit(*.ts)"),
+    ),
+  ),
 });
 
 export const HookGroup = v.object({

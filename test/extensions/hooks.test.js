@@ -4,6 +4,7 @@ import { onJob } from "../support/jobs.js";
 import { bash, call, together } from "../support/model.js";
 import { serve } from "../support/server.js";
 import { until, world } from "../support/world.js";
+import { inFolder, notes, plugin } from "../plugins/support.js";
 import { ctrl, started } from "../tui/terminal.js";
 import { fixture } from "./mcp-support.js";
 
@@ -258,4 +259,87 @@ test("an interrupt during a PostToolUse hook keeps the call's result", async () 
   await done;
   await w.run(["--continue", "more"]);
   expect(w.results()).toEqual([expect.stringContaining("42")]);
+});
+
+test("a guard sees the tool and the arguments that mcp_call resolves to, as rules and plugins do", async () => {
+  const names = ["big.echo", "functions.big_echo", "BIG_echo"];
+  const long = "purge_".repeat(12);
+  const calls = [...names, "Big.Env"].map((tool) => call("mcp_call", { tool, arguments: { Count: "7" } }));
+  const byListedName = ({ tools }) => call(/big_purge\w+/.exec(JSON.stringify(tools))[0]);
+  using w = world({
+    config: { mcp: { big: fixture({ MANY: "45", TOOLS: `echo,env,${long}` }) }, permission: { big_env: "ask" } },
+    files: inFolder({ "note.js": plugin(`"tool.execute.before": ({ tool }) => note(tool)`) }),
+    script: [together(...calls), byListedName],
+  });
+  const guard = `if grep -q '"tool_input":{"count":7}'; then echo GUARDED >&2; exit 2; fi`;
+  use(w, { PreToolUse: [hook(guard, "mcp__big__echo"), hook("echo WHOLE >&2; exit 2", `mcp__big__${long}`)] });
+  await w.run(["go"]);
+  expect(w.results()).toEqual(
+    [/GUARDED/, /GUARDED/, /GUARDED/, /big_env .* needs approval/, /WHOLE/].map(expect.stringMatching),
+  );
+  expect(notes(w).filter((name) => name === "big_echo")).toHaveLength(3);
+});
+
+test("`if` finds a command wherever it stands in a line, and guards one that cannot be read", async () => {
+  const lines = ["for f in a; do rm $f; done", "if [ -f a ]; then rm a; fi", "env /bin/rm a", "$(echo rm) a", "rm a '"];
+  using w = world({ files: { a: "" }, script: [together(...[...lines, "echo 'b; rm a'"].map((line) => bash(line)))] });
+  use(w, { PreToolUse: [hook("echo GUARDED >&2; exit 2", "Bash", { if: "bash(rm *)" })] });
+  await w.run(["--auto", "go"]);
+  expect(w.results()).toEqual([...lines.map(() => expect.stringContaining("GUARDED")), "b; rm a\n"]);
+  use(w, { PreToolUse: [hook("true", "Bash", { if: "Bsh(rm *)" })] });
+  expect(await w.run(["go"])).toMatchObject({ code: 1, stderr: expect.stringMatching(/\bif\b.*a rule such as/) });
+});
+
+test("a hook whose `if` only may match approves nothing", async () => {
+  const script = [together(bash("git --version"), bash("git $(echo init)"))];
+  using w = world({ config: { permission: { bash: "ask" } }, script });
+  use(w, { PreToolUse: [hook(specific({ permissionDecision: "allow" }), "Bash", { if: "Bash(git --version)" })] });
+  await w.run(["go"]);
+  expect(w.results()).toEqual([/git version/, /needs approval/].map(expect.stringMatching));
+});
+
+test("a hook's ask stands for the rules' own, but not for one about an outside path or a force-push", async () => {
+  const calls = [bash("touch made"), write("b.txt", "b"), call("read", { filePath: "~/away" }), bash("git push -f")];
+  using w = world({ config: { permission: { bash: "ask", edit: "ask" } }, files: { "~/away": "" }, script: calls });
+  use(w, { PreToolUse: [hook(specific({ permissionDecision: "ask" }))] });
+  const client = await editor(w);
+  await client.prompt("go");
+  await client.quit();
+  const reasons = client.asked.map(
+    ({ toolCall }) => /hooks|outside|force-push|$/.exec(toolCall.content.at(-1).content.text)[0],
+  );
+  expect(reasons).toEqual(["hooks", "hooks", "hooks", "outside", "hooks", "force-push"]);
+  expect(w.sh("ls")).toBe("b.txt\nmade\n");
+});
+
+test("a result that a hook or a plugin has made long is cut", async () => {
+  const grow = `"tool.execute.after"({ tool }, result) { if (tool === "read") result.output = "y".repeat(400_000) }`;
+  using w = world({
+    files: { a: "a", ...inFolder({ "grow.js": plugin(grow) }) },
+    script: [together(bash("echo hi"), call("read", { filePath: "a" }))],
+  });
+  w.put("~/reply", { hookSpecificOutput: { updatedToolOutput: "x".repeat(400_000) } });
+  use(w, { PostToolUse: [hook("cat ~/reply", "Bash")] });
+  await w.run(["go"]);
+  expect(w.results().map((text) => /Cut after \d+ of (\d+)/.exec(text)?.[1])).toEqual(["400000", "400000"]);
+});
+
+test("a SessionStart hook that was interrupted runs again, and what it printed outlasts an interrupted prompt", async () => {
+  using w = world({ script: [bash("echo $STAGE")] });
+  const stallOnce = (name) => `[ -e ~/${name} ] || { touch ~/${name}; sleep 60; }`;
+  use(w, {
+    SessionStart: [hook(`${stallOnce("start")}; echo AT-START; echo 'export STAGE=lab' >> "$CLAUDE_ENV_FILE"`)],
+    UserPromptSubmit: [hook(stallOnce("prompt"))],
+  });
+  const client = await editor(w);
+  for (const name of ["start", "prompt"]) {
+    const turn = client.prompt("go");
+    await until(() => w.has(`~/${name}`));
+    await client.cancel();
+    await turn;
+  }
+  await client.prompt("again");
+  await client.quit();
+  expect(JSON.stringify(w.turns()[0].messages).match(/AT-START/g)).toHaveLength(1);
+  expect(w.results()).toEqual(["lab\n"]);
 });

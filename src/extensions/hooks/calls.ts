@@ -4,14 +4,15 @@ import { mask } from "../../base/secrets.ts";
 import { clip } from "../../base/text.ts";
 import type { HookEvent } from "../../config/hooks.ts";
 import type { Action } from "../../config/schema.ts";
-import { Refusal } from "../../policy/types.ts";
+import { type Access, Refusal } from "../../policy/types.ts";
 import { checkArguments } from "../../tools/arguments.ts";
 import { SHELL_DIRECTORY } from "../../tools/shell/report.ts";
 import type { Tool, ToolContext, ToolResult } from "../../tools/tool.ts";
-import type { McpTool } from "../mcp/tools.ts";
+import { stillBounded } from "../changed-result.ts";
+import type { Dispatcher } from "../mcp/on-demand.ts";
 import { gathered, type HookReply } from "./command.ts";
 import type { HookRunner } from "./runner.ts";
-import { spell, type SpelledCall, spellResult, subjectOfCall } from "./spelling.ts";
+import { mcpNamesOf, spell, type SpelledCall, spellResult, subjectOfCall } from "./spelling.ts";
 
 type Input = Record<string, unknown>;
 
@@ -19,8 +20,10 @@ interface OpenCall {
   tool: Tool;
   input: Input;
   context: ToolContext;
-  /** A hook, or a person whom a hook had asked, has approved it. */
+  /** A hook has approved it. */
   approved: boolean;
+  /** A person whom a hook had asked has approved it. */
+  confirmed?: boolean;
 }
 
 /** Leaves a tool at its ask, before it has acted, to start it again with other arguments. */
@@ -39,14 +42,13 @@ export class ToolCallHooks {
     private readonly newContext: (sessionID: string) => Promise<string>,
   ) {}
 
-  wrap(tool: Tool): Tool {
-    const wrapped: Tool = { ...tool, run: (input, context) => this.run({ tool, input, context, approved: false }) };
-    if (tool.behind) wrapped.behind = () => tool.behind!().map((inner) => this.wrap(inner));
-    return wrapped;
+  wrap(tool: Tool & Partial<Dispatcher>): Tool {
+    if (tool.wrapping) return { ...tool, ...tool.wrapping((inner) => this.wrap(inner)) };
+    return { ...tool, run: (input, context) => this.run({ tool, input, context, approved: false }) };
   }
 
   /** Settles an ask of a running call, if a hook will. A `deny` rule never gets this far. */
-  async permission(sessionID: string, callID = ""): Promise<Action> {
+  async permission(access: Access, sessionID: string, callID = ""): Promise<Action> {
     const call = this.open.get(`${sessionID} ${callID}`);
     if (!call || call.approved) return call ? "allow" : "ask";
     const { replies, allowed, changed } = await this.fire("PermissionRequest", call);
@@ -54,7 +56,7 @@ export class ToolCallHooks {
     if (block) throw new Refusal(`Not run: a hook denied it. ${block}`, "denied");
     call.approved = allowed;
     if (allowed && changed) throw new Restart(changed);
-    return allowed ? "allow" : "ask";
+    return allowed || (call.confirmed && isAboutCallAlone(access, call)) ? "allow" : "ask";
   }
 
   private async run(call: OpenCall): Promise<ToolResult> {
@@ -71,15 +73,18 @@ export class ToolCallHooks {
       })
       .finally(() => this.open.delete(key));
 
-    const replies = await this.after(call, result);
+    const { replies = [] } = (await unlessInterrupted(call, this.fire("PostToolUse", call, result))) ?? {};
     const notes = [
       call.input !== asWritten && `A hook changed the arguments to ${clip(mask(JSON.stringify(call.input)), 1000)}`,
       gathered([...before, ...replies], "context"),
       gathered(replies, "block"),
-      await this.newContext(context.sessionID),
+      await unlessInterrupted(call, this.newContext(context.sessionID)),
     ].filter(Boolean);
     const replaced = replies.findLast(({ updatedOutput }) => updatedOutput !== undefined)?.updatedOutput;
-    const shown = replaced === undefined ? result : { ...result, output: asText(replaced), modelOutput: undefined };
+    const shown =
+      replaced === undefined
+        ? result
+        : stillBounded(result, { ...result, output: asText(replaced), modelOutput: undefined });
     if (!notes.length) return shown;
     // Before the output, since the end of a long one is cut off.
     const noted = (text: string) => `${fromHook(notes.join("\n"))}\n${text}`;
@@ -101,18 +106,9 @@ export class ToolCallHooks {
       await this.runner.host
         .session(sessionID)
         .confirm({ permission: "hook", patterns, always: [], metadata }, { stepID, callID });
+      call.confirmed = true;
     }
     return replies;
-  }
-
-  /** An interrupt ends these hooks, but the call has been made, and its result must not be lost. */
-  private async after(call: OpenCall, result: ToolResult): Promise<HookReply[]> {
-    try {
-      return (await this.fire("PostToolUse", call, result)).replies;
-    } catch (error) {
-      if (call.context.signal.aborted) return [];
-      throw error;
-    }
   }
 
   /** A patch is one event for each of its files, and is allowed only if each of them is. */
@@ -139,11 +135,24 @@ export class ToolCallHooks {
   }
 
   private spelled({ tool, input }: OpenCall): SpelledCall[] {
-    const servers = [tool, ...(tool.behind?.() ?? [])].flatMap(
-      (one) => (one as Partial<McpTool>).server?.().name ?? [],
-    );
-    return spell(tool.name, input, this.runner.config.place.directory, servers);
+    return spell(tool.name, input, this.runner.config.place.directory, mcpNamesOf(tool));
   }
+}
+
+/** An interrupt ends the hooks that follow a call, but the call has been made, and its result must not be lost. */
+async function unlessInterrupted<T>({ context }: OpenCall, hooks: Promise<T>): Promise<T | undefined> {
+  try {
+    return await hooks;
+  } catch (error) {
+    if (context.signal.aborted) return undefined;
+    throw error;
+  }
+}
+
+/** Whether an ask would tell a person nothing but the call, unlike one about an outside path, a force-push or a redirect. */
+function isAboutCallAlone({ permission, patterns, reasons, metadata }: Access, { tool, input }: OpenCall): boolean {
+  if (reasons?.length || permission !== tool.permission) return false;
+  return permission !== "webfetch" || (!metadata.address && patterns[0] === URL.parse(String(input.url))?.href);
 }
 
 function changedInput(tool: Tool, spelled: SpelledCall, updated: Input): Input {

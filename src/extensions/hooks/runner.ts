@@ -1,9 +1,9 @@
 // Picks the hooks of one project that an event calls for, and runs them side by side.
-import { type HookEvent, hookMatches } from "../../config/hooks.ts";
+import { type HookCommand, type HookEvent, hookMatches } from "../../config/hooks.ts";
 import type { Config } from "../../config/types.ts";
 import { type HookReply, runHook } from "./command.ts";
 import type { HookHost, HookSession } from "./host.ts";
-import { meets, type SpelledCall } from "./spelling.ts";
+import type { SpelledCall } from "./spelling.ts";
 
 export interface Firing {
   /** What matchers are tried on. Without it, they are ignored. */
@@ -13,6 +13,9 @@ export interface Firing {
   fields?: object;
   env?: Record<string, string>;
 }
+
+/** `guardsOnly` marks a hook whose `if` may or may not match, and whose approval therefore does not count. */
+type ChosenHook = HookCommand & { guardsOnly?: boolean };
 
 /** These come after the agent's own changes, and their hooks often format or mend files. */
 const TRACKED: HookEvent[] = ["PostToolUse", "Stop", "SubagentStop"];
@@ -27,7 +30,8 @@ export class HookRunner {
 
   /** It tells the user what is meant for them, and stops the run if a hook says so. The rest is for the caller. */
   async fire(event: HookEvent, sessionID: string, firing: Firing = {}): Promise<HookReply[]> {
-    const hooks = this.chosen(event, firing);
+    const named = this.named(event, firing);
+    const hooks = distinct(named.some((hook) => hook.if) ? await this.matching(named, firing.call) : named);
     if (!hooks.length) return [];
     const session = this.host.session(sessionID);
     const { directory, root } = this.config.place;
@@ -41,8 +45,11 @@ export class HookRunner {
       void runHook(hook, call).then((reply) => this.tell(reply.failure, reply.message, reply.block));
 
     const signal = REPORTING.includes(event) ? undefined : session.signal;
-    const run = () =>
-      Promise.all(hooks.filter(({ async }) => !async).map((hook) => runHook(hook, { ...call, signal })));
+    const runOne = async (hook: ChosenHook) => {
+      const reply = await runHook(hook, { ...call, signal });
+      return hook.guardsOnly && reply.permission === "allow" ? { ...reply, permission: undefined } : reply;
+    };
+    const run = () => Promise.all(hooks.filter(({ async }) => !async).map(runOne));
     const replies = await (TRACKED.includes(event) ? session.tracked(run) : run());
     for (const { failure, message, block } of replies)
       this.tell(failure, message, REPORTING.includes(event) || event === "SessionStart" ? block : undefined);
@@ -60,19 +67,31 @@ export class HookRunner {
     return replies;
   }
 
-  /** A command that several sources name runs once. */
-  private chosen(event: HookEvent, { names, call }: Firing) {
-    const all = (this.config.settings.hooks?.[event] ?? [])
+  private named(event: HookEvent, { names }: Firing): HookCommand[] {
+    return (this.config.settings.hooks?.[event] ?? [])
       .filter(({ matcher }) => !names || names.some((name) => hookMatches(matcher, name)))
-      .flatMap(({ hooks }) => hooks)
-      .filter((hook) => !hook.if || (call && meets(hook.if, call, this.config.place)));
-    return all.filter((hook, at) => all.findIndex(({ command }) => command === hook.command) === at);
+      .flatMap(({ hooks }) => hooks);
+  }
+
+  private async matching(hooks: HookCommand[], call?: SpelledCall): Promise<ChosenHook[]> {
+    if (!call) return hooks.filter((hook) => !hook.if);
+    const { matchOf } = await import("./condition.ts");
+    return hooks.flatMap((hook) => {
+      const match = hook.if ? matchOf(hook.if, call, this.config.place) : "certain";
+      return match === "none" ? [] : { ...hook, guardsOnly: match === "possible" };
+    });
   }
 
   private tell(...messages: (string | undefined)[]): void {
     for (const message of messages) if (message) this.host.notify(message);
   }
 }
+
+/** A command that several sources name runs once. */
+const distinct = (hooks: ChosenHook[]): ChosenHook[] =>
+  [...Map.groupBy(hooks, ({ command }) => command).values()].map(
+    (same) => same.find(({ guardsOnly }) => !guardsOnly) ?? same[0]!,
+  );
 
 const commonInput = (session: HookSession) => ({
   session_id: session.rootID ?? session.id,

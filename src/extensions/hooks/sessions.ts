@@ -22,7 +22,10 @@ const SET_BY_THE_SHELL = ["_", "SHLVL", "PWD", "OLDPWD"];
 /** A session that has had a prompt in this process. Subagents have none of their own. */
 interface Started {
   runner: HookRunner;
-  compactedAt?: string;
+  /** Set once SessionStart hooks have run, with the compaction that was the newest then. */
+  ran?: { compactedAt?: string };
+  /** What they printed, until it goes to the model. A prompt that is blocked or interrupted leaves it for the next. */
+  untold?: string;
   /** What SessionStart hooks have exported for its commands. */
   env: Record<string, string>;
   idle?: Timer;
@@ -34,10 +37,13 @@ export class SessionHooks {
 
   extension(config: Config, host: HookHost): Extension {
     const runner = new HookRunner(config, host);
-    const calls = new ToolCallHooks(runner, (sessionID) => this.start(runner, sessionID));
+    const calls = new ToolCallHooks(runner, async (sessionID) => {
+      await this.start(runner, sessionID);
+      return this.takeUntold(sessionID);
+    });
     return {
       tools: (tools) => Promise.resolve(tools.map((tool) => calls.wrap(tool))),
-      permission: (_, { sessionID, callID }) => calls.permission(sessionID, callID),
+      permission: (access, { sessionID, callID }) => calls.permission(access, sessionID, callID),
       prompt: (parts, { sessionID, command }) => this.prompt(runner, sessionID, parts, command),
       objection: (sessionID) => this.objection(runner, sessionID),
       shellEnv: ({ sessionID }) => Promise.resolve(this.startedRootOf(runner, sessionID)?.env ?? {}),
@@ -84,16 +90,16 @@ export class SessionHooks {
   }
 
   /** Runs SessionStart hooks if they are due: at the first prompt in this process, and after a compaction. */
-  private async start(runner: HookRunner, sessionID: string): Promise<string> {
+  private async start(runner: HookRunner, sessionID: string): Promise<void> {
     const { rootID, hasHistory, compactedAt } = runner.host.session(sessionID);
-    const known = this.started.get(sessionID);
-    if (known) known.runner = runner;
-    if (rootID || (known && known.compactedAt === compactedAt)) return "";
-    const started = Object.assign(known ?? { runner, env: {} }, { compactedAt });
-    this.started.set(sessionID, started);
-    if (!runner.config.settings.hooks?.SessionStart) return "";
+    if (rootID) return;
+    const started = this.started.getOrInsert(sessionID, { runner, env: {} });
+    const { ran } = started;
+    // It is noted before the hooks run, since calls that end together would otherwise each run them.
+    Object.assign(started, { runner, ran: { compactedAt } });
+    if ((ran && ran.compactedAt === compactedAt) || !runner.config.settings.hooks?.SessionStart) return;
 
-    const source = known ? "compact" : hasHistory ? "resume" : "startup";
+    const source = ran ? "compact" : hasHistory ? "resume" : "startup";
     const folder = mkdtempSync(join(tmpdir(), "skiff-hook-"));
     try {
       const file = join(folder, "env");
@@ -104,10 +110,21 @@ export class SessionHooks {
         env: { CLAUDE_ENV_FILE: file },
       });
       Object.assign(started.env, await exportsOf(file, runner.config.place.directory));
-      return gathered(replies, "context");
+      started.untold = gathered(replies, "context");
+    } catch (error) {
+      // Hooks that were interrupted are still due.
+      started.ran = ran;
+      throw error;
     } finally {
       rmSync(folder, { recursive: true, force: true });
     }
+  }
+
+  private takeUntold(sessionID: string): string {
+    const started = this.started.get(sessionID);
+    const untold = started?.untold ?? "";
+    delete started?.untold;
+    return untold;
   }
 
   private async prompt(
@@ -119,16 +136,13 @@ export class SessionHooks {
     this.continuations.delete(sessionID);
     const typed = parts.flatMap((part) => (part.type === "text" && !("synthetic" in part) ? part.text : [])).join("\n");
     const prompt = command ? `/${command.name} ${command.arguments}`.trim() : typed;
-    const wasStarted = this.started.has(sessionID);
-    const atStart = await this.start(runner, sessionID);
+    await this.start(runner, sessionID);
     const isFromPerson =
       !runner.host.session(sessionID).rootID && (command ?? parts.some((part) => !("synthetic" in part)));
     const replies = isFromPerson ? await runner.fire("UserPromptSubmit", sessionID, { fields: { prompt } }) : [];
     const block = gathered(replies, "block");
-    // What the start had to tell the model would be lost with this prompt, so the next one starts again.
-    if (block && atStart && !wasStarted) this.started.delete(sessionID);
     if (block) throw new Problem(`A hook stopped this message: ${block}`);
-    const context = [atStart, gathered(replies, "context")].filter(Boolean).join("\n");
+    const context = [this.takeUntold(sessionID), gathered(replies, "context")].filter(Boolean).join("\n");
     return context ? [...parts, { type: "text", text: fromHook(context), synthetic: true } as const] : parts;
   }
 

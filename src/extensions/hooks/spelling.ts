@@ -1,14 +1,13 @@
 // Calls and results as Claude Code spells them, which is what people's hook scripts read.
 import { resolve } from "node:path";
 import { attempt } from "../../base/attempt.ts";
-import { isObject, own } from "../../base/json.ts";
-import { expandHome, type Place } from "../../base/paths.ts";
-import { matches } from "../../base/wildcard.ts";
-import { CLAUDE_TOOLS, permissionOf, rulesFromClaude } from "../../config/claude/rules.ts";
-import { pathSubject } from "../../policy/rules.ts";
+import { own } from "../../base/json.ts";
+import { expandHome } from "../../base/paths.ts";
+import { CLAUDE_TOOLS } from "../../config/claude/rules.ts";
 import { parsePatch } from "../../tools/change/patch-parser.ts";
-import type { ToolResult } from "../../tools/tool.ts";
+import type { Tool, ToolResult } from "../../tools/tool.ts";
 import { safeName } from "../foreign-tools.ts";
+import type { McpTool } from "../mcp/tools.ts";
 
 type Input = Record<string, unknown>;
 
@@ -36,18 +35,14 @@ const ARGUMENTS: Record<string, Record<string, string>> = {
 const renamed = (input: Input, names: Record<string, string>) =>
   Object.fromEntries(Object.entries(input).map(([key, value]) => [own(names, key) ?? key, value]));
 
-/** `servers` names the MCP servers that the tool may come from. */
-export function spell(tool: string, input: Input, directory: string, servers: string[]): SpelledCall[] {
+/** `otherNames` are those that an MCP tool goes by. */
+export function spell(tool: string, input: Input, directory: string, otherNames: string[]): SpelledCall[] {
   const absolute = (path: string) => resolve(directory, expandHome(path));
   if (tool === "apply_patch") return filesOfPatch(String(input.patchText), absolute);
-  if (tool === "mcp_call") {
-    const [inner] = spell(String(input.tool), isObject(input.arguments) ? input.arguments : {}, directory, servers);
-    return [{ ...inner!, changed: (updated) => ({ ...input, arguments: inner!.changed?.(updated) }) }];
-  }
   const names = own(ARGUMENTS, tool) ?? {};
   const back = Object.fromEntries(Object.entries(names).map(([ours, theirs]) => [theirs, ours]));
   const spelled = renamed(input, names);
-  const known = namesOf(tool, input, servers);
+  const known = namesOf(tool, input, otherNames);
   if (names.filePath) spelled.file_path = absolute(String(spelled.file_path));
   if (tool === "edit" && Array.isArray(input.edits)) {
     // A script that knows only single edits must still see all of the text.
@@ -62,17 +57,18 @@ export function spell(tool: string, input: Input, directory: string, servers: st
   return [{ names: known, input: spelled, changed: (updated) => ({ ...input, ...renamed(updated, back) }) }];
 }
 
-function namesOf(tool: string, input: Input, servers: string[]): SpelledCall["names"] {
+function namesOf(tool: string, input: Input, otherNames: string[]): SpelledCall["names"] {
   // What is typed into a job may be a command, so hooks on commands see it.
   if (tool === "job" && input.input) return ["Bash", "bash", tool];
-  const builtIn = own(CLAUDE_TOOLS, tool);
-  if (builtIn) return [...builtIn, tool];
-  const server = servers
-    .map(safeName)
-    .filter((name) => tool.startsWith(`${name}_`))
-    .sort()
-    .at(-1);
-  return server ? [`mcp__${server}__${tool.slice(server.length + 1)}`, tool] : [tool];
+  const [first, ...rest] = own(CLAUDE_TOOLS, tool) ?? otherNames;
+  return first ? [first, ...rest, tool] : [tool];
+}
+
+/** They come from the tool's permission, since a long name is shortened for the model while that keeps it whole. */
+export function mcpNamesOf({ permission, server }: Tool & Partial<McpTool>): string[] {
+  if (!server) return [];
+  const serverName = safeName(server().name);
+  return [`mcp__${serverName}__${permission.slice(serverName.length + 1)}`, permission];
 }
 
 /** A hook that guards `Edit|Write` must hold for a model that edits with patches. */
@@ -107,17 +103,3 @@ export const subjectOfCall = ({ input }: SpelledCall): string =>
   [input.command, input.file_path, input.url, input.subagent_type, input.skill].find(
     (one) => typeof one === "string",
   ) ?? "*";
-
-/** Whether a call matches a hook's `if`. Of a line of several commands, one has to. */
-export function meets(condition: string, call: SpelledCall, { root }: Place): boolean {
-  const permission = permissionOf(call.names[0]) ?? call.names[0];
-  const subject = subjectOfCall(call);
-  const parts =
-    permission === "bash" ? subject.split(/[;&|()`\n]+/).map((part) => part.trim().replace(/^(\w+=\S* +)+/, "")) : [];
-  return rulesFromClaude(condition, "deny").some((rule) => {
-    if (!matches(rule.permission, permission)) return false;
-    return call.input.file_path
-      ? pathSubject(root, subject).fits(rule)
-      : [subject, ...parts].some((one) => matches(rule.pattern, one));
-  });
-}

@@ -21,6 +21,12 @@ const spec = ({ name, description, parameters }: Tool) => JSON.stringify({ name,
 export const isLarge = (tools: McpTool[]): boolean =>
   tools.length > MOST_DIRECT || Buffer.byteLength(tools.map(spec).join()) > MOST_DIRECT_BYTES;
 
+/** A tool that only finds another, checks the arguments for it and calls it. */
+export interface Dispatcher extends Tool {
+  /** The same, with each tool behind it wrapped. A wrapper then sees the real tool, and the arguments that it gets. */
+  wrapping(wrap: (tool: Tool) => Tool): Pick<Tool, "run" | "behind">;
+}
+
 /** `tools` are those that rules allow. `hooks` get each call under its real tool's name. */
 export function searchAndCall(tools: McpTool[], hooks: CallHooks): Tool[] {
   // The pair has no permission of its own: it is offered for as long as a tool behind it is.
@@ -52,9 +58,20 @@ export function searchAndCall(tools: McpTool[], hooks: CallHooks): Tool[] {
       });
     },
   });
-  const call = defineTool({
+  const call: Dispatcher = {
+    ...callTool(tools, hooks),
+    wrapping(wrap) {
+      const wrapped = callTool(tools.map(wrap), hooks);
+      return { run: (input, context) => wrapped.run(input, context), behind: () => wrapped.behind!() };
+    },
+  };
+  return [search, call];
+}
+
+function callTool(tools: Tool[], hooks: CallHooks): Tool {
+  return defineTool({
     name: CALL,
-    permission,
+    permission: tools[0]!.permission,
     description: `Run a tool that ${SEARCH} found.`,
     parameters: {
       type: "object",
@@ -69,9 +86,9 @@ export function searchAndCall(tools: McpTool[], hooks: CallHooks): Tool[] {
       const result = await hooks.afterCall(tool.name, input, await tool.run(input, context), context);
       return { ...result, title: tool.name, metadata: { ...result.metadata, tool: tool.name } };
     },
+    // A model that has found a tool, or read its name in the search tool's description, may well call it directly.
+    behind: () => tools,
   });
-  // A model that has found a tool, or read its name above, may well call it directly.
-  return [search, { ...call, behind: () => tools }];
 }
 
 /** A model may call a tool by its name alone, so a refusal brings the schema. */

@@ -4,6 +4,7 @@ import { newID } from "../../base/ids.ts";
 import type { Config } from "../../config/types.ts";
 import type { Model, ModelRequest } from "../../model/types.ts";
 import type { Tool } from "../../tools/tool.ts";
+import { stillBounded } from "../changed-result.ts";
 import type { Extension, PromptContext } from "../extension.ts";
 import type { EditableView, PluginHost } from "./host.ts";
 import { checked, copy, type Hook, type Plugin, trigger } from "./plugin.ts";
@@ -160,10 +161,9 @@ export function extensionOf(plugins: Plugin[], own: Tool[], config: Config, host
 
     async afterCall(tool, args, result, { sessionID, callID, signal }) {
       const { title, output, metadata } = result;
-      return {
-        ...result,
-        ...(await change("tool.execute.after", { tool, sessionID, callID, args }, { title, output, metadata }, signal)),
-      };
+      const input = { tool, sessionID, callID, args };
+      const changed = await change("tool.execute.after", input, { title, output, metadata }, signal);
+      return stillBounded(result, { ...result, ...changed });
     },
   };
 }
