@@ -54,7 +54,10 @@ export const titleOf = (access: Access): string => clip(printable(describeAsk(ac
 /** What is at stake, in full: a title is cut short, and does not say why the call is asked about. */
 function details(access: Access): ToolCallContent[] {
   const { permission: name, patterns, metadata } = access;
-  const why: ToolCallContent = { type: "content", content: { type: "text", text: describeAsk(access).explanation } };
+  const why: ToolCallContent = {
+    type: "content",
+    content: { type: "text", text: printable(describeAsk(access).explanation) },
+  };
   const diffs = name === "edit" ? changesOf(metadata).content : [];
   if (diffs.length) return [...diffs, why];
   const command = typeof metadata.command === "string" ? [verbatim(metadata.command)] : [];

@@ -1,5 +1,6 @@
 // What a call changed in files, as the protocol's diffs.
 import type { ToolCallContent, ToolCallLocation } from "@agentclientprotocol/sdk";
+import * as v from "valibot";
 import type { Step } from "../agent/transcript.ts";
 import { mask } from "../base/secrets.ts";
 import type { Call } from "../model/types.ts";
@@ -12,14 +13,19 @@ interface Changes {
   locations: ToolCallLocation[];
 }
 
+/** A plugin may have put anything in these fields. */
+const Patches = v.partial(
+  v.object({
+    files: v.array(v.object({ filePath: v.string(), movePath: v.optional(v.string()), patch: v.string() })),
+    filediff: v.object({ file: v.string() }),
+    filepath: v.string(),
+    diff: v.string(),
+  }),
+);
+
 /** A diff for each hunk of the patches in an edit's result, or in its ask. */
 export function changesOf(metadata: Record<string, unknown>): Changes {
-  const { files, filediff, filepath, diff } = metadata as {
-    files?: { filePath: string; movePath?: string; patch: string }[];
-    filediff?: { file: string };
-    filepath?: string;
-    diff?: string;
-  };
+  const { files, filediff, filepath, diff } = v.parse(v.fallback(Patches, {}), metadata);
   const single = filediff?.file ?? filepath;
   const patches = files ?? (single && diff ? [{ filePath: single, movePath: undefined, patch: diff }] : []);
   const changes: Changes = { content: [], locations: [] };

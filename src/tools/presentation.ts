@@ -1,7 +1,8 @@
 // How each tool's calls are shown to people. Every front end draws from this table, in a terminal or in a browser, so
 // it uses nothing of Bun, Node or a terminal. Its text comes from the model or a tool: escape it before drawing it.
+import { isObject } from "../base/json.ts";
 import { clip, plural } from "../base/text.ts";
-import type { BuiltInTools, InputOf, MetadataOf, Todo } from "./shapes.ts";
+import type { BuiltInTools, InputOf, Todo } from "./shapes.ts";
 
 export type CallBody =
   /** Unless the user expands it, only the last `rows` of `text` show, or of `preview` if there is one. */
@@ -34,14 +35,13 @@ export interface CallView {
 }
 
 type Fields = Record<string, unknown>;
-type Result<Metadata = Fields> = { title: string; output: string; metadata: Metadata };
+type Result<Metadata = ReturnType<typeof checkedMetadata>> = { title: string; output: string; metadata: Metadata };
+type Unchecked<Input> = Partial<Record<keyof Input, unknown>>;
 
-/** The input of a call that did not complete may be invalid, and an imported call may lack any metadata. */
-interface Presenter<Input = Fields, Metadata = Fields> extends Pick<CallView, "verb" | "kind" | "slow"> {
-  call?(
-    input: Partial<Record<keyof Input, unknown>>,
-  ): Partial<Record<"subject" | "command" | "path" | "line", unknown>>;
-  result?(result: Result<Partial<Metadata>>, input: Input, directory: string): Partial<CallView>;
+/** A plugin's tool may take a built-in one's name, and a call may be imported, so no input or metadata has a sure type. */
+interface Presenter<Input = Fields> extends Pick<CallView, "verb" | "kind" | "slow"> {
+  call?(input: Unchecked<Input>): Partial<Record<"subject" | "command" | "path" | "line", unknown>>;
+  result?(result: Result, input: Unchecked<Input>, directory: string): Partial<CallView>;
 }
 
 const OUTPUT_ROWS = { command: 6, unknownTool: 3 };
@@ -52,7 +52,7 @@ const diffOf = (patch: string | undefined, newFile = false) =>
   patch === undefined ? undefined : { body: { type: "diff", patch, newFile } as const };
 const noSubject = () => ({ subject: "" });
 
-function commandResult({ output, metadata }: Result<MetadataOf<"job">>): Partial<CallView> {
+function commandResult({ output, metadata }: Result): Partial<CallView> {
   const { exit, truncated, jobID, running } = metadata;
   // Why a command was stopped, or where all of its output is, stands only in the text for the model.
   const preview = (exit === null && !running) || truncated ? undefined : metadata.output;
@@ -63,7 +63,7 @@ function commandResult({ output, metadata }: Result<MetadataOf<"job">>): Partial
   };
 }
 
-const PRESENTERS: { [Name in keyof BuiltInTools]: Presenter<InputOf<Name>, MetadataOf<Name>> } & Fields = {
+const PRESENTERS: { [Name in keyof BuiltInTools]: Presenter<InputOf<Name>> } & Fields = {
   bash: {
     verb: "Run",
     kind: "execute",
@@ -88,7 +88,7 @@ const PRESENTERS: { [Name in keyof BuiltInTools]: Presenter<InputOf<Name>, Metad
     call: ({ filePath, offset }) => ({ path: filePath, line: offset }),
     result: (result, { offset }) => ({
       ...hiddenOutput(result),
-      details: [offset !== undefined && `from line ${offset}`],
+      details: [typeof offset === "number" && `from line ${offset}`],
     }),
   },
   edit: {
@@ -126,7 +126,10 @@ const PRESENTERS: { [Name in keyof BuiltInTools]: Presenter<InputOf<Name>, Metad
     call: ({ path }) => ({ path }),
     result: (result, { path }, directory) => ({
       ...hiddenOutput(result),
-      details: [path && `in ${shortPath(directory, path)}`, counted(result.metadata.matches, "hit")],
+      details: [
+        typeof path === "string" && path && `in ${shortPath(directory, path)}`,
+        counted(result.metadata.matches, "hit"),
+      ],
     }),
   },
   webfetch: { verb: "Fetch", kind: "fetch", result: hiddenOutput },
@@ -136,7 +139,7 @@ const PRESENTERS: { [Name in keyof BuiltInTools]: Presenter<InputOf<Name>, Metad
     kind: "think",
     slow: true,
     result: ({ output, metadata: { jobID } }, { subagent_type }) => ({
-      details: [subagent_type, jobID && `running as ${jobID}`],
+      details: [textIn(subagent_type), jobID && `running as ${jobID}`],
       body: { type: "report", text: /<task_result>([^]*)<\/task_result>/.exec(output)?.[1] ?? output },
     }),
   },
@@ -168,7 +171,7 @@ const SUBJECT_KEYS = ["command", "filePath", "pattern", "url", "query", "descrip
 export function presentCall(
   { name, input }: { name: string; input: Fields },
   directory: string,
-  outcome?: Result & { status: "completed" | "error" },
+  outcome?: Result<Fields> & { status: "completed" | "error" },
 ): CallView {
   const known = Object.hasOwn(PRESENTERS, name) && (PRESENTERS[name] as Presenter);
   const presenter = { result: unknownResult, ...(known || { verb: name, kind: "other" }) } satisfies Presenter;
@@ -185,14 +188,41 @@ export function presentCall(
     command: textIn(command),
     path: textIn(path),
     line: typeof line === "number" && line >= 1 ? Math.floor(line) : undefined,
-    ...(outcome?.status === "completed" && presenter.result(outcome, input, directory)),
+    ...(outcome?.status === "completed" &&
+      presenter.result(
+        { title: outcome.title, output: outcome.output, metadata: checkedMetadata(outcome.metadata) },
+        input,
+        directory,
+      )),
   };
 }
 
 const unknownResult = ({ output, metadata }: Result): Partial<CallView> =>
-  diffOf(textIn(metadata.diff)) ?? { body: { type: "output", text: output, rows: OUTPUT_ROWS.unknownTool } };
+  diffOf(metadata.diff) ?? { body: { type: "output", text: output, rows: OUTPUT_ROWS.unknownTool } };
 
 const textIn = (value: unknown) => (typeof value === "string" ? value : undefined);
+
+const numberIn = (value: unknown) => (typeof value === "number" ? value : undefined);
+
+/** The items of a list that are todos. */
+export const todosIn = (list: unknown[]): Todo[] =>
+  list.filter(
+    (item): item is Todo => isObject(item) && typeof item.content === "string" && typeof item.status === "string",
+  );
+
+/** All the metadata that is shown. A field of another type counts as missing. */
+const checkedMetadata = ({ diff, output, jobID, exit, count, matches, exists, truncated, running, todos }: Fields) => ({
+  diff: textIn(diff),
+  output: textIn(output),
+  jobID: textIn(jobID),
+  exit: exit === null ? null : numberIn(exit),
+  count: numberIn(count),
+  matches: numberIn(matches),
+  exists: typeof exists === "boolean" ? exists : undefined,
+  truncated: Boolean(truncated),
+  running: Boolean(running),
+  todos: Array.isArray(todos) ? todosIn(todos) : undefined,
+});
 
 /** How a command ended, unless it succeeded. */
 export const exitText = (exit: number | null | undefined): string | undefined =>

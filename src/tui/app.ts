@@ -273,9 +273,12 @@ export class App {
   /** Gives up the terminal, with all that is final left in scrollback. */
   close(): void {
     clearTimeout(this.timer);
-    const live = this.feed?.advance(this.look()) ?? [];
-    this.feed?.finished.push(...live);
-    this.terminal.leave();
+    try {
+      const live = this.feed?.advance(this.look()) ?? [];
+      this.feed?.finished.push(...live);
+    } finally {
+      this.terminal.leave();
+    }
   }
 
   /** Asks for a frame soon. */

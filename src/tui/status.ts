@@ -9,6 +9,8 @@ import { CHECK_WORDS } from "../present/status.ts";
 import type { Input } from "../session/events.ts";
 import type { SessionState } from "../session/state.ts";
 import { inputText, isUsers } from "../session/typed.ts";
+import { todosIn } from "../tools/presentation.ts";
+import type { Todo } from "../tools/shapes.ts";
 import type { App } from "./app.ts";
 import { todoLines } from "./draw/calls.ts";
 import { verdictBadge } from "./draw/checks.ts";
@@ -21,8 +23,9 @@ const [TODO_ROWS, QUEUE_ROWS] = [5, 3];
 export function activityLines(app: App, width: number): string[] {
   const { state } = app.conversation;
   if (!state) return triesLines(app.tries, width);
-  const open = state.todos.some(({ status }) => status === "pending" || status === "in_progress");
-  const todos = (app.showTodos ?? (state.run && open)) ? todoWindow(state, width, app.terminal.rows) : [];
+  const all = todosIn(state.todos);
+  const open = all.some(({ status }) => status === "pending" || status === "in_progress");
+  const todos = (app.showTodos ?? (state.run && open)) ? todoWindow(all, width, app.terminal.rows) : [];
   return [
     ...triesLines(app.tries, width),
     ...working(app, state, width),
@@ -65,7 +68,7 @@ function working(
 }
 
 /** The part of the todo list around the first item that is not done. */
-function todoWindow({ todos }: SessionState, width: number, rows: number): string[] {
+function todoWindow(todos: Todo[], width: number, rows: number): string[] {
   const most = rows < 24 ? 2 : TODO_ROWS;
   const next = todos.findIndex(({ status }) => status === "in_progress" || status === "pending");
   const from = Math.max(Math.min(next - (most > 2 ? 1 : 0), todos.length - most), 0);

@@ -16,7 +16,7 @@ export function accessWording(access: Access, directory: string): AskWording {
   const { title, explanation, always } = describeAsk(access, shorten);
   const { diff } = access.metadata;
   const counts = access.permission === "edit" && typeof diff === "string" ? `  ${countsOf(parseDiff(diff))}` : "";
-  return { title: literal(title).replaceAll("\n", "␊") + counts, explanation, always };
+  return { title: literal(title).replaceAll("\n", "␊") + counts, explanation: literal(explanation), always };
 }
 
 /** Given `room`, it stops soon after it has more lines than that, and a diff that is too long loses its context. */
