@@ -4,18 +4,11 @@ import { Problem } from "../base/errors.ts";
 import { formatModelRef, parseModelRef } from "../model/ref.ts";
 import type { ModelRef } from "../model/types.ts";
 import { modeOf, MODES, modeRules } from "../policy/builtin.ts";
-import type { Mode } from "../policy/types.ts";
+import { MODE_CHOICES, MODE_NAMES } from "../present/choices.ts";
 import type { LocalBackend, SetupChange } from "../session/backend.ts";
 import { agentNamed, primaryAgents } from "../session/choice.ts";
 import type { Project } from "../session/projects.ts";
 import type { SessionState } from "../session/state.ts";
-
-const PERMISSIONS: Record<Mode | "config", { name: string; description: string }> = {
-  config: { name: "As configured", description: "The rules in your config decide" },
-  default: { name: "Ask first", description: "Ask before each tool call" },
-  "accept-edits": { name: "Accept edits", description: "Edit files freely, and ask about the rest" },
-  full: { name: "Full access", description: "Ask about nothing; a deny in your config still holds" },
-};
 
 const NO_VARIANT = "default";
 
@@ -89,7 +82,7 @@ export async function optionsOf(session: OpenSession, project: Project): Promise
   if (!availableModes.some(({ id }) => id === agent))
     availableModes.push({ id: agent, name: agent, description: undefined });
   const agents = availableModes.map(({ id, ...rest }) => ({ value: id, ...rest }));
-  const permissions = Object.entries(PERMISSIONS).map(([value, words]) => ({ value, ...words }));
+  const permissions = MODE_CHOICES.map(([value, description]) => ({ value, name: MODE_NAMES[value], description }));
   const mode = modeOf(rules) ?? "config";
   const ofModels = await modelOptions(session, project);
   const [model] = ofModels;
@@ -126,7 +119,7 @@ export async function choose(session: OpenSession, id: string, value: string): P
     }
     case "permissions": {
       const mode = MODES.find((name) => name === value);
-      if (!mode && value !== "config") throw refuse(Object.keys(PERMISSIONS));
+      if (!mode && value !== "config") throw refuse(Object.keys(MODE_NAMES));
       return update({ rules: mode ? modeRules(mode) : [] });
     }
     case "model":

@@ -13,8 +13,7 @@ import { log } from "../base/log.ts";
 import { mask } from "../base/secrets.ts";
 import { clip, printable } from "../base/text.ts";
 import { LONGEST_TIMER, within } from "../base/waiting.ts";
-import { formatModelRef } from "../model/ref.ts";
-import { duration } from "../present/figures.ts";
+import { retryText } from "../present/failures.ts";
 import { CHECK_WORDS, verdictText } from "../present/status.ts";
 import type { LocalBackend } from "../session/backend.ts";
 import type { Ask, SessionEvent } from "../session/events.ts";
@@ -118,12 +117,7 @@ export class View implements OpenSession {
     if (event.type === "ask.opened") void this.ask(event.ask, state).catch(warn);
     if (event.type === "ask.settled") this.asking.get(event.id)?.abort();
     if (event.type === "warning") this.notice(event.message);
-    if (event.type === "retry") {
-      const next = event.model
-        ? `Switching to ${formatModelRef(event.model)}.`
-        : `Trying again in ${duration(event.at - event.time)}.`;
-      this.notice(`${clip(event.error.message, 400)} ${next}`);
-    }
+    if (event.type === "retry") this.notice(`${clip(mask(event.error.message), 400)} ${retryText(event)}.`);
     if (state !== this.state) return;
     if (event.type === "compaction.ended" && !event.error)
       this.notice("The conversation was summarized to make room.", "info");
@@ -195,7 +189,7 @@ export class View implements OpenSession {
       type: "reject",
       message: `The editor could not ask me: ${messageOf(error)}`,
     });
-    const reply = await within(LONGEST_TIMER, putAsk(ask, asking).catch(failed), settled.signal);
+    const reply = await within(LONGEST_TIMER, Promise.try(putAsk, ask, asking).catch(failed), settled.signal);
     this.asking.delete(ask.id);
 
     const granted = reply !== undefined && reply.type !== "reject" && reply.type !== "cancelled";
@@ -204,7 +198,10 @@ export class View implements OpenSession {
     else if (granted) this.send({ ...update, status: "in_progress" });
 
     if (!reply || settled.signal.aborted) return;
-    if (reply.type === "cancelled") await this.cancel();
-    else await this.backend.answer({ sessionID: state.info.id, askID: ask.id, answer: reply });
+    const sessionID = state.info.id;
+    if (reply.type !== "cancelled") return this.backend.answer({ sessionID, askID: ask.id, answer: reply });
+    await this.cancel();
+    // A subagent in the background outlasts the turn, and would wait for ever on a request that the editor has closed.
+    if (state.asks.some(({ id }) => id === ask.id)) await this.backend.interrupt({ sessionID });
   }
 }

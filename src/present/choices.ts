@@ -12,6 +12,13 @@ export const MODE_CHOICES: [Mode | "config", string][] = [
   ["full", "Never ask; no sandbox. A deny holds"],
 ];
 
+export const MODE_NAMES: Record<Mode | "config", string> = {
+  config: "My rules",
+  default: "Ask first",
+  "accept-edits": "Accept edits",
+  full: "Full access",
+};
+
 const POPULAR = ["anthropic", "openai", "openrouter", "google", "opencode"];
 
 const rank = ({ id, connected, local }: Provider) =>
