@@ -28,7 +28,12 @@ export class Conversation {
   tokens = 0;
   private wantedAgent?: string;
   private wantedMode?: Mode;
+  /** Those of the session that has yet to begin. */
   private wantedFolders?: string[];
+  /** Those that every new session starts with. */
+  private launchFolders?: string[];
+  /** The overview's folder, and the one that it was asked about. */
+  private located?: { asked: string; found: string };
   private wantedCheck?: Check;
   /** By the agent that was in use. The last one also serves agents that have no model of their own. */
   private readonly picked = new Map<string, ModelRef>();
@@ -44,8 +49,15 @@ export class Conversation {
     [this.wantedAgent, this.wantedMode] = [agent, mode];
   }
 
+  /** Where the session works, which its paths are shown against. */
   get directory(): string {
     return this.state?.info.place.directory ?? this.overview?.place.directory ?? this.home;
+  }
+
+  /** The folder to act in. After a landing the session's worktree is gone, and this is the folder that it came from. */
+  get existingDirectory(): string {
+    const { directory, located } = this;
+    return located?.asked === directory ? located.found : directory;
   }
 
   get scope(): Scope {
@@ -124,6 +136,7 @@ export class Conversation {
     if (state?.info.model) this.forgetPicks();
     else if (this.chosen) this.pick(this.chosen.ref);
     this.wantedAgent = state?.info.agent ?? this.wantedAgent;
+    this.wantedFolders = this.launchFolders;
     this.state = state;
     this.subagents.clear();
     this.subagentCharges.clear();
@@ -155,7 +168,9 @@ export class Conversation {
   /** Asks again what config, trust and the user's choices add up to. */
   async refresh(): Promise<void> {
     const turn = ++this.refreshes;
-    this.overview = await this.backend.overview(this.scope);
+    const { scope } = this;
+    this.overview = await this.backend.overview(scope);
+    this.located = { asked: scope.directory, found: this.overview.place.directory };
     const prompt = { ...this.scope, agent: this.wantedAgent, model: this.model };
     const found = await this.backend.chooseModel(prompt).catch(messageOf);
     if (turn !== this.refreshes && this.choice) return;
@@ -203,12 +218,23 @@ export class Conversation {
 
   /** Resolves with their real paths. */
   async addFolders(paths: string[]): Promise<string[]> {
-    const found = await this.backend.findFolders({ directory: this.directory, paths });
+    const found = await this.backend.findFolders({ directory: this.existingDirectory, paths });
     await this.setFolders([...this.folders, ...found]);
     return found;
   }
 
-  async setFolders(folders: string[]): Promise<void> {
+  /** Opens them to this session, and to each new one until they are revoked. */
+  async addLaunchFolders(paths: string[]): Promise<void> {
+    this.launchFolders = await this.addFolders(paths);
+  }
+
+  async revokeFolder(folder: string): Promise<void> {
+    const isOther = (one: string) => one !== folder;
+    this.launchFolders = this.launchFolders?.filter(isOther);
+    await this.setFolders(this.folders.filter(isOther));
+  }
+
+  private async setFolders(folders: string[]): Promise<void> {
     this.wantedFolders = [...new Set(folders)];
     if (this.state) await this.backend.update({ sessionID: this.state.info.id, folders: this.wantedFolders });
   }

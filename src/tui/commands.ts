@@ -10,7 +10,7 @@ export interface Command {
   /** Its slash name, then others for it. */
   slash?: string[];
   keys?: string;
-  /** Whether its keys apply now. If not, they go to the next command that has them, or to the draft. Leader keys always apply. */
+  /** Whether its keys apply now. If not, they go to the next command that has them, or to the draft. Leader keys always apply, so `run` must not rely on it. */
   when?(app: App): boolean;
   /** It is left out of the palette, where it would make no sense. */
   keyOnly?: true;

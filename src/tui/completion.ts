@@ -112,8 +112,7 @@ export class Completion {
     if (this.searching) return;
     const { word, app } = this;
     this.searching = true;
-    // After a landing the session's worktree is gone, and the overview is of the folder that it came from.
-    const { directory } = app.conversation.overview?.place ?? app.conversation;
+    const directory = app.conversation.existingDirectory;
     const search = { directory, query: word.replace(/^@"?/, ""), limit: MOST_FILES };
     const paths = await app.backend.findFiles(search).finally(() => (this.searching = false));
     if (!this.word.startsWith("@")) return;

@@ -42,6 +42,8 @@ export const asPaste = (text: string): string => `\x1b[200~${text}\x1b[201~`;
 export class Draft extends Editor {
   private readonly pasted: string[] = [];
   private readonly images = new Map<string, Attachment>();
+  /** The prompt that an undo brought back, if it found the draft empty. */
+  private refilled = "";
 
   constructor(terminal: { rows: number }) {
     // Completion is ours, and without it the editor asks no more of its host than this.
@@ -97,6 +99,25 @@ export class Draft extends Editor {
   /** Puts text that was taken back in front of whatever has been typed since. */
   restore(text: string): void {
     this.text = [text, this.text].filter(Boolean).join("\n\n");
+  }
+
+  /** Brings back an undone prompt. It replaces the one before, but never what the user has typed. */
+  refill(prompt: string): void {
+    if (this.text === this.refilled) this.text = "";
+    const wasEmpty = this.empty;
+    this.restore(prompt);
+    this.refilled = wasEmpty ? this.text : "";
+  }
+
+  /** What has been typed after an undone prompt that is itself untouched. */
+  get afterRefill(): string | undefined {
+    const { text, refilled } = this;
+    return refilled && text.startsWith(refilled) ? text.slice(refilled.length).trim() : undefined;
+  }
+
+  /** Leaves only the undone prompt. */
+  resetToRefill(): void {
+    this.text = this.refilled;
   }
 
   replaceBeforeCursor(old: string, text: string): void {

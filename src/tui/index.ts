@@ -20,7 +20,7 @@ export interface TuiOptions extends Start {
   localDirectory?: string;
   model?: string;
   check?: Check;
-  /** Other folders to open to the session. */
+  /** Other folders to open to the first session, and to each new one. */
   folders?: string[];
   /** A prompt to send as soon as the UI has started. */
   prompt?: string;
@@ -40,7 +40,8 @@ export async function startTui(backend: Backend, options: TuiOptions): Promise<n
   const subscriptions = [
     backend.subscribe((event, state) => app.hear(event, state)),
     backend.onNotice(({ directory, message }) => {
-      if ([options.directory, conversation.directory].includes(directory)) app.say("warning", message);
+      if ([options.directory, conversation.directory, conversation.existingDirectory].includes(directory))
+        app.say("warning", message);
     }),
   ];
   const where = muted(fitEnd(tilde(options.directory), app.width - 16));
@@ -101,7 +102,7 @@ async function start(app: App, options: TuiOptions, { earlier, directory }: Firs
   if (options.agent) conversation.setAgent(options.agent);
   if (options.model) conversation.pick(parseModelRef(options.model));
   if (options.mode) await conversation.setMode(options.mode);
-  if (options.folders?.length) await conversation.addFolders(options.folders);
+  if (options.folders?.length) await conversation.addLaunchFolders(options.folders);
   await conversation.refresh();
   requireFlagsMet(app, options);
   for (const warning of conversation.overview!.warnings) app.say("warning", warning);

@@ -5,11 +5,16 @@ import type { App } from "./app.ts";
 import { rememberRecent } from "../config/remembered.ts";
 
 export async function submit(app: App, delivery: Delivery): Promise<void> {
+  const { draft, commands } = app;
+  // Whoever types /redo straight after /undo means the command, and sending the prompt would end the chance to redo.
+  const { afterRefill } = draft;
+  const command = commands.some(({ slash }) => slash?.some((name) => afterRefill === `/${name}`)) && afterRefill;
   // The first line's indent may be part of pasted code.
-  const text = app.draft.text.replace(/^\s*\n/, "").trimEnd();
+  const text = command || draft.text.replace(/^\s*\n/, "").trimEnd();
   if (!text) return;
-  app.draft.text = "";
-  app.draft.addToHistory(text);
+  if (command) draft.resetToRefill();
+  else draft.text = "";
+  draft.addToHistory(text);
   send(app, text, delivery);
   await app.caughtUp;
 }

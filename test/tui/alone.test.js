@@ -198,3 +198,28 @@ test("/detach cuts an open request, /sessions puts the waiting session first, an
   await until(async () => (await sessions(w)).every(({ status }) => status === "done"));
   expect({ made: w.has("made"), requests: w.turns().length }).toEqual({ made: true, requests: 4 });
 });
+
+test("/tries expands a command, and a second round says that it lands in the first one's worktree", async () => {
+  const script = ({ tools, messages }) => {
+    const { role, content } = messages.at(-1);
+    return tools && role === "user" ? bash(`touch ${/EXPANDED (\w+)/.exec(JSON.stringify(content))?.[1]}`) : undefined;
+  };
+  using w = world({ script, files: { ".opencode/command/make.md": "EXPANDED $ARGUMENTS" }, git: true });
+  using t = await started(w, ["--until", "true"], { cols: 240 });
+  await t.send("/tries 2 /make one", "/land brings it into your files");
+  await t.send("/tries 2 /make two", "/land brings it into the worktree");
+  await t.send("/land", "The work is now in the worktree");
+  expect(w.sh("ls")).toBe("");
+  await w.skiff(["land", /skiff land (\w+)/.exec(t.text())[1]]);
+  expect(w.sh("ls")).toBe("one\ntwo\n");
+});
+
+test("after /land, commands work in the folder that the worktree came from", async () => {
+  using w = world({ script: [FIX], files: { ...files, "../lib/a": "" }, git: true });
+  using t = await started(w, ["--worktree", "cart"]);
+  await t.send("fix it", "Done.");
+  await t.send("/land", "Landed 1 file");
+  await t.send("/permissions", "No approval is saved");
+  await t.send("/add-dir ../lib", "may now read and write");
+  await t.send("/status", new RegExp(`Directory +${w.work}\\n`));
+});

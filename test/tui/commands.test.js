@@ -176,3 +176,37 @@ test("/init and /review reach the model", async () => {
   await t.send("/review", "Done.");
   expect(JSON.stringify(w.turns()[1].messages.at(-1))).toMatch(/review/i);
 });
+
+test("a command typed after the prompt that undo brought back is run, and not sent", async () => {
+  using w = world({ script: ["First.", "Second.", "Third."] });
+  using t = await started(w);
+  await t.send("one", "First.");
+  await t.send("two", "Second.");
+  await t.send("/undo", /Undid two[^]*┃ two/);
+  await t.send("/undo", /Undid one[^]*┃ one\n/);
+  await t.send(" /redo", /Redid one[^]*┃ Reply/);
+  expect(w.turns()).toHaveLength(2);
+  await t.send("/undo", /Redid one[^]*Undid one[^]*┃ one\n/);
+  await t.send("/src", "Third.");
+  expect(JSON.stringify(w.turns()[2].messages.at(-1))).toContain("one/src");
+});
+
+test("/add-dir holds for its session, and --add-dir for each new one until it is revoked", async () => {
+  using w = world({ files: { "~/flag/a": "", "~/typed/a": "" } });
+  using t = await started(w, ["--add-dir", w.path("~/flag")]);
+  await t.send("/add-dir ~/typed", "may now read and write");
+  await t.send("hi", "Done.");
+  await t.send("/new", "New session");
+  await t.send("/permissions", "writing in ~/flag");
+  expect(t.screen()).not.toContain("writing in ~/typed");
+  await t.send("", "Revoked");
+  t.type("/new", enter);
+  await t.send("/permissions", "No approval is saved");
+});
+
+test("a leader key for a command that does not apply says so", async () => {
+  using w = world({ files: { "~/.config/opencode/tui.json": { keybinds: { session_background: "<leader>z" } } } });
+  using t = await started(w);
+  t.type(leader, "z");
+  await t.sees("No command is running");
+});

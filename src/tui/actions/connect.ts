@@ -88,7 +88,7 @@ async function storeKey(app: App, { id, name, env, configured }: Provider): Prom
   const key = await askLine(app, { title: `API key for ${name}`, note, hint: "Paste it here", secret: true });
   if (!key) return false;
   const metadata = resourceName ? { resourceName } : undefined;
-  await app.backend.saveKey({ directory: app.conversation.scope.directory, providerID: id, key, metadata });
+  await app.backend.saveKey({ directory: app.conversation.existingDirectory, providerID: id, key, metadata });
   return true;
 }
 

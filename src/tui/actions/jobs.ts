@@ -8,7 +8,8 @@ import { followJob } from "../panels/job.ts";
 import { pickWithKey } from "../panels/picker.ts";
 
 export async function sendToBackground(app: App): Promise<void> {
-  const moved = await app.backend.sendToBackground({ sessionID: app.conversation.state!.info.id });
+  const sessionID = app.conversation.state?.info.id;
+  const moved = sessionID && (await app.backend.sendToBackground({ sessionID }));
   app.flash(moved ? "It runs on in the background. /jobs shows it" : "No command is running");
 }
 

@@ -1,7 +1,9 @@
 // `/land`: brings the work of the session's worktree into the user's files.
 import { Problem } from "../../base/errors.ts";
+import { type Place, repositoryOf } from "../../base/paths.ts";
 import { landingText } from "../../present/landing.ts";
 import type { LandingRequest, LandingResult } from "../../present/work-shapes.ts";
+import type { SessionInfo } from "../../session/state.ts";
 import type { App } from "../app.ts";
 import { clean, hang, wrap } from "../draw/text.ts";
 import { theme } from "../draw/theme.ts";
@@ -11,14 +13,15 @@ const COMMANDS = { undo: "/undo", resolve: "/land resolve", force: "/land force"
 
 export async function land(app: App, argument: string): Promise<void> {
   const { resolve, ...request } = parseRequest(argument);
-  const sessionID = currentSession(app).info.id;
+  const { info } = currentSession(app);
+  const sessionID = info.id;
   const result = await app.backend.land({ sessionID, ...request });
-  if (!resolve || result.status !== "conflict" || result.uncommitted) return report(app, sessionID, result);
+  if (!resolve || result.status !== "conflict" || result.uncommitted) return report(app, info, result);
   await app.backend.resolveConflicts({ sessionID });
   // It is not awaited, so that the user can steer the agent meanwhile.
   app.attempt(async () => {
     if ((await app.backend.settled(sessionID))?.error) return app.say("warning", "Nothing was landed.");
-    report(app, sessionID, await app.backend.land({ sessionID, ...request }));
+    await report(app, info, await app.backend.land({ sessionID, ...request }));
   });
 }
 
@@ -35,7 +38,23 @@ function parseRequest(argument: string): LandingRequest & { resolve?: boolean } 
   return request;
 }
 
-function report(app: App, sessionID: string, result: LandingResult): void {
+async function report(app: App, { id, place }: SessionInfo, result: LandingResult): Promise<void> {
   const sign = result.status === "landed" ? theme.success("✓ ") : theme.error("✗ ");
-  app.print(hang(wrap(clean(landingText(sessionID, result, COMMANDS)), app.width - 2), sign));
+  app.print(hang(wrap(clean(landingText(id, result, COMMANDS)), app.width - 2), sign));
+  if (result.status !== "landed" || result.landing.branch) return;
+  const target = await worktreeAsTarget(app, result.landing.origin, place);
+  if (target) app.say("warning", `The work is now in ${target}`);
+}
+
+/**
+ * A worktree that was made from another lands in that one. If `root`, in the repository of `place`, is such a target,
+ * this names it and says how to go on from there.
+ */
+export async function worktreeAsTarget({ backend }: App, root: string, place: Place): Promise<string | undefined> {
+  if (root === repositoryOf(place)) return undefined;
+  const name = (await backend.worktrees({ directory: root })).find((one) => one.root === root)?.name;
+  if (!name) return undefined;
+  const [session] = await backend.list({ root, parentID: null, limit: 1 });
+  const how = session ? `with: skiff land ${session.id}` : `with /land in a session of: skiff --worktree ${name}`;
+  return `the worktree ${name}. To get it into your files, land that one next, ${how}`;
 }

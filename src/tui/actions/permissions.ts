@@ -13,7 +13,7 @@ export async function addFolder(app: App, path: string): Promise<void> {
 
 export async function listPermissions(app: App, query: string): Promise<void> {
   const { backend, conversation } = app;
-  const { directory, folders } = conversation;
+  const { existingDirectory: directory, folders } = conversation;
   const saved = (await backend.approvals({ directory })).map((approval) => ({
     label: describeGrant(approval, tilde),
     detail: "in this project",
@@ -22,7 +22,7 @@ export async function listPermissions(app: App, query: string): Promise<void> {
   const opened = folders.map((folder) => ({
     label: `reading and writing in ${tilde(folder)}`,
     detail: "in this session",
-    revoke: () => conversation.setFolders(folders.filter((other) => other !== folder)),
+    revoke: () => conversation.revokeFolder(folder),
   }));
   const items = [...saved, ...opened].map((item) => ({ ...item, value: item }));
   if (!items.length)

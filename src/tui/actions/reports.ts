@@ -25,7 +25,7 @@ export async function status(app: App): Promise<void> {
   const cache = cacheTotals(state ? cacheReports(state) : []);
   const rows = {
     Session: state && `${state.info.title}\n${state.info.id}`.trim(),
-    Directory: tilde(conversation.directory),
+    Directory: tilde(conversation.existingDirectory),
     Check: conversation.check?.command,
     Agent: conversation.agent,
     Model: choice ? [formatModelRef(choice.ref), choice.ref.variant].filter(Boolean).join(", ") : conversation.noModel,

@@ -9,7 +9,7 @@ import { askLine } from "../panels/field.ts";
 /** Resolves with false if the user gives up. */
 export async function signIn(app: App, providerID: string, method: SignInMethod): Promise<boolean> {
   const { backend, conversation } = app;
-  const provider = { directory: conversation.scope.directory, providerID };
+  const provider = { directory: conversation.existingDirectory, providerID };
   const { id: signInID, url } = await backend.startSignIn({ ...provider, method: method.id });
   const at = { ...provider, signInID };
   // The terminal wraps this line itself, so that it can be clicked or copied whole.
@@ -41,7 +41,7 @@ export async function signIn(app: App, providerID: string, method: SignInMethod)
 }
 
 export async function signOut(app: App, providerID: string, name: string): Promise<void> {
-  const { removed, warning } = await app.backend.signOut({ directory: app.conversation.scope.directory, providerID });
+  const { removed, warning } = await app.backend.signOut({ directory: app.conversation.existingDirectory, providerID });
   if (!removed)
     throw new Problem(`${name} has no stored login. A key in config or in a variable must be removed there.`);
   app.say(warning ? "warning" : "info", warning ?? `Signed out of ${name}.`);
@@ -61,7 +61,7 @@ export async function addEndpoint(app: App): Promise<string | undefined> {
     optional: true,
   });
   if (key === undefined) return undefined;
-  const endpoint = { directory: app.conversation.scope.directory, providerID, baseURL, key };
+  const endpoint = { directory: app.conversation.existingDirectory, providerID, baseURL, key };
   try {
     await app.backend.saveEndpoint(endpoint);
   } catch (error) {

@@ -3,6 +3,8 @@ import { firstLine } from "../../agent/title.ts";
 import { Problem } from "../../base/errors.ts";
 import { newID } from "../../base/ids.ts";
 import { columns } from "../../base/output.ts";
+import type { Place } from "../../base/paths.ts";
+import { mask } from "../../base/secrets.ts";
 import { totalCostText } from "../../present/figures.ts";
 import { bestTry, changedLines, exitCodeOf, MOST_TRIES, statusText } from "../../present/status.ts";
 import type { TryMark } from "../../present/work-shapes.ts";
@@ -11,6 +13,7 @@ import type { App } from "../app.ts";
 import { fit, indent } from "../draw/text.ts";
 import { promptOptions } from "../sending.ts";
 import { ensureModel } from "./connect.ts";
+import { worktreeAsTarget } from "./land.ts";
 
 export async function tries(app: App, argument: string): Promise<void> {
   if (argument === "stop") return stopTries(app);
@@ -38,11 +41,12 @@ async function startTries(app: App, argument: string): Promise<void> {
   if (conversation.busy || app.tries.length) throw new Problem("Wait for the work that is under way, or stop it.");
   if (!app.hasModel && !(await ensureModel(app))) throw new Problem("Tries need a model. /connect sets one up.");
 
+  const content = { ...promptOptions(app, text), ...(await conversation.contentOf(text)) };
+  const { place } = await backend.overview(conversation.scope);
   const group = newID("ses");
   const started = await Promise.all(
-    Array.from({ length: count }, (_, at) => openTry(app, firstLine(text), { group, number: at + 1 })),
+    Array.from({ length: count }, (_, at) => openTry(app, firstLine(mask(text)), { group, number: at + 1 })),
   );
-  const content = { ...promptOptions(app, text), text, mentions: true };
   await Promise.all(started.map(({ info }) => backend.prompt({ sessionID: info.id, ...content })));
   app.tries = started;
   app.say(
@@ -50,7 +54,7 @@ async function startTries(app: App, argument: string): Promise<void> {
     `Started ${count} tries, each in a worktree: ${text}\n/sessions shows them, and /tries stop ends them.`,
   );
   const origin = conversation.state;
-  app.attempt(() => finishTries(app, started, origin).finally(() => (app.tries = [])));
+  app.attempt(() => finishTries(app, started, place, origin).finally(() => (app.tries = [])));
 }
 
 /** A try goes on from the conversation so far. */
@@ -64,7 +68,8 @@ async function openTry({ backend, conversation }: App, title: string, mark: TryM
   return backend.follow(id);
 }
 
-async function finishTries(app: App, started: SessionState[], origin?: SessionState): Promise<void> {
+/** `from` is where the tries were copied from, and so where they land. */
+async function finishTries(app: App, started: SessionState[], from: Place, origin?: SessionState): Promise<void> {
   const { backend, conversation } = app;
   const ended = started.map(({ info: { id } }) => backend.settled(id).then(() => backend.survey({ id })));
   const sessions = (await Promise.all(ended)).flat();
@@ -85,6 +90,7 @@ async function finishTries(app: App, started: SessionState[], origin?: SessionSt
     const opens = conversation.state === origin && !conversation.busy && app.draft.empty;
     if (opens) await app.open(best.id);
     const next = opens ? "This is its session: /diff shows the change" : "/sessions opens it";
-    app.say("info", `Try ${sessions.indexOf(best) + 1} is the best. ${next}, and /land brings it into your files.`);
+    const target = (await worktreeAsTarget(app, from.root, from)) ?? "your files.";
+    app.say("info", `Try ${sessions.indexOf(best) + 1} is the best. ${next}, and /land brings it into ${target}`);
   });
 }

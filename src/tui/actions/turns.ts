@@ -16,14 +16,7 @@ import { chooseWhatToUndo } from "../panels/undo.ts";
 import { interrupt } from "../sending.ts";
 import { currentSession } from "./sessions.ts";
 
-/** What the last undo put in the draft. The next move may replace that, but never what the user has typed. */
-let refilled = "";
-
-function refill({ draft }: App, prompt?: Prompt): void {
-  if (draft.text === refilled) draft.text = "";
-  draft.restore(prompt ? typedText(prompt) : "");
-  refilled = prompt && draft.text === typedText(prompt) ? draft.text : "";
-}
+const refill = ({ draft }: App, prompt?: Prompt) => draft.refill(prompt ? typedText(prompt) : "");
 
 function report(app: App, heading: string, subject: string, restored: Restored): void {
   const lines = restoredLines(restored, app.conversation.directory, true).flatMap(({ text, warning }) =>

@@ -18,7 +18,7 @@ export interface Completion {
 
 /** `isStale` says that the options are still those for an earlier word. */
 export function useCompletions(word: string): { options: Option<Completion>[]; isStale?: boolean } {
-  const { scope, directory } = current.value.conversation;
+  const { scope, existingDirectory: directory } = current.value.conversation;
   const isCommand = word.startsWith("/");
   const custom = useLoaded(() => (isCommand ? backend.commands(scope) : undefined), [isCommand]);
   const query = word.replace(/^(\/|@"?)/, "");

@@ -41,7 +41,7 @@ export function Meter() {
 }
 
 function Details() {
-  const { state, charge, scope, mode, agent } = current.value.conversation;
+  const { state, existingDirectory, charge, scope, mode, agent } = current.value.conversation;
   const { usage } = charge;
   const { tokens, limit, share } = fullness();
   const sandbox = useLoaded(() => backend.sandbox(scope), []).value;
@@ -51,7 +51,7 @@ function Details() {
     Cost: costText(charge),
     Sent: `${count(promptTokens(usage))} tokens, ${percent(cacheShare(usage))} cached`,
     Received: `${count(usage.output + usage.reasoning)} tokens`,
-    Folder: state?.info.place.directory,
+    Folder: state && existingDirectory,
     Sandbox: sandbox && (isLifted ? "Off, with full access" : sandbox.active ? "On" : `Off: ${sandbox.reason}`),
   };
   return (

@@ -4,6 +4,7 @@ import { Terminal } from "@xterm/xterm";
 import { RotateCcw, SquareTerminal } from "lucide";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { backend } from "../state/connection.ts";
+import { current } from "../state/current.ts";
 import { attempt } from "../state/toasts.ts";
 import { Button, Empty, Pending } from "../ui/controls.tsx";
 import { useLoaded } from "../ui/hooks.ts";
@@ -23,8 +24,8 @@ async function shellIn(directory: string) {
   return open ?? backend.openTerminal({ directory, title: TITLE });
 }
 
-export default function TerminalPanel({ state, buttons }: PanelProps) {
-  const { directory } = state.info.place;
+export default function TerminalPanel({ buttons }: PanelProps) {
+  const directory = current.value.conversation.existingDirectory;
   const [starts, setStarts] = useState(0);
   const [endedID, setEndedID] = useState<string>();
   const { value: job, error } = useLoaded(() => shellIn(directory), [directory, starts]);

@@ -25,7 +25,7 @@ const CUSTOM: Option<"custom"> = {
 
 /** Resolves with the provider that is ready for use, or with nothing if the user gives up. */
 export async function chooseProvider(): Promise<{ id: string; name: string } | undefined> {
-  const { scope } = current.value.conversation;
+  const { scope, existingDirectory: directory } = current.value.conversation;
   const options = backend.providers(scope).then((providers) =>
     providers
       .sort(byLikelihood)
@@ -39,12 +39,12 @@ export async function chooseProvider(): Promise<{ id: string; name: string } | u
   );
   const picked = await pick("Connect a provider", "Search providers", options);
   if (!picked) return undefined;
-  if (picked === "custom") return addEndpoint(scope.directory);
+  if (picked === "custom") return addEndpoint(directory);
   const needsNoKey = picked.local || (picked.connected && !picked.keySource);
   const isReady =
     needsNoKey ||
     (await openDialog<boolean>(picked.name, (close) => (
-      <LogIn provider={picked} directory={scope.directory} close={close} />
+      <LogIn provider={picked} directory={directory} close={close} />
     )));
   await refreshChoices();
   return isReady ? picked : undefined;

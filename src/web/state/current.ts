@@ -36,8 +36,8 @@ export function watchRoute(): void {
     if (!conversation.hear(event, state)) return;
     if (event.type === "warning") showToast(event.message);
     if (event.type === "deleted" && event.sessionID === sessionID) goTo({});
-    // Trust that was just given can bring new agents and models.
-    if (event.type === "run.ended" && event.sessionID === sessionID) attempt(refreshChoices);
+    // Trust that was just given can bring new agents and models, and a landing takes the worktree away.
+    if (/^(run\.ended|land)/.test(event.type) && event.sessionID === sessionID) attempt(refreshChoices);
     current.touch();
   });
   show(route.value.sessionID);
