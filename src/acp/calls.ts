@@ -6,7 +6,7 @@ import { expandHome } from "../base/paths.ts";
 import { printable } from "../base/text.ts";
 import type { Call } from "../model/types.ts";
 import { fenced } from "../present/markdown.ts";
-import { presentCall, todosIn } from "../tools/presentation.ts";
+import { presentCall } from "../tools/presentation.ts";
 import type { Outcome } from "../tools/run.ts";
 import type { Todo } from "../tools/shapes.ts";
 import { changesOf, changesOfWrite } from "./diffs.ts";
@@ -46,7 +46,7 @@ export function describeOutcome(step: Step, call: Call, outcome: Outcome): Parti
 }
 
 export const planEntries = (todos: Todo[]): PlanEntry[] =>
-  todosIn(todos)
+  todos
     .filter(({ status }) => status !== "cancelled")
     .map(({ content, status, priority }) => ({
       content,

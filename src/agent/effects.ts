@@ -1,4 +1,5 @@
 // What a step's calls did that outlasts their text. Work on a whole session reads only this, and so stays off the disk.
+import { todosIn } from "../tools/presentation.ts";
 import type { Todo } from "../tools/shapes.ts";
 import type { Outcome } from "../tools/run.ts";
 import { callsOf, type Step } from "./transcript.ts";
@@ -13,8 +14,8 @@ const kept = new WeakMap<Step, string>();
 
 export function effectOf(callID: string, tool: string | undefined, outcome: Outcome): CallEffect {
   const { status, metadata, end, wrote, remembered } = outcome;
-  const setsTodos = tool === "todowrite" && status === "completed" && Array.isArray(metadata.todos);
-  return { callID, end, wrote, remembered, todos: setsTodos ? (metadata.todos as Todo[]) : undefined };
+  const todos = tool === "todowrite" && status === "completed" ? metadata.todos : undefined;
+  return { callID, end, wrote, remembered, todos: Array.isArray(todos) ? todosIn(todos) : undefined };
 }
 
 /** The effects of the calls that have ended, in the order in which the model made them. */

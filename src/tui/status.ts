@@ -9,7 +9,6 @@ import { CHECK_WORDS } from "../present/status.ts";
 import type { Input } from "../session/events.ts";
 import type { SessionState } from "../session/state.ts";
 import { inputText, isUsers } from "../session/typed.ts";
-import { todosIn } from "../tools/presentation.ts";
 import type { Todo } from "../tools/shapes.ts";
 import type { App } from "./app.ts";
 import { todoLines } from "./draw/calls.ts";
@@ -23,9 +22,8 @@ const [TODO_ROWS, QUEUE_ROWS] = [5, 3];
 export function activityLines(app: App, width: number): string[] {
   const { state } = app.conversation;
   if (!state) return triesLines(app.tries, width);
-  const all = todosIn(state.todos);
-  const open = all.some(({ status }) => status === "pending" || status === "in_progress");
-  const todos = (app.showTodos ?? (state.run && open)) ? todoWindow(all, width, app.terminal.rows) : [];
+  const open = state.todos.some(({ status }) => status === "pending" || status === "in_progress");
+  const todos = (app.showTodos ?? (state.run && open)) ? todoWindow(state.todos, width, app.terminal.rows) : [];
   return [
     ...triesLines(app.tries, width),
     ...working(app, state, width),

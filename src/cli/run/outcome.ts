@@ -2,7 +2,7 @@
 import { stderr, stdout } from "../../base/output.ts";
 import { printable } from "../../base/text.ts";
 import { failureText } from "../../present/failures.ts";
-import { nothingToLand } from "../../present/nothing-to-land.ts";
+import { nothingToLand } from "../../present/landing.ts";
 import { bestTry, verdictText } from "../../present/status.ts";
 import type { Backend, SessionSurvey } from "../../session/backend.ts";
 import { sessionTable } from "../session-table.ts";

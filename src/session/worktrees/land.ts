@@ -36,7 +36,7 @@ import {
 import { scratchCopy } from "../../workspace/worktrees/scratch.ts";
 import { applyTree, changesBetween } from "../../workspace/worktrees/trees.ts";
 import { placeInCopy, runCheck } from "../checks/run-check.ts";
-import { nothingToLand } from "../../present/nothing-to-land.ts";
+import { nothingToLand } from "../../present/landing.ts";
 import type { Landing, LandingRequest, LandingResult } from "../../present/work-shapes.ts";
 import type { Session } from "../session.ts";
 import { isInUse, removeIfUnchanged, someOf, unlandedIn } from "./lifecycle.ts";

@@ -1,11 +1,10 @@
 // What the next prompt will carry: the agent, the model and its variant, and the permission mode.
 import { ChevronDown, PencilLine, Shield, ShieldOff, ShieldQuestion } from "lucide";
-import { MODE_CHOICES } from "../../present/choices.ts";
+import { MODE_CHOICES, MODE_NAMES } from "../../present/choices.ts";
 import { current, setAgent, setMode, setModel } from "../state/current.ts";
 import { Button, classes, Icon, Select } from "../ui/controls.tsx";
 import { pickModel } from "./models.ts";
 
-const MODE_NAMES = { config: "My rules", default: "Ask first", "accept-edits": "Accept edits", full: "Full access" };
 const MODE_ICONS = { config: Shield, default: ShieldQuestion, "accept-edits": PencilLine, full: ShieldOff };
 const MODES = MODE_CHOICES.map(([value, detail]) => ({ value, detail, label: MODE_NAMES[value] }));
 
