@@ -22,6 +22,9 @@ const VENDOR_KEY = /^(sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|np
 const PLACEHOLDER =
   /^(true|false|yes|no|on|off|null|none|\d{1,3}|password|secret|token|\W+)$|^[<{[].*[>}\]]$|^\$[{(]|^\$[A-Z_]+$|\$\{\w+\}|\[secret:|\byour[-_ ]|x{6}|\*{4}|\.{3}$|change[-_]?me|placeholder/i;
 
+/** A mask looks like a name and its value, or a user and a password. So it is read as a placeholder, which hides nothing. */
+const withoutMasks = (text: string) => text.replace(/\[secret:[\w.~-]+\]/g, "****");
+
 const spelled = (name: string) =>
   name
     .replace(/([a-z])([A-Z])/g, "$1_$2")
@@ -76,7 +79,8 @@ export function secretsInValue(name: string, whole: string, lead?: string): Find
 }
 
 /** Passwords, tokens that stand for the user's name, keys in a query and the last part of a webhook's address. */
-function secretsInURLs(text: string, name: string): Finding[] {
+function secretsInURLs(written: string, name: string): Finding[] {
+  const text = withoutMasks(written);
   const found: Finding[] = [];
   for (const [, user = "", password] of text.matchAll(/:\/\/([^\s/:@"']*)(?::([^\s/"']+))?@/g)) {
     if (user.length >= 20 && isRandom(user)) found.push({ name: `${name}.token`, value: user });
@@ -102,7 +106,8 @@ const SPACED_SETTING = /(?<![\w/-])(password|passphrase)(?:[ \t]+"?|>)([^\s<"=:]
 const LONG_TOKEN = /^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[\w+/=-]{24,}$/;
 
 /** The secrets in a file of settings, be it dotenv, shell, INI, YAML, TOML or JSON. */
-export function secretsInSettings(text: string): Finding[] {
+export function secretsInSettings(written: string): Finding[] {
+  const text = withoutMasks(written);
   const found: Finding[] = [];
   for (const match of text.matchAll(SETTING).take(MOST_SETTINGS)) {
     const [start, name = "", doubled, single, bare] = match;
@@ -121,7 +126,8 @@ export function secretsInSettings(text: string): Finding[] {
 
 /** As `env`, `set -x` or a diff of `.env` prints a variable. A value with brackets or a `$` is more likely code. */
 const PRINTED_VARIABLE =
-  /=(?<=\b([A-Z][A-Z\d_]{1,80}|_auth(?:Token)?)=)["']?([^\s"'`$(){}[\]<>;,\\]{12,4096})(?=[\s"'])/g;
+  // oxlint-disable-next-line no-control-regex -- a NUL ends each variable that `env -0` prints
+  /=(?<=\b([A-Z][A-Z\d_]{1,80}|_auth(?:Token)?)=)["']?([^\s\0"'`$(){}[\]<>;,\\]{12,4096})(?=[\s\0"'])/g;
 const PRINTED_LOGIN = /:\/\/[^\s/@"'${}]{12,4096}@(?=[\w[])/g;
 /** The end of a text that more characters could turn into one of those two. The group is the part to hold back. */
 export const UNFINISHED_SECRET = /(?:\b([A-Z][A-Z\d_]{1,80}|_auth(?:Token)?)=["']?|:\/\/(?=[^\s/]*$))([^\s"']*)$/;

@@ -1,4 +1,5 @@
 // Masks text that arrives in pieces, where a secret may be split between any two.
+import { unpadded } from "./secret-padding.ts";
 import { LONGEST_PEM, PEM_MARK, secrecyOf, UNFINISHED_SECRET } from "./secret-shapes.ts";
 import { keepPrinted, keepPrivateKeys, needsNoMasking, secretsIn, unfinishedFrom, withMasks } from "./secrets.ts";
 
@@ -26,7 +27,9 @@ export class StreamMasker {
     if (this.#isPlain()) return this.#advance(piece, text.length);
     this.#learn(text);
     const keyStart = openKeyStart(text);
-    const safe = Math.min(this.#knownStart(text), this.#unknownStart(text, keyStart !== undefined));
+    const safeIn = (form: string) => Math.min(this.#knownStart(form), this.#unknownStart(form, keyStart !== undefined));
+    const plain = unpadded(text);
+    const safe = Math.min(safeIn(text), plain ? plain.placeOf(safeIn(plain.text)) : Infinity);
     return this.#pass(Math.max(this.#passed, safe), keyStart);
   }
 

@@ -1,6 +1,7 @@
 // The secrets that this process knows of, and the masks that stand for them wherever text leaves skiff.
 import { mapStrings } from "./json.ts";
 import { MultiSearch, SHORTEST } from "./multi-search.ts";
+import { asNarrow, unpadded } from "./secret-padding.ts";
 import { type Finding, PEM_MARK, privateKeyLines, secretsInOutput, secretsInValue } from "./secret-shapes.ts";
 
 export { withoutScheme } from "./secret-shapes.ts";
@@ -88,6 +89,10 @@ export function keepPrinted(text: string): void {
   catchUp();
   if (printed > MOST_PRINTED) forgetPrinted();
   for (const finding of secretsInOutput(text)) keep(finding, "output");
+  const narrow = asNarrow(text);
+  if (narrow === text) return;
+  keepPrinted(narrow);
+  keepPrivateKeys(narrow);
 }
 
 export function keepPrivateKeys(text: string): void {
@@ -165,15 +170,34 @@ export interface Occurrence {
 /** Where the known secrets stand in a text, in order. Of two that overlap, the later starts where the earlier ends. */
 export function secretsIn(text: string): Occurrence[] {
   catchUp();
+  const matches = matchesIn(text);
+  const plain = unpadded(text);
+  if (plain) {
+    for (const { start, end, secret } of matchesIn(plain.text))
+      matches.push({ start: plain.placeOf(start), end: plain.placeOf(end - 1) + 1, secret });
+    matches.sort((a, b) => a.start - b.start || b.end - a.end);
+  }
   const found: Occurrence[] = [];
-  for (const { start, item } of search.find(text)) {
-    const end = start + item.text.length;
+  for (const { start, end, secret } of matches) {
     const covered = found.at(-1)?.end ?? 0;
-    const isPartOfWord = item.lead > 0 && /\w/.test(text[end] ?? "");
-    if (end > covered && !isPartOfWord)
-      found.push({ start: Math.max(start + item.lead, covered), end, secret: item.secret });
+    if (end > covered) found.push({ start: Math.max(start, covered), end, secret });
   }
   return found;
+}
+
+/** These may overlap. A mask that was given out is left whole, since text is masked several times on its way. */
+function matchesIn(text: string): Occurrence[] {
+  const matches = search.find(text);
+  if (!matches.length) return [];
+  const masks = [...text.matchAll(ANY_MASK)].filter(([mask]) => byMask.has(mask));
+  let next = 0;
+  return matches.flatMap(({ start, item: { text: needle, lead, secret } }) => {
+    const end = start + needle.length;
+    while (masks[next] && masks[next]!.index + masks[next]![0].length <= start) next++;
+    const touchesMask = (masks[next]?.index ?? Infinity) < end;
+    const isPartOfWord = lead > 0 && /\w/.test(text[end] ?? "");
+    return touchesMask || isPartOfWord ? [] : { start: start + lead, end, secret };
+  });
 }
 
 /** Where an ending of the text starts that more characters could turn into a known secret. */

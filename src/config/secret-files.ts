@@ -4,6 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { attempt } from "../base/attempt.ts";
 import { childEnv } from "../base/env.ts";
 import { home, type Place, repositoryOf } from "../base/paths.ts";
+import { asNarrow } from "../base/secret-padding.ts";
 import { type Finding, secretsInSettings, secretsInValue } from "../base/secret-shapes.ts";
 import { beforeMasking, keepFindings, keepPrivateKeys, keepVariables } from "../base/secrets.ts";
 import { statOf } from "./disk.ts";
@@ -112,13 +113,26 @@ function readIfChanged(file: string): void {
   try {
     // Some password managers serve `.env` through a pipe, and reading that would wait.
     const stats = statSync(file);
-    if (stats.isFile() && stats.size <= LARGEST_FILE) keepFrom(file, readFileSync(file, "utf8"));
+    if (stats.isFile() && stats.size <= LARGEST_FILE)
+      for (const text of readingsOf(readFileSync(file))) keepFrom(file, text);
   } catch {
     // What skiff cannot read, its commands cannot print.
   }
 }
 
-function keepFrom(path: string, text: string): void {
+/**
+ * Windows PowerShell writes UTF-16, and also appends it to a file in UTF-8. Such a file is read as it is meant, and as a
+ * command would print it, which differs for a value that is not ASCII.
+ */
+function readingsOf(bytes: Buffer): string[] {
+  const printed = bytes.toString();
+  if (!printed.includes("\0")) return [printed];
+  const encoding = bytes[0] === 0xfe || bytes[0] === 0 ? "utf-16be" : "utf-16le";
+  return [new TextDecoder(encoding).decode(bytes), printed];
+}
+
+function keepFrom(path: string, written: string): void {
+  const text = asNarrow(written);
   keepPrivateKeys(`${text}\n`);
   keepFindings(secretsInFile(path, text.trim()));
 }

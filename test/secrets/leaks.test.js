@@ -169,3 +169,35 @@ test("debug config shows no secret, be it in a header, a flag, an address or a v
   expect(stdout).toContain('"STAGE": "europe"');
   expect(stdout).not.toMatch(new RegExp([a, b, c, d, KEY, "sunshine"].join("|")));
 });
+
+test("secrets in UTF-16 files are masked in what commands print", async () => {
+  const [little, big, appended, accented] = [madeUp(), madeUp(), madeUp(), madeUp()];
+  const wide = (text) => Buffer.from(text, "utf16le");
+  const files = {
+    ".env": wide(`\ufeffWIN_TOKEN=${little}\r\nWIN_SECRET=é${accented}\r\nWIN_PASSWORD=sunshine\r\n`),
+    ".env.big": wide(`\ufeffWIDE_TOKEN=${big}\r\n`).swap16(),
+    ".env.mixed": Buffer.concat([Buffer.from("PORT=1\n"), wide(`WEB_TOKEN=${appended}\r\n`)]),
+  };
+  const commands = [
+    "cat .env* | cut -d= -f2",
+    "cat .env*",
+    "grep -ra W .",
+    "iconv -f utf-16 -t utf-8 .env | cut -d= -f2 | head -2",
+  ];
+  using w = world({ files, script: [together(...commands.map((command) => bash(command)))] });
+  await w.run(["--auto", "go"]);
+  const [bare, ...results] = w.results().map((text) => text.replaceAll("\0", ""));
+  expect(results[0]).toContain("WIN_TOKEN=[secret:WIN_TOKEN]");
+  expect(results.join()).not.toContain("sunshine");
+  const everything = [bare, ...results, storedFacts(w).replaceAll("\\u0000", "")].join();
+  expect([little, big, appended, accented].filter((secret) => everything.includes(secret))).toEqual([]);
+});
+
+test("a token in a URL has the same mask in a command's output as in a file that is read", async () => {
+  const script = [together(bash("cat .env"), bash("git remote -v"), call("read", { filePath: ".env" }))];
+  using w = world({ git: true, script, files: { ".env": `SENTRY_DSN=https://${madeUp()}@o1.example.com/1\n` } });
+  w.sh(`git remote add origin https://${madeUp()}@git.invalid/app.git`);
+  await w.run(["--auto", "go"]);
+  const line = expect.stringContaining("SENTRY_DSN=https://[secret:SENTRY_DSN.token]@o1.example.com/1");
+  expect(w.results()).toEqual([line, expect.stringContaining("https://[secret:url.token]@git.invalid"), line]);
+});

@@ -109,11 +109,7 @@ test("a stream, cut anywhere, is masked as the whole text is, secrets that it gi
       "\n",
     ];
     const text = [...random.some(12, () => random.pick(pieces)), random.pick(pemForms), known].join("");
-    const masker = new StreamMasker();
-    let streamed = "";
-    for (let at = 0; at < text.length;)
-      streamed += masker.write(text.slice(at, (at += 1 + random.below(random.pick([2, 60])))));
-    streamed += masker.end();
+    const streamed = throughStream(random, text);
     expect({ seed, streamed }).toEqual({ seed, streamed: maskOutput(text) });
     expect(streamed).not.toMatch(new RegExp([known, spaced, printed, login].join("|")));
     expect(streamed).not.toContain(pem.split("\n")[1].slice(-20));
@@ -127,4 +123,57 @@ test("a prompt comes through at once, or when the program falls quiet", () => {
   expect(masker.write("Password: ")).toBe("Password: ");
   expect(masker.write("continue") + masker.pause()).toBe("continue");
   expect(masker.write("9Zk2Lm9") + masker.pause() + masker.write("Xw4Rt8Bn\n")).toBe("[secret:PROMPTED]\n");
+});
+
+/** Cuts the text at random places. */
+function throughStream(random, text) {
+  const masker = new StreamMasker();
+  let streamed = "";
+  for (let at = 0; at < text.length;)
+    streamed += masker.write(text.slice(at, (at += 1 + random.below(random.pick([2, 60])))));
+  return streamed + masker.end();
+}
+
+test("text that has been masked stays as it is when it is masked again", () => {
+  for (let seed = 1; seed <= 200; seed++) {
+    const random = seeded(1000 + seed);
+    const [token, password, printed] = [1, 2, 3].map(() => `q7${madeUp(random)}`);
+    const name = `${madeUp(random, 10, "BCDFGHJK")}_DSN`;
+    // The second value is also a part of the first one's mask.
+    keepFindings(secretsInSettings(`${name}=https://${token}@host/1\nA_SECRET=${name}\nB_PASSWORD=${password}`));
+    const value = () => random.pick([token, password, printed, name, "[secret:OF_OLD~a1z]", "me"]);
+    const forms = [
+      () => `https://${value()}@host/1`,
+      () => `https://${value()}:${value()}@host/1`,
+      () => `https://host/?token=${value()}&a=1`,
+      () => `NEW_TOKEN=${value()}`,
+      () => `"password": "${value()}"`,
+      () => value() + value(),
+    ];
+    const text = `${random.some(8, () => random.pick(forms)()).join(random.pick([" ", "\n"]))}\n`;
+    const once = maskOutput(text);
+    const again = [maskOutput(once), mask(once), maskOutput(text)];
+    expect({ seed, again }).toEqual({ seed, again: [once, once, once] });
+    expect(once).not.toMatch(new RegExp(`${token}|${password}|\\[secret:\\[`));
+    expect(unmask(once)).toBe(text);
+    expect(secretsInSettings(`A=[secret:${name}]\nURL=https://[secret:${name}.token]@host`)).toEqual([]);
+  }
+});
+
+test("UTF-16 that is printed as bytes is masked, wherever the stream is cut", () => {
+  for (let seed = 1; seed <= 60; seed++) {
+    const random = seeded(2000 + seed);
+    const [known, printed] = [1, 2].map(() => `q7${madeUp(random)}`);
+    keepFindings([{ name: "WIDE", value: known }]);
+    const wide = Buffer.from(`first ${known} and\r\nNEW_TOKEN=${printed}\r\n`, "utf16le");
+    const text = `${known} ${(seed % 2 ? wide : wide.swap16()).toString()}`;
+    const streamed = throughStream(random, text);
+    expect({ seed, streamed }).toEqual({ seed, streamed: maskOutput(text) });
+    expect(streamed.replaceAll("\0", "").replace(/\[secret:.*?\]/g, "*")).toBe("* first * and\r\nNEW_TOKEN=*\r\n");
+  }
+});
+
+test("a NUL that only separates items still ends a value", () => {
+  keepFindings(secretsInSettings("LIST_PASSWORD=daylight"));
+  expect(maskOutput("LIST_PASSWORD=daylight\0NEXT=1\0")).toBe("LIST_PASSWORD=[secret:LIST_PASSWORD]\0NEXT=1\0");
 });
