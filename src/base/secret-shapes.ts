@@ -5,6 +5,8 @@ export interface Finding {
   name: string;
   value: string;
   leads?: string[];
+  /** Its mask must depend on its value, even if it is the first of its name. */
+  exact?: boolean;
 }
 
 /** A name that always means a credential. */

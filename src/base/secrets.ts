@@ -122,8 +122,9 @@ function encodings(value: string): [form: string, text: string][] {
   ];
 }
 
-function register({ name, value, leads = [""] }: Finding, source: Source): void {
-  const secret = byValue.get(value) ?? named(name.replace(/[^\w.-]+/g, "_").slice(0, 64), value, source);
+function register(finding: Finding, source: Source): void {
+  const { value, leads = [""] } = finding;
+  const secret = byValue.get(value) ?? named(finding, source);
   // Output that shows one of skiff's keys does not make it the user's to copy.
   if (source === "user" || secret.source === "output") secret.source = source;
   // Facts and replies are searched as JSON, where a quote before the value is escaped.
@@ -135,13 +136,14 @@ function register({ name, value, leads = [""] }: Finding, source: Source): void 
   }
 }
 
-function named(name: string, value: string, source: Source): Secret {
+function named({ name: written, value, exact: mustBeExact }: Finding, source: Source): Secret {
+  const name = written.replace(/[^\w.-]+/g, "_").slice(0, 64);
   const digest = Bun.hash(value).toString(36);
   const exact = (length: number) => `[secret:${name}~${digest.slice(-length)}]`;
   let length = 3;
   while (byMask.has(exact(length)) && length < digest.length) length++;
   const plain = `[secret:${name}]`;
-  const mask = byMask.has(plain) || name === "NAME" || name === "PRIVATE_KEY" ? exact(length) : plain;
+  const mask = mustBeExact || byMask.has(plain) || name === "NAME" || name === "PRIVATE_KEY" ? exact(length) : plain;
   const secret = { name, value, source, mask, exactMask: exact(length) };
   byValue.set(value, secret);
   byMask.set(mask, secret).set(secret.exactMask, secret);

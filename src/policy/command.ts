@@ -203,7 +203,7 @@ export async function confineOwnCommand(policy: Policy, command: string, cwd: st
   if (!sandbox) return UNCONFINED;
   const { confineCommand } = await import("./sandbox/confine.ts");
   const line = analyze(command, cwd);
-  return confineCommand(policy, sandbox, { command, line, cwd, approved: [], background: false });
+  return confineCommand(policy, sandbox, { command, line, cwd, approved: [], background: false, isUsers: true });
 }
 
 /** Tells the model why a person was needed, since a plainer command may need none. */

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { bash } from "../support/model.js";
 import { testsSandbox } from "../support/sandbox.js";
 import { world } from "../support/world.js";
-import { FIX, FIXED, listed, SUM, UNTIL, write } from "./support.js";
+import { FIX, FIXED, idOf, listed, SUM, UNTIL, write } from "./support.js";
 
 const lastSent = (w) => JSON.stringify(w.turns().at(-1).messages);
 
@@ -178,4 +178,50 @@ test.each([
   using w = world({ files: SUM });
   expect(await w.run([...args, "go"])).toMatchObject({ code: 1, stderr: expect.stringContaining(cause) });
   expect({ requests: w.llm.requests, sessions: await listed(w) }).toEqual({ requests: [], sessions: [] });
+});
+
+const TOKEN = "zq81Lk20dPx7Tn4wQQ";
+/** Prints the token, and passes only if it is the real one. */
+const WITH_TOKEN = { "auth.sh": `echo "got $API_TOKEN $2"; [ "$(echo $API_TOKEN | rev)" = QQw4nT7xPd02kL18qz ]\n` };
+
+test("a secret in the check reaches the check, and not the model", async () => {
+  const flagged = "Hy1Pq7Zk2Lm9Xw4R";
+  using w = world({ files: WITH_TOKEN });
+  const run = await w.run(["--until", `DB_PASSWORD=postgres API_TOKEN=${TOKEN} sh auth.sh --api-key ${flagged}`, "go"]);
+  expect(run.code).toBe(0);
+  expect(lastSent(w)).toContain("DB_PASSWORD=postgres API_TOKEN=[secret:API_TOKEN~");
+  expect(lastSent(w) + run.stderr).not.toMatch(new RegExp(`${TOKEN}|${flagged}`));
+});
+
+test("a later process runs a check with its secret if it knows the value, and otherwise says so", async () => {
+  using w = world({ git: true, files: WITH_TOKEN, script: [write("new.txt", "new\n")] });
+  const known = { env: { API_TOKEN: TOKEN } };
+  const first = await w.run(["--worktree", "--until", `API_TOKEN=${TOKEN} sh auth.sh`, "go"], known);
+  expect(first.code).toBe(0);
+  const refused = { code: 1, stderr: expect.stringMatching(/check was not run.*API_TOKEN.*environment variable/) };
+  expect(await w.run(["--session", idOf(first), "again"])).toMatchObject(refused);
+  expect(await w.skiff(["land", idOf(first)])).toMatchObject(refused);
+  expect((await w.skiff(["land", idOf(first)], known)).code).toBe(0);
+});
+
+test.if(testsSandbox)(
+  "a failing check blames the sandbox only on a sign of it, and in words for the user",
+  async () => {
+    using w = world({ files: { "quiet.sh": "exit 1\n", "far.sh": 'touch "$HOME/far"\n' } });
+    const stderrOf = async (script) => (await w.run(["--until", `sh ${script}`, "--max-rounds", "1", "go"])).stderr;
+    expect(await stderrOf("quiet.sh")).not.toContain("sandbox");
+    const blocked = await stderrOf("far.sh");
+    expect(blocked).toMatch(/sandbox may be the cause.*skiff\.json/);
+    expect(blocked + lastSent(w)).not.toContain("unsandboxed");
+  },
+);
+
+test("a check whose program is missing gets one warning before the work, which may yet make it pass", async () => {
+  using w = world({ script: ["Not yet.", bash("echo true > later; chmod +x later")] });
+  const { code, stderr } = await w.run(["--until", "./later", "go"]);
+  expect(code).toBe(0);
+  expect(stderr.split("A program in the check was not found")).toEqual([
+    expect.not.stringContaining("failed"),
+    expect.any(String),
+  ]);
 });

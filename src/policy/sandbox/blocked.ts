@@ -18,6 +18,8 @@ export interface CommandEnding {
   exit: number | null;
   /** The command only reads, so a complaint in its output may be the text of a file. */
   readOnly: boolean;
+  /** It answers by its exit code, as a check does, so a failure without a word is no sign of anything. */
+  failsByDesign?: boolean;
   network: boolean;
   mechanism: Mechanism["name"];
 }
@@ -28,7 +30,8 @@ const namesHiddenFolder = (output: string) =>
   /No such file|ENOENT/.test(output);
 
 /** A sentence on what the sandbox may have done, if there is a sign of anything. */
-export function suspectedBlock({ output, exit, readOnly, network, mechanism }: CommandEnding): string | undefined {
+export function suspectedBlock(ending: CommandEnding): string | undefined {
+  const { output, exit, readOnly, failsByDesign, network, mechanism } = ending;
   const blocked = "The sandbox may be the cause: it blocks writes outside the project, and sudo.";
   const showsBlock = MOUNT_ERRORS.test(output) || (mechanism !== "bwrap" && PERMISSION_ERRORS.test(output));
   if (exit === NOT_EXECUTABLE) return undefined;
@@ -37,6 +40,6 @@ export function suspectedBlock({ output, exit, readOnly, network, mechanism }: C
   if (!failed) return showsBlock && !readOnly ? blocked : undefined;
   if (!network && OFFLINE.test(output)) return "The sandbox may be the cause: it has no network.";
   if (namesHiddenFolder(output)) return "The sandbox may be the cause: it hides skiff's data and logins.";
-  const failedSilently = !readOnly && !output.trim();
+  const failedSilently = !readOnly && !failsByDesign && !output.trim();
   return showsBlock || failedSilently || OTHER_SIGNS.test(output) ? blocked : undefined;
 }

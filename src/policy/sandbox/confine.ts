@@ -24,6 +24,8 @@ interface ConfinedRequest {
   approved: string[];
   /** It is started as a job, or leaves a child running. */
   background: boolean;
+  /** The user wrote it, as with a check, so the model cannot run it outside. */
+  isUsers?: boolean;
 }
 
 const runs = (line: ShellLine, start: RegExp) =>
@@ -37,6 +39,9 @@ async function prepare(policy: Policy, mechanism: Mechanism, cwd: string, reques
   return { wrap: await mechanism.prepare(layout, cwd), network: layout.network };
 }
 
+/** Both the user and the model read this. */
+const FOR_USERS_COMMAND = 'The "sandbox" setting in the user\'s skiff.json says what this command may write and reach.';
+
 function whatToDo(policy: Policy): string {
   const { planning, everywhere } = confinement(policy);
   if (planning) return "Plan mode changes nothing in the project: put the step in the plan.";
@@ -47,7 +52,7 @@ function whatToDo(policy: Policy): string {
 export async function confineCommand(
   policy: Policy,
   mechanism: Mechanism,
-  { command, line, cwd, approved, background }: ConfinedRequest,
+  { command, line, cwd, approved, background, isUsers }: ConfinedRequest,
 ): Promise<CommandLaunch> {
   const { root } = policy.config.place;
   const { planning } = confinement(policy);
@@ -78,8 +83,9 @@ export async function confineCommand(
     explain(output, exit, { runsOn = false } = {}) {
       if (runsOn) watch?.continueAsJob(openControlFiles(mechanism, gitConfig));
       else watch?.end();
-      const note = watch?.news() ?? suspectedBlock({ output, exit, network, readOnly, mechanism: mechanism.name });
-      return note && `${note} ${whatToDo(policy)}`;
+      const ending = { output, exit, network, readOnly, mechanism: mechanism.name, failsByDesign: isUsers };
+      const note = watch?.news() ?? suspectedBlock(ending);
+      return note && `${note} ${isUsers ? FOR_USERS_COMMAND : whatToDo(policy)}`;
     },
   };
 }

@@ -1,4 +1,5 @@
 // Runs a session's check once.
+import { Problem } from "../../base/errors.ts";
 import type { Place } from "../../base/paths.ts";
 import { confineOwnCommand } from "../../policy/command.ts";
 import { Shell } from "../../workspace/shell.ts";
@@ -8,10 +9,13 @@ import type { CheckPurpose, CheckRun } from "../../present/work-shapes.ts";
 import { outputLimits, type Project } from "../projects.ts";
 import { policyOf } from "../session-policy.ts";
 import type { Session } from "../session.ts";
+import { realCommand } from "./command.ts";
 
 const LONGEST_CHECK_MINUTES = 30;
 /** A failure is sent to the model in every round, so it gets less room than a command's output. */
 const MOST_BYTES = 8000;
+/** The exit codes with which a shell says that it could not start a program. */
+const NOT_STARTED: Record<number, string> = { 126: "cannot be executed", 127: "was not found" };
 
 interface CheckRequest {
   purpose: CheckPurpose;
@@ -27,7 +31,13 @@ interface CheckRequest {
 export async function runCheck(session: Session, project: Project, { purpose, place, signal }: CheckRequest) {
   const { info } = session.state;
   const { command } = info.check!;
-  const line = relocateText(command, info.place.root, place.root);
+  const real = realCommand(info);
+  if ("obstacle" in real) {
+    // A landing can be forced past a failure, whereas the model could do nothing about this one.
+    if (purpose === "landing") return { purpose, command, passed: false, output: real.obstacle } satisfies CheckRun;
+    throw new Problem(real.obstacle);
+  }
+  const line = relocateText(real.command, info.place.root, place.root);
   const config = { ...project.config, place };
   const policy = policyOf(session, config, agentNamed(config, config.agents.has("build") ? "build" : info.agent));
   const { directory } = place;
@@ -50,6 +60,12 @@ export async function runCheck(session: Session, project: Project, { purpose, pl
   const { text } = job.output.takeUnread({ ...limits, maxBytes: Math.min(limits.maxBytes, MOST_BYTES) });
   const advice = launch.explain(text, exit);
   signal?.throwIfAborted();
+  const fault = purpose === "before" && exit && NOT_STARTED[exit];
+  if (fault)
+    session.log.show({
+      type: "warning",
+      message: `A program in the check ${fault} (exit code ${exit}). Unless the task is to mend that, stop skiff and correct the check, or every round will fail.`,
+    });
 
   const killed = job.killedBy === "timeout" ? `[Stopped after ${LONGEST_CHECK_MINUTES} minutes]` : "[Killed]";
   const ending = exit === null ? killed : exit !== 0 && `[Exit code ${exit}]`;
