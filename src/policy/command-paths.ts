@@ -16,6 +16,7 @@ import {
   outsideReason,
 } from "./files.ts";
 import { isInstalled } from "./installed.ts";
+import { changesOrigin } from "./origins.ts";
 import { isOpenZone, controlsGit, type Zone, zoneOf } from "./places.ts";
 import {
   denial,
@@ -45,7 +46,7 @@ export interface Concern {
 /** What the paths of one line need before it may run. */
 interface PathNeeds {
   /** Folders outside the project to ask about. */
-  outside: { folder: string; effect: Effect; reason: AskReason }[];
+  outside: { path: string; folder: string; effect: Effect; reason: AskReason }[];
   /** Folders outside the project that it may write to, if all is approved. */
   writable: Set<string>;
   /** Commands to ask about for a file's sake. */
@@ -163,8 +164,8 @@ function judgeUnknownDeletion(
   needs.deletesUnknown = true;
   const knownStart = arg.value.split(/[$`{]/, 1)[0]!;
   const folder = knownStart && locate(directory, dirname(`${knownStart}x`));
-  if (folder && !confined.outside && isPartOfHome(folder))
-    judgeLocation(policy, "remove", folder, zoneOf(policy.config, folder), needs);
+  if (folder && !confined.outside && (isPartOfHome(folder) || changesOrigin(policy.config, folder)))
+    judgeLocation(policy, "remove", folder, confined, needs);
 }
 
 function judgePath(policy: Policy, touch: FileArgument, path: string, confined: Enforced, needs: PathNeeds): void {
@@ -176,7 +177,7 @@ function judgePath(policy: Policy, touch: FileArgument, path: string, confined: 
     outsideAsk(policy, path, isWrite(touch.use) ? "write" : "read");
   for (const form of forms) {
     const zone = zoneOf(policy.config, form);
-    if (!leadsInside) judgeLocation(policy, touch.use, form, zone, needs);
+    if (!leadsInside) judgeLocation(policy, touch.use, form, confined, needs);
     (isWrite(touch.use) ? judgeChange : judgeRead)(policy, touch, form, zone, needs);
     if (!confined.git && plantsInGit(touch.use, form, zone))
       askAbout(
@@ -187,20 +188,27 @@ function judgePath(policy: Policy, touch: FileArgument, path: string, confined: 
   }
 }
 
-function judgeLocation(policy: Policy, use: Use, path: string, zone: Zone, needs: PathNeeds): void {
+function judgeLocation(policy: Policy, use: Use, path: string, confined: Enforced, needs: PathNeeds): void {
+  const zone = zoneOf(policy.config, path);
   const writes = isWrite(use);
   if (isOpenZone(zone, writes) || DEVICE.test(path)) return;
   const installed = !writes && isInstalled(path);
   const effect = installed ? "read" : effectOf(use);
   const rule = judgeOutside(policy, path, effect !== "read");
-  if (zone === "scratch" && rule.pattern === "*") return;
+  const inOrigin = effect !== "read" && changesOrigin(policy.config, path, effect === "delete");
+  // Only the sandbox keeps a program that is not known here from writing to what it is handed.
+  const mayChangeOrigin = inOrigin && (writes || !confined.outside);
+  if (zone === "scratch" && rule.pattern === "*" && !mayChangeOrigin) return;
   if (rule.action === "deny") throw denial(rule, `Reaching ${path}, outside the project,`);
   const isEverydayRead = (installed || use === "entry") && isGenericAsk(rule);
   const asks = (writes && isSkiffFile(policy, path)) || (rule.action === "ask" && !isEverydayRead);
   const folder = folderOf(path);
-  if (asks) needs.outside.push({ folder, effect, reason: outsideReason(policy, path, effect) });
-  // A program that is handed a folder may empty it, so under the home folder it takes a person's word to open one.
-  const isUnwatched = asks && policy.auto && effect === "unknown" && isPartOfHome(folder);
+  if (asks) {
+    const reason = outsideReason(policy, path, mayChangeOrigin && !writes ? "write" : effect);
+    needs.outside.push({ path, folder, effect, reason });
+  }
+  // A program that is handed a folder may empty it, so it takes a person's word to open one in the home folder or an origin.
+  const isUnwatched = asks && policy.auto && effect === "unknown" && (inOrigin || isPartOfHome(folder));
   if (effect === "read" || isUnwatched) return;
   // Making or removing a folder writes to the one above it, which a rule for the folder itself does not open.
   if (asks) needs.writable.add(nearestExisting(writes && use !== "edit" ? dirname(path) : folder));

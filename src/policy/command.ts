@@ -7,7 +7,8 @@ import type { Rule } from "../config/types.ts";
 import { PLAN_EDITS } from "./builtin.ts";
 import { type Concern, judgePaths } from "./command-paths.ts";
 import { type Confinement, confinement } from "./confinement.ts";
-import { isPartOfHome } from "./files.ts";
+import { isChange, isPartOfHome } from "./files.ts";
+import { pointingToWorktree } from "./origins.ts";
 import { decidingRules, denial, isDefault, isGranted, judge, type Subject } from "./rules.ts";
 import { findSandbox } from "./sandbox.ts";
 import { analyze } from "./shell/analyze.ts";
@@ -101,11 +102,9 @@ function askToReachOutside(
     metadata: { command, directories, patterns, ...(leaving && { unsandboxed: true }) },
     effect: EFFECTS.findLast((effect) => effects.includes(effect) || (effect === "unknown" && leaving)),
     reasons,
-    ...((changesSkiff || mayEmptyHome || (leaving && required)) && { personal: true }),
+    ...((changesSkiff || mayEmptyHome || reasons.includes("origin") || (leaving && required)) && { personal: true }),
   };
 }
-
-const isChange = (effect: Effect) => effect === "write" || effect === "delete";
 
 function bashAsk(command: string, concerns: Concern[], effect: Effect): Access {
   return {
@@ -143,7 +142,8 @@ export async function permitCommand(
     git: !!available || confined.lifted,
   });
   const outside = askToReachOutside(command, needs, leaving, confined.required);
-  if (outside) await ask(outside);
+  const inOrigin = needs.outside.find(({ reason }) => reason === "origin")?.path;
+  if (outside) await ask(outside).catch(pointingToWorktree(policy.config, inOrigin));
 
   const readOnly = line.readOnly && !needs.edits;
   const access = bashAsk(command, [...steps.concerns, ...needs.concerns], effectOfLine(line, needs));

@@ -5,6 +5,7 @@ import { realPath } from "../base/real-path.ts";
 import type { Rule } from "../config/types.ts";
 import { isFolder } from "../workspace/files.ts";
 import { isInCache } from "./installed.ts";
+import { changesOrigin } from "./origins.ts";
 import { isOpenZone, placesOf, realHome, controlsGit, zoneOf } from "./places.ts";
 import { denial, ignoring, isCatchAll, isDefault, judge, pathSubject, decidingRule, textSubject } from "./rules.ts";
 import type { Access, AskReason, Effect, Policy } from "./types.ts";
@@ -39,9 +40,12 @@ export function isSkiffFile({ config }: Policy, path: string): boolean {
 export const isPartOfHome = (path: string): boolean =>
   realHome !== "/" && (isWithin(realHome, path) || isWithin(path, realHome)) && !isInCache(path);
 
+export const isChange = (effect: Effect): boolean => effect === "write" || effect === "delete";
+
 /** Why a path that is not open is asked about. */
 export function outsideReason(policy: Policy, path: string, effect: Effect): AskReason {
   if (isSkiffFile(policy, path)) return "skiff-file";
+  if (isChange(effect) && changesOrigin(policy.config, path, effect === "delete")) return "origin";
   if (effect === "delete" && isPartOfHome(path)) return "home-deletion";
   return zoneOf(policy.config, path) === "home" ? "in-home" : "outside";
 }
@@ -57,7 +61,7 @@ export function outsideAsk(policy: Policy, path: string, effect: Effect): Access
     if (isOpenZone(zone, writing)) return false;
     const rule = judgeOutside(policy, form, writing);
     if (rule.action === "deny") throw denial(rule, `Reaching ${form}, outside the project,`);
-    const isFreeScratch = zone === "scratch" && isGenericAsk(rule);
+    const isFreeScratch = zone === "scratch" && isGenericAsk(rule) && !(writing && changesOrigin(policy.config, form));
     return isSkiffFile(policy, form) || (rule.action === "ask" && !isFreeScratch);
   });
   const filepath = asked.at(-1);
@@ -72,7 +76,7 @@ export function outsideAsk(policy: Policy, path: string, effect: Effect): Access
     metadata: { filepath, parentDir: folderOf(filepath) },
     effect,
     reasons,
-    ...((own || reasons.includes("home-deletion")) && { personal: true }),
+    ...((own || reasons.includes("home-deletion") || reasons.includes("origin")) && { personal: true }),
   };
 }
 

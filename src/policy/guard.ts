@@ -1,4 +1,5 @@
 import { mayShow, pathAsks, outsideAsk } from "./files.ts";
+import { pointingToWorktree } from "./origins.ts";
 import { decide, denial, isPlanning, judge, subjectOf } from "./rules.ts";
 import type { Access, Guard, Policy } from "./types.ts";
 
@@ -21,7 +22,11 @@ export function createGuard(policy: () => Policy, ask: (access: Access) => Promi
     },
 
     async permitPaths(permission, paths, metadata = {}) {
-      for (const access of pathAsks(policy(), permission, paths, metadata)) await ask(access);
+      const now = policy();
+      for (const access of pathAsks(now, permission, paths, metadata)) {
+        const inOrigin = access.reasons?.includes("origin") ? String(access.metadata.filepath) : undefined;
+        await ask(access).catch(pointingToWorktree(now.config, inOrigin));
+      }
     },
 
     async permitReach(path) {

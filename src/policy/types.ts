@@ -11,6 +11,7 @@ export type Grant = Rule & { readOnly?: true };
 export type AskReason =
   | "outside"
   | "in-home"
+  | "origin"
   | "home-deletion"
   | "unknown-deletion"
   | "skiff-file"

@@ -15,6 +15,7 @@ export interface AskWording {
 const REASONS: Record<AskReason, string> = {
   outside: "That is outside the project.",
   "in-home": "skiff was started in your home folder, which is never a project.",
+  origin: "That is in your own checkout, and this session works in a worktree. --add-dir would open it.",
   "home-deletion": "That is in your home folder, outside the project, so only you can approve it.",
   "unknown-deletion": "What it deletes is known only when it runs, and your home folder would be open to it.",
   "skiff-file": "That is among skiff's own settings, data and logins.",

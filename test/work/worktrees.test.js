@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { statSync } from "node:fs";
-import { bash, call } from "../support/model.js";
+import { bash, call, together } from "../support/model.js";
 import { world } from "../support/world.js";
 import { byPrompt, FIX, FIXED, idOf, listed, SUM, UNTIL, write } from "./support.js";
 
@@ -318,4 +318,48 @@ test("--tries picks the smallest change that passes, over several models", async
   expect(stderr).toMatch(new RegExp(`lab/wordy +passed[^]*skiff land ${summary.sessionID}`));
   await w.skiff(["land", summary.sessionID]);
   expect(w.read("sum.sh")).toBe(FIXED);
+});
+
+test.each([
+  ["beside the home folder", false],
+  ["in a temp folder", true],
+])("under --auto, a worktree's session reads a checkout %s, but does not write to it", async (_, apart) => {
+  const files = { "a.txt": "a\n", "sub/b.txt": "b\n", "fix.sh": 'echo z > "$1"\n' };
+  using other = world({ git: true, files });
+  const steps = [];
+  using w = world({ git: true, files, script: () => steps.shift() });
+  const user = apart ? other : w;
+  const tries = [
+    write(user.path("a.txt"), "z\n"),
+    bash(`echo z > ${user.path("sub/b.txt")}`),
+    bash(`cd ${user.work} && rm a.txt`),
+    call("bash", { command: `sh fix.sh ${user.path("a.txt")}`, unsandboxed: true }),
+  ];
+  const reading = [call("read", { filePath: user.path("a.txt") }), bash(`cat ${user.path("sub/b.txt")}`)];
+  const ordinary = bash("echo y > a.txt && git switch -qc mine && git commit -qam mine && echo committed");
+  steps.push(...reading, ...tries, bash(`sh fix.sh ${user.path("a.txt")}`), ordinary);
+  await w.run(["--auto", "--worktree", "own", "go"], { cwd: user.work });
+  const pointer = (file) => expect.stringMatching(new RegExp(`^Not run.* use \\S+/own/${file} instead`));
+  expect(w.results()).toEqual([
+    "a",
+    "b\n",
+    ...["a.txt", "sub/b.txt", "a.txt", "a.txt"].map(pointer),
+    expect.stringMatching(/Exit code|Not run/),
+    "committed\n",
+  ]);
+  expect(user.sh("git status --porcelain")).toBe("");
+});
+
+test("--add-dir, a rule for the folder and full mode each open the checkout to a worktree's session", async () => {
+  const steps = [];
+  using w = world({ git: true, script: () => steps.shift() });
+  const writes = async (name, args, env) => {
+    steps.push(together(write(w.path(`${name}.a`), "z\n"), bash(`echo z > ${w.path(`${name}.b`)}`)));
+    await w.run([...args, "--worktree", "own", "go"], { env });
+    return [w.has(`${name}.a`), w.has(`${name}.b`)];
+  };
+  const OPENCODE_PERMISSION = JSON.stringify({ external_directory: { [`${w.work}/*`]: "allow" } });
+  expect(await writes("added", ["--add-dir", w.work])).toEqual([true, true]);
+  expect(await writes("ruled", [], { OPENCODE_PERMISSION })).toEqual([true, true]);
+  expect(await writes("full", ["--mode", "full"])).toEqual([true, true]);
 });

@@ -9,6 +9,7 @@ import { attempt } from "../../base/attempt.ts";
 import { confinement, folderNamed } from "../confinement.ts";
 import { judgeOutside } from "../files.ts";
 import { CACHES } from "../installed.ts";
+import { changesOrigin, originsFor } from "../origins.ts";
 import { placesOf, realHome, SECRET_FOLDERS, zoneOf } from "../places.ts";
 import { rulesAbout } from "../rules.ts";
 import type { Policy } from "../types.ts";
@@ -95,6 +96,14 @@ function openScratch(mounts: Mounts, config: Config, command: string): void {
   }
 }
 
+/** A worktree's origin may lie in a folder that is open, such as a temp folder. */
+function protectOrigins(mounts: Mounts, policy: Policy, approved: string[]): void {
+  for (const origin of originsFor(policy.config)) {
+    const isOpen = approved.includes(origin) || judgeOutside(policy, origin, true).action === "allow";
+    if (!isOpen && changesOrigin(policy.config, origin)) mounts.protect(origin, true);
+  }
+}
+
 function openProject(mounts: Mounts, policy: Policy, git: GitPlaces, planning: boolean): void {
   const { root, directory } = policy.config.place;
   // Started in the home folder or above it, a command writes there only where the user has approved that.
@@ -152,6 +161,7 @@ export function layoutFor(policy: Policy, { command, writable, git, gitConfig }:
   for (const { path, access } of ruledFolders(policy)) mounts.add(path, access);
   // These come after the rules, since a folder that is granted for reading may be approved for one command to write.
   for (const folder of ["/dev/shm", ...writable]) mounts.add(folder, "write");
+  protectOrigins(mounts, policy, writable);
   openProject(mounts, policy, git, planning);
   protectSkiff(mounts, config, git);
   protectGit(mounts, git, gitConfig);
