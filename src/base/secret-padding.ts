@@ -7,7 +7,6 @@ export interface Unpadded {
 }
 
 /** NULs that only separate items, as in the output of `env -0`, do not come this close together. */
-// oxlint-disable-next-line no-control-regex -- NUL is what it looks for
 const PADDED = /(?:\0[^\0]){4}/;
 
 /** The text without its NULs. It is undefined if there are none. */

@@ -128,7 +128,6 @@ export function secretsInSettings(written: string): Finding[] {
 
 /** As `env`, `set -x` or a diff of `.env` prints a variable. A value with brackets or a `$` is more likely code. */
 const PRINTED_VARIABLE =
-  // oxlint-disable-next-line no-control-regex -- a NUL ends each variable that `env -0` prints
   /=(?<=\b([A-Z][A-Z\d_]{1,80}|_auth(?:Token)?)=)["']?([^\s\0"'`$(){}[\]<>;,\\]{12,4096})(?=[\s\0"'])/g;
 const PRINTED_LOGIN = /:\/\/[^\s/@"'${}]{12,4096}@(?=[\w[])/g;
 /** The end of a text that more characters could turn into one of those two. The group is the part to hold back. */
