@@ -315,6 +315,7 @@ test("without a sandbox, plan mode runs only what is known to be read-only", asy
     awk -F, '$1 > 2 { print $2 }' README.md
     for f in src/*; do [ -f "$f" ] && echo "$f: $(wc -l < "$f")"; done
     cd src && LC_ALL=C timeout 5 grep -r a . > /tmp/found
+    git diff --output-indicator-new=x -- --output=a; xxd -l 8 README.md; uniq -f 1 README.md; tree -L 2
     node --version; printf '%s\n' "$HOME"; sh -c 'ls'
   `;
   expect(await otherThan("free", policy, reading)).toEqual([]);
@@ -323,12 +324,10 @@ test("without a sandbox, plan mode runs only what is known to be read-only", asy
     ./ls
     PATH=. ls
     ls() { :; }
-    find . -fprint a
     find . $action
     find . -exec touch {} +
     ls | xargs sort
     sort --compress-prog=x README.md
-    uniq README.md a
     sed 'w a' README.md
     sed 's/a/b/w a' README.md
     sed 's/[/]/p/;s/w a/' README.md
@@ -336,7 +335,6 @@ test("without a sandbox, plan mode runs only what is known to be read-only", asy
     awk '{ print > "a" }' README.md
     awk 'BEGIN { system("touch a") }'
     rg --pre ./x a
-    tree -o a
     git checkout .
     git branch new
     git branch -D old
@@ -345,7 +343,7 @@ test("without a sandbox, plan mode runs only what is known to be read-only", asy
     git stash -m list
     git config user.name me
     git config user.name --list
-    git diff --output=a
+    git diff --output=/tmp/a
     git -c core.pager=x log
     git grep -Otouch a
     printf -v PATH x
@@ -362,6 +360,14 @@ test("without a sandbox, plan mode runs only what is known to be read-only", asy
     "ls | tee a",
     "sed -i s/a/b/ README.md",
     "sort -o a README.md",
+    "git diff --output=a",
+    "git log -p --output a",
+    "git -C src show --output=a",
+    "git archive -o a HEAD",
+    "find . -fprint a",
+    "uniq README.md a",
+    "xxd -ps -cols 8 README.md a",
+    "tree -o a",
     "exec 3<> a",
   ];
   expect(await otherThan("denied", policy, writing)).toEqual([]);

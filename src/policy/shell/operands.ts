@@ -32,10 +32,8 @@ const PATHLESS = setOf(`
   echo printf test [ : true false export declare local readonly typeset unset set read alias trap eval type which whereis
   basename dirname realpath readlink tr seq expr sleep kill pkill pgrep ps df date man ssh docker podman kubectl adb gh
 `);
-const LISTERS = setOf("ls du tree wc file md5sum sha1sum sha256sum sha512sum shasum cksum");
-const PRINTERS = setOf(
-  "cat tac head tail nl less more bat od xxd hexdump strings base64 diff cmp comm paste rev zcat uniq",
-);
+const LISTERS = setOf("ls du wc file md5sum sha1sum sha256sum sha512sum shasum cksum");
+const PRINTERS = setOf("cat tac head tail nl less more bat od hexdump strings diff cmp comm paste rev zcat");
 const CHANGERS = setOf("rm rmdir unlink shred rimraf mkdir mkfifo touch truncate chmod chown chgrp");
 const COPIERS = setOf("cp mv install ln rsync");
 
@@ -85,29 +83,63 @@ function copied(name: string, args: Arg[]): Operand[] {
   ];
 }
 
+/** Programs that mostly read, but can be told to write their result to a file, with their options that take a value. */
+const READERS_WITH_OUTPUT = new Map([
+  ["sort", "-o -k -t --output"],
+  ["base64", "-o -w --output"],
+  ["tree", "-o -L -I -P"],
+  ["uniq", "-f -s -w --skip-fields --skip-chars --check-chars"],
+  ["xxd", "-c -g -l -n -o -s -R"],
+]);
+
+/** xxd goes by an option's first letter, so `-ps` and `-cols` are no clusters. */
+const asShortOption = (arg: Arg): Arg =>
+  /^-[a-z]{2,}$/i.test(arg.value) ? { ...arg, value: arg.value.slice(0, 2) } : arg;
+
+function readAndWritten(name: string, parsed: ParsedArgs): Operand[] {
+  const { operands } = parsed;
+  if (name !== "uniq" && name !== "xxd")
+    return [...all(operands, name === "tree" ? "list" : "print"), ...all(valuesOf(parsed, "-o --output"), "edit")];
+  const output = operands.slice(1, 2).filter(({ value }) => value !== "-");
+  return [...all(operands.slice(0, 1), "print"), ...all(output, "edit")];
+}
+
+/** The file that `git diff`, `git log`, `git archive` and the like write in place of their output. */
+function gitOutputs(global: ParsedArgs): Operand[] {
+  const [verb, ...rest] = global.operands;
+  const options = verb?.value === "archive" ? "-o --output" : "--output";
+  const from = (file: Arg, folder: Arg): Arg =>
+    file.value.startsWith("/")
+      ? file
+      : { ...file, value: `${folder.value}/${file.value}`, kind: folder.kind === "literal" ? file.kind : "computed" };
+  const files = valuesOf(parseOptions(rest, options), options);
+  return files.map((file) => [valuesOf(global, "-C").reduceRight(from, file), "edit"]);
+}
+
 export function operandsOf(name: string, args: Arg[]): Operand[] {
   if (PATHLESS.has(name)) return [];
   const plain = (valued = "") => parseOptions(args, valued).operands;
   if (name === "stat" || (name === "ls" && has(parseOptions(args), "-d --directory")))
     // A pattern is filled in by the shell, which does list the folder.
     return plain().map((arg) => [arg, arg.kind === "glob" ? "list" : "entry"]);
+  const writer = READERS_WITH_OUTPUT.get(name);
+  if (writer) return readAndWritten(name, parseOptions(name === "xxd" ? args.map(asShortOption) : args, writer));
   if (LISTERS.has(name)) return all(plain(), "list");
   if (PRINTERS.has(name)) return all(plain(), "print");
   if (name === "tee") return all(plain(), "edit");
   if (name === "source" || name === ".") return all(args.slice(0, 1), "read");
   if (name === "find") {
     const end = args.findIndex(({ value }) => /^(-[a-z]|[(!])/.test(value));
-    return all(end < 0 ? args : args.slice(0, end), args.some(({ value }) => value === "-delete") ? "remove" : "list");
+    const use = args.some(({ value }) => value === "-delete") ? "remove" : "list";
+    const outputs = args.filter((_, at) => /^-(fprint[0f]?|fls)$/.test(args[at - 1]?.value ?? ""));
+    return [...all(end < 0 ? args : args.slice(0, end), use), ...all(outputs, "edit")];
   }
   if (name === "dd") {
     const named = (key: string) =>
       args.filter(({ value }) => value.startsWith(key)).map((arg) => ({ ...arg, value: arg.value.slice(key.length) }));
     return [...all(named("if="), "print"), ...all(named("of="), "edit")];
   }
-  if (name === "sort" || name === "cut") {
-    const parsed = parseOptions(args, name === "sort" ? "-o -k -t --output" : "-d -f -c -b");
-    return [...all(parsed.operands, "print"), ...all(valuesOf(parsed, "-o --output"), "edit")];
-  }
+  if (name === "cut") return all(plain("-d -f -c -b"), "print");
   if (CHANGERS.has(name)) return changed(name, args);
   if (COPIERS.has(name)) return copied(name, args);
   if (name === "perl" && args.some(({ value }) => /^-[0-9alnpw]*i/.test(value))) {
@@ -126,9 +158,11 @@ export function operandsOf(name: string, args: Arg[]): Operand[] {
     const global = parseOptions(args, GIT_VALUED, true);
     if (global.operands[0]?.value === "clean") return cleaned(global);
     // The other paths start from that folder, and git keeps them inside its repository.
-    if (has(global, "-C")) return all(valuesOf(global, "-C --git-dir --work-tree"), "mention");
+    if (has(global, "-C"))
+      return [...all(valuesOf(global, "-C --git-dir --work-tree"), "mention"), ...gitOutputs(global)];
     // These take an address, which is only recorded or cloned from, even when it is a path.
     if (/^(remote|submodule)$/.test(global.operands[0]?.value ?? "")) return [];
+    return [...mentioned(name, args), ...gitOutputs(global)];
   }
   return [...all(uploads(name, args), "print"), ...mentioned(name, args)];
 }
