@@ -14,6 +14,7 @@ import {
 import { keepFindings, keepSecret } from "../base/secrets.ts";
 import { type Fault, faultError, faultOf, misplacedLists, partToSkip } from "./faults.ts";
 import { toCurrentForm } from "./forms.ts";
+import { misspeltKeys } from "./misspellings.ts";
 import { type Action, Permission, SourceSettings } from "./schema.ts";
 import { configError, type Tree, writtenEntries } from "./tree.ts";
 import type { Rule, SkippedEntry } from "./types.ts";
@@ -47,6 +48,41 @@ export const PERMISSION_NAMES = new Map([
   ["multiedit", "edit"],
 ]);
 
+const BUILT_IN_PERMISSIONS =
+  "read edit bash glob grep task skill lsp question todowrite webfetch websearch external_directory doom_loop unsaved";
+
+/** `externalDirectory` is among these, but `web_search` is not, since it may be an MCP server's tool. */
+const BY_LOWER_CASE = new Map(
+  [...BUILT_IN_PERMISSIONS.split(" "), ...PERMISSION_NAMES.keys()].flatMap((name) =>
+    ["_", "-", ""].map((joint) => [name.replace("_", joint), name] as const),
+  ),
+);
+
+/** The built-in key that `written` differs from only in style, as `Bash` does from `bash`. */
+export function keyMeantBy(written: string): string | undefined {
+  const key = BY_LOWER_CASE.get(written.toLowerCase());
+  return key === written ? undefined : key;
+}
+
+/**
+ * OpenCode passes over a key such as `Bash`, so obeying it in full could allow what was never allowed there. Its rule is
+ * repeated under the built-in name, where it only tightens. The original stays, since a plugin's tool may have that name.
+ */
+function withMeantRules(rules: Layer["rules"]): Layer["rules"] {
+  return rules.flatMap((written) => {
+    const key = keyMeantBy(written.rule.permission);
+    if (!key) return written;
+    const rule: Rule = { ...written.rule, permission: PERMISSION_NAMES.get(key) ?? key, untrusted: true };
+    return [written, { ...written, rule }];
+  });
+}
+
+function restyledKeys(rules: Layer["rules"]): string[] {
+  const keys = [...new Set(rules.map(({ rule }) => rule.permission))].filter(keyMeantBy);
+  const changes = keys.map((key) => `"${key}" as "${keyMeantBy(key)}"`).join(", ");
+  return keys.length ? [`write the permission ${changes}. Until then, those rules can only forbid or ask.`] : [];
+}
+
 /** `skip` is how many keys at the top of `written` the file itself does not have, as for a markdown agent. */
 export function toLayer(written: Tree, origin: Origin, skip = 0): Layer {
   const tree = toCurrentForm(written);
@@ -58,13 +94,16 @@ export function toLayer(written: Tree, origin: Origin, skip = 0): Layer {
     for (const rule of rulesOf((tree.agent as Record<string, Tree>)[agent]!)) rules.push({ agent, rule });
   }
   rules.push(...misspelt);
-  const warning = `${origin.source}: "permissions" holds rules in the form of "permission", so they can only forbid or ask. Rename the key.`;
+  const plural =
+    '"permissions" holds rules in the form of "permission", so they can only forbid or ask. Rename the key.';
+  const slips = [...(misspelt.length ? [plural] : []), ...restyledKeys(rules), ...misspeltKeys(tree)];
+  const warnings = slips.map((slip) => `${origin.source}: ${slip}`);
   const absolute = (spec: string) => pluginPath(spec, origin);
   settings.plugin &&= settings.plugin.map((one) =>
     typeof one === "string" ? absolute(one) : [absolute(one[0]), one[1]],
   );
 
-  return { ...origin, settings, rules, skipped, warnings: misspelt.length ? [warning] : [] };
+  return { ...origin, settings, rules: withMeantRules(rules), skipped, warnings };
 }
 
 /** Removes from `tree` each faulty part that can be skipped, and throws for any other. */

@@ -1,6 +1,6 @@
 import { switchedOn } from "../base/env.ts";
 import { log } from "../base/log.ts";
-import { clip } from "../base/text.ts";
+import { atMost, clip } from "../base/text.ts";
 import { agentsOf } from "./agents.ts";
 import { commandsOf } from "./commands.ts";
 import { WatchedPaths } from "./disk.ts";
@@ -117,7 +117,9 @@ function assemble(pass: ConfigPass, trust: Trust): Config {
   };
   loadSkills(pass.skillFiles);
   const skipped = layers.flatMap((layer) => layer.skipped ?? []);
-  [...warningsFor(skipped), ...layers.flatMap((layer) => layer.warnings ?? []), ...unenforced(layers)].forEach(warn);
+  const slips = layers.flatMap((layer) => layer.warnings ?? []);
+  const firstSlips = atMost(MOST_EXPLAINED, slips, (count) => `Config has ${count} more keys that seem misspelt.`);
+  [...warningsFor(skipped), ...firstSlips, ...unenforced(layers)].forEach(warn);
 
   const addRemoteSkills = async (urls: string[] = []) => {
     if (!urls.length) return;

@@ -1,6 +1,6 @@
 // The 2.x form's `policies`, but for those on providers. Each source's list is judged alone, so none can undo another's.
 import { matches } from "../base/wildcard.ts";
-import { type Layer, PERMISSION_NAMES } from "./layer.ts";
+import { keyMeantBy, type Layer, PERMISSION_NAMES } from "./layer.ts";
 import type { Rule } from "./types.ts";
 
 type Policy = NonNullable<Layer["settings"]["policies"]>[number];
@@ -17,7 +17,8 @@ export const isBanned = (layers: Layer[], kind: "mcp" | "skill", name: string): 
 /** A resource is `action:pattern`, as in `shell:rm *`. */
 function toRule({ resource, effect }: Policy): Rule {
   const [name = "", ...rest] = resource.split(":");
-  const permission = PERMISSION_NAMES.get(name.replace(/\*$/, "")) ?? name;
+  const key = keyMeantBy(name) ?? name;
+  const permission = PERMISSION_NAMES.get(key.replace(/\*$/, "")) ?? key;
   return { permission, pattern: rest.length ? rest.join(":") : "*", action: effect };
 }
 

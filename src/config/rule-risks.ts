@@ -14,6 +14,10 @@ const LOOK_AHEAD = 200;
 export const rulesContent = ({ rules }: Layer): unknown =>
   rules.map(({ agent, rule }) => [agent, rule.permission, rule.pattern, rule.action]);
 
+/** An `allow` that can only tighten lifts none of the user's limits, so it must not seem to hide one. */
+const withoutIdleAllows = (rules: Rule[]) =>
+  rules.filter(({ action, untrusted }) => !(untrusted && action === "allow"));
+
 /** `layers` are all of them, in order. */
 export function looserRules(layer: Layer, layers: Layer[]): Risk[] {
   const at = layers.indexOf(layer);
@@ -32,7 +36,7 @@ export function looserRules(layer: Layer, layers: Layer[]): Risk[] {
         ];
 
   return [...Map.groupBy(layer.rules, ({ agent }) => agent)].flatMap(([agent, group]) => {
-    const [before, after] = around(agent);
+    const [before, after] = around(agent).map(withoutIdleAllows) as [Rule[], Rule[]];
     const rules = group.map(({ rule }) => rule);
     return rules.flatMap((rule, index): Risk[] => {
       const lifted = loosened(rule, before, after, rules.slice(index + 1, index + 1 + LOOK_AHEAD));

@@ -87,3 +87,42 @@ test.concurrent("a renamed agent also answers to its file's name", async () => {
   expect((await w.run(["--agent", "a", "go"])).stderr).toContain("Proofreader");
   expect(w.turns()[0].messages[0].content).toContain("PROMPT");
 });
+
+test.concurrent("a permission in another case still forbids, allows nothing more, and is reported", async () => {
+  const permission = { Bash: { "rm *": "deny" }, externalDirectory: "allow", Docs_search: "deny", web_search: "deny" };
+  const script = [bash("rm a.txt"), bash("cat ../home/.gitconfig")];
+  using w = world({ files: { "a.txt": "" }, config: { permission }, script });
+  const { stderr } = await w.run(["go"]);
+  expect(w.results()).toEqual([expect.stringContaining("denied"), expect.stringContaining("needs approval")]);
+  const warning = 'write the permission "Bash" as "bash", "externalDirectory" as "external_directory". Until';
+  expect(stderr).toContain(warning);
+  expect((await w.skiff(["doctor"])).stdout).toContain(warning);
+});
+
+test.concurrent("a key that is nearly a known one is reported with that name, and any other is not", async () => {
+  const harmless = { $schema: "x", theme: "x", share: "manual", mode: {}, providers: {}, update: "x", _model: "x" };
+  using w = world({
+    config: { ...harmless, sandbox: { netwrok: false } },
+    files: {
+      "skiff.json": { permision: { bash: "deny" }, smallModel: "lab/m" },
+      [AGENT]: "---\ntop_k: 3\nPermission:\n  edit: deny\n---\n",
+    },
+  });
+  const { code, stdout } = await w.skiff(["doctor"]);
+  const slips = [...stdout.matchAll(/"(\S+)" is not a known key.*Did you mean "(\w+)"/g)].map((one) => one.slice(1));
+  expect({ code, slips }).toEqual({
+    code: 0,
+    slips: [
+      ["sandbox.netwrok", "network"],
+      ["permision", "permission"],
+      ["smallModel", "small_model"],
+      ["agent.a.Permission", "permission"],
+    ],
+  });
+});
+
+test.concurrent("with no config, doctor names the file that the manual does", async () => {
+  using w = world();
+  w.sh(`rm ${USER}/opencode.json`);
+  expect((await w.skiff(["doctor"])).stdout).toContain(`yours would be ${w.path(`${USER}/skiff.json`)}`);
+});

@@ -4,6 +4,7 @@ import { stdout } from "../../base/output.ts";
 import { paths } from "../../base/paths.ts";
 import { mask } from "../../base/secrets.ts";
 import { plural, printable } from "../../base/text.ts";
+import { configFile } from "../../config/edit.ts";
 import { loadConfig } from "../../config/load.ts";
 import { readLogins } from "../../model/logins.ts";
 import { createProviders } from "../../model/providers.ts";
@@ -26,10 +27,7 @@ const LARGE_STORE = 2 ** 30;
 const INDENT = `\n${" ".repeat(16)}`;
 
 function configFinding({ config: { sources, warnings } }: ModelSources): Finding {
-  const lines = [
-    ...(sources.length ? sources : [`none yet; yours would be ${paths.config}/opencode.json`]),
-    ...warnings,
-  ];
+  const lines = [...(sources.length ? sources : [`none yet; yours would be ${configFile()}`]), ...warnings];
   return { lines, fix: warnings.length ? "Mend or remove what was passed over." : undefined };
 }
 
