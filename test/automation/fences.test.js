@@ -72,3 +72,26 @@ test("a misfit's correction calls only an undeclared property additional", async
   expect(w.results()[0]).toContain("integer");
   expect(w.results()[0].match(/"\w+"(?= does not match additional)/g)).toEqual(['"extra"']);
 });
+
+test("a listed command cannot write a file through an option of its own", async () => {
+  const commands = ["git diff --output=a.txt", "git diff --output a.txt", "find . -fprint a.txt", "git diff --stat"];
+  using w = world({ git: true, files: { "a.txt": "kept\n" }, script: [together(...commands.map((one) => bash(one)))] });
+  await w.run(["--tools", "read,grep,bash(git diff *),bash(find *)", "--confine", "go"]);
+  expect(w.results()).toEqual([...Array(3).fill(expect.stringContaining("denied")), "(no output)"]);
+  expect(w.read("a.txt")).toBe("kept\n");
+});
+
+test("the manual's reviewer can look at a change, and can alter no file", async () => {
+  const manual = await Bun.file(`${import.meta.dirname}/../../docs/config.md`).text();
+  const reviewer = /```markdown\n(---\ndescription: Reviews[^`]*)/.exec(manual)[1].replace("subagent", "primary");
+  const changes = ["rm a.txt", "mv sub/b.txt c", "git checkout .", "git diff --output=c", "git log > c"];
+  using w = world({
+    git: true,
+    files: { ".opencode/agents/reviewer.md": reviewer, "a.txt": "a\n", "sub/b.txt": "b\n" },
+    script: [together(...[...changes, "git diff"].map((one) => bash(one)))],
+  });
+  w.put("a.txt", "changed\n");
+  expect((await w.run(["--agent", "reviewer", "go"])).stderr).not.toContain("not trusted");
+  expect(w.results()).toEqual([...changes.map(() => "denied"), "+changed"].map((one) => expect.stringContaining(one)));
+  expect(w.sh("git status --porcelain")).toBe(" M a.txt\n");
+});
