@@ -44,7 +44,8 @@ function toRow<F extends Fact>(given: F, seq: number, time: number): { row: Row;
   const { stored, media } = splitMedia(given);
   const json = JSON.stringify(stored);
   const isPlain = !json.includes('"type":"call"') && needsNoMasking(stored, SKIFFS_OWN);
-  const fact = isPlain || mask(json) === json ? stored : masked(stored);
+  // JSON spells out the NULs of UTF-16, so a secret among them shows only in the strings themselves.
+  const fact = isPlain || (mask(json) === json && !json.includes("\\u0000")) ? stored : masked(stored);
   return { fact, row: { seq, time, type: fact.type, data: fact === stored ? json : JSON.stringify(fact), media } };
 }
 

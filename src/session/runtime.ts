@@ -5,6 +5,7 @@ import { messageOf, Problem } from "../base/errors.ts";
 import { newID } from "../base/ids.ts";
 import { log } from "../base/log.ts";
 import { paths } from "../base/paths.ts";
+import { keepSecretsOfCommand } from "../base/secret-commands.ts";
 import { findPlace } from "../config/place.ts";
 import type { Config, Rule } from "../config/types.ts";
 import type { Extension } from "../extensions/extension.ts";
@@ -95,6 +96,7 @@ export class Runtime {
         `Session ${id} already exists. Continue it with --session, or remove it with \`skiff session delete\`.`,
       );
     if (parentID && this.session(parentID).removed) throw new NoSuchSession(`Session ${parentID} has been deleted.`);
+    if (given.check) keepSecretsOfCommand(given.check.command);
     const setup = { ...given, place: findPlace(directory), title: given.title ?? "", rules: given.rules ?? [] };
     const facts = (history?.entries ?? []).map((entry): Fact => ({ type: "copied", entry }));
     if (history?.system) {

@@ -4,6 +4,7 @@ import { Stop } from "../agent/failure.ts";
 import { Problem } from "../base/errors.ts";
 import { newID } from "../base/ids.ts";
 import type { Place } from "../base/paths.ts";
+import { keepSecretsOfCommand } from "../base/secret-commands.ts";
 import { Asks } from "./asks.ts";
 import type { Admission, Loan, SetupChange } from "./backend.ts";
 import type { Answer, Delivery, Input, RunResult, Terms, Work } from "./events.ts";
@@ -97,6 +98,7 @@ export class Session {
       return repeated.type === "prompt" ? { delivery, ...repeated } : input;
     }
     if (work.type !== "move") this.commitRevert();
+    if (work.type === "shell") keepSecretsOfCommand(work.command);
     this.log.record({ type: "input.queued", input });
     if (terms) this.inboxTerms.set(input.id, terms);
     if (start) this.start();
@@ -147,6 +149,7 @@ export class Session {
   /** `rules` replaces the list, and applies at once. An agent or a model applies from the next prompt. */
   update({ agent, model, ...setup }: SetupChange): void {
     this.claim();
+    if (setup.check) keepSecretsOfCommand(setup.check.command);
     const given = Object.entries(setup).filter(([, value]) => value !== undefined);
     if (given.length) this.log.record({ type: "updated", setup: Object.fromEntries(given) });
     if (agent) this.log.record({ type: "updated", setup: { agent }, markID: newID("msg") });

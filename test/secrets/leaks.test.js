@@ -201,3 +201,23 @@ test("a token in a URL has the same mask in a command's output as in a file that
   const line = expect.stringContaining("SENTRY_DSN=https://[secret:SENTRY_DSN.token]@o1.example.com/1");
   expect(w.results()).toEqual([line, expect.stringContaining("https://[secret:url.token]@git.invalid"), line]);
 });
+
+test("a secret in a check is not stored, and a session that has lost it asks the model nothing", async () => {
+  const [first, second] = [madeUp(), madeUp()];
+  using w = world();
+  expect((await w.run(["--until", `API_TOKEN=${first} true`, "go"])).code).toBe(0);
+  expect((await w.run(["-c", "--until", `API_TOKEN=${second} true`, "go"])).code).toBe(0);
+  expect(storedFacts(w)).not.toMatch(new RegExp(`${first}|${second}`));
+  const other = await w.run(["-c", "go"], { env: { API_TOKEN: first } });
+  expect(other).toMatchObject({ code: 1, stderr: expect.stringContaining("check was not run") });
+  expect(w.turns()).toHaveLength(2);
+});
+
+test("UTF-16 is masked in a piped prompt, and at the start of a line that has no byte order mark", async () => {
+  const secret = madeUp();
+  const bare = Buffer.from(`${secret}\r\n`, "utf16le");
+  using w = world({ files: { ".env": `API_TOKEN=${secret}\n`, "wide.txt": bare }, script: [bash("cat wide.txt")] });
+  await w.run(["go"], { stdin: bare });
+  expect(w.results()[0]).toContain("[secret:API_TOKEN]");
+  expect((JSON.stringify(w.turns()) + storedFacts(w)).replaceAll("\\u0000", "")).not.toContain(secret.slice(1));
+});

@@ -3,7 +3,7 @@ import { changeNotices, type Sections } from "../../agent/prompt.ts";
 import { writeTitle } from "../../agent/title.ts";
 import { type Part, type Prompt, textOf } from "../../agent/transcript.ts";
 import { log as debug } from "../../base/log.ts";
-import { messageOf } from "../../base/errors.ts";
+import { messageOf, Problem } from "../../base/errors.ts";
 import { parseModelRef } from "../../model/ref.ts";
 import type { ModelRef } from "../../model/types.ts";
 import { agentNamed, chooseModel } from "../choice.ts";
@@ -37,6 +37,10 @@ export async function deliverPrompt(run: Run, input: Queued): Promise<{ prompt: 
     await letPluginsEdit(run, project, input, decided);
     await scaleImages(input, decided);
     sections = await addNotices(run, project, input, decided);
+    if (run.isChecked(decided.agent)) {
+      const real = (await import("../checks/command.ts")).realCommand(state.info);
+      if ("obstacle" in real) throw new Problem(real.obstacle);
+    }
     if (run.isChecked(decided.agent) && !state.beforeWork) {
       const { checkBeforeWork } = await import("../checks/checked-turn.ts");
       decided.notices = [...(decided.notices ?? []), await checkBeforeWork(run, project)];

@@ -12,7 +12,7 @@ export interface Display {
   dispose?(): void;
 }
 
-const STYLE_OR_LINE_END = /\x1b\[[\d;:]*m|\r+(?=\n)/g;
+const STYLE_OR_LINE_END = /\x1b\[[\d;:]*m|\r+(?=\0?\n)/g;
 const MOVES_CURSOR = /[\r\x07\b\x1b]/;
 /** A control sequence with its number and letter, a string such as a title or a link, a short escape, or one character. */
 const CONTROL =
