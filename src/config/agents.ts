@@ -13,6 +13,8 @@ const BUILT_IN = new Map<string, Pick<Agent, "mode" | "description">>([
 /** OpenCode's names for its own housekeeping. Config may mention them, but nobody can work as one. */
 const HOUSEKEEPING = new Set(["title", "summary", "compaction"]);
 
+export const isBuiltInAgent = (name: string): boolean => BUILT_IN.has(name) || HOUSEKEEPING.has(name);
+
 export const skippedEntry = (skipped: SkippedEntry[], kind: SkippedEntry["kind"], name: string) =>
   skipped.find((entry) => entry.kind === kind && entry.name === name);
 

@@ -4,7 +4,8 @@ import { shellWord } from "../base/text.ts";
 export type Piece = { type: "text"; text: string } | { type: "shell"; command: string };
 
 /** Digits that go on as an amount does, as in `$1.50` or `$2,000`, are no placeholder. */
-const PLACEHOLDER = /\$(ARGUMENTS|[1-9]\d*(?!\d|[.,]\d\d|[kKM]\b))/g;
+export const NO_AMOUNT = String.raw`(?!\d|[.,]\d\d|[kKM]\b)`;
+const PLACEHOLDER = new RegExp(String.raw`\$(ARGUMENTS|[1-9]\d*${NO_AMOUNT})`, "g");
 const SHELL_SPAN = /!`([^`]+)`/;
 
 /** The placeholders of a template: the numbered ones in order, then `$ARGUMENTS`. Numbers count up from `$1` and may skip one, so any other, such as the price in "under $40", is text. */

@@ -123,6 +123,28 @@ test("an import keeps what the user has, lifts no deny, follows no link out of t
   expect(JSON.parse(w.read("skiff.json"))).toEqual({ command: { kept: { template: "Kept." } } });
 });
 
+test("an import leaves the built-in agents and prices alone, brings the user's rule files, and names other settings", async () => {
+  using w = world({
+    files: {
+      ".claude/agents/build.md": "---\ndescription: Runs the build\n---\nYou run the build.",
+      ".claude/commands/pr.md": "Review $0 for $1. It may cost $40, or $0.50 a file.",
+      ".claude/commands/old.md": "Review $1 for $0.50.",
+      "~/.claude/rules/style/tabs.md": "USE TABS",
+      "~/.claude/settings.json": { statusLine: { type: "command" } },
+    },
+  });
+  const { stdout } = await w.skiff(["import", "claude", "-y"]);
+  expect(stdout).toMatch(/setting statusLine[^]*agent build: skiff has a built-in[^]*\/pr: .*next number/);
+  expect(JSON.parse(w.read("skiff.json"))).toEqual({
+    command: {
+      pr: { template: "Review $1 for $2. It may cost $40, or $0.50 a file." },
+      old: { template: "Review $1 for $0.50." },
+    },
+  });
+  expect((await w.run(["go"])).stderr).toContain("> build");
+  expect(w.turns()[0].messages[0].content).toContain("USE TABS");
+});
+
 test("each form of rule has its equivalent", () => {
   const expected = {
     Bash: "bash *",

@@ -5,11 +5,14 @@ import { isObject } from "../../base/json.ts";
 import { matches } from "../../base/wildcard.ts";
 import { HookCommand, HookGroup, isEvent } from "../hooks.ts";
 import { McpServer } from "../schema.ts";
+import { NO_AMOUNT, templateHints } from "../template.ts";
 import type { Tree } from "../tree.ts";
 import { agentName, permissionOf } from "./rules.ts";
 
 /** What an agent loses when its list of tools leaves it out. */
 const LISTABLE = ["bash", "read", "edit", "glob", "grep", "webfetch", "websearch", "task", "todowrite", "skill"];
+
+const NUMBERED = new RegExp(String.raw`\$\d+${NO_AMOUNT}|\$ARGUMENTS\[\d+\]`, "g");
 
 export type Note = (text: string) => void;
 
@@ -66,15 +69,22 @@ export function agentFromClaude(data: Tree, body: string, servers: string[], not
 export function commandFromClaude(data: Tree, body: string, note: Note): Tree {
   noteLeftOut(data, ["model", "allowed-tools", "hooks"], note);
   // Claude Code once counted arguments from 1, as skiff does, and now counts from 0.
-  const fromZero = /\$0\b|\$ARGUMENTS\[/.test(body);
-  const next = (_: string, short?: string, long?: string) => `$${Number(short ?? long) + 1}`;
+  const fromZero = body.match(NUMBERED)?.some((written) => written === "$0" || written.endsWith("]"));
+  if (fromZero) note("its counting of arguments from $0, so each has the next number");
   const isForked = data.context === "fork";
   return {
-    template: literal(fromZero ? body.replace(/\$(\d+)|\$ARGUMENTS\[(\d+)\]/g, next) : body),
+    template: literal(fromZero ? countedFromOne(body) : body),
     description: checked(v.optional(v.string()), data.description),
     agent: isForked && typeof data.agent === "string" ? agentName(data.agent) : undefined,
     subtask: isForked || undefined,
   };
+}
+
+/** A number that is no argument afterwards, such as a price, stays as it is. */
+function countedFromOne(body: string): string {
+  const next = (written: string) => `$${Number(written.replace(/\D/g, "")) + 1}`;
+  const hints = templateHints(body.replace(NUMBERED, next));
+  return body.replace(NUMBERED, (written) => (hints.includes(next(written)) ? next(written) : written));
 }
 
 function noteLeftOut(data: Tree, keys: string[], note: Note): void {

@@ -1,9 +1,10 @@
 // Works out what `skiff import claude` would add to skiff's config. It only reads.
-import { basename, join, relative } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import { Problem } from "../../base/errors.ts";
 import { isObject, mapStrings } from "../../base/json.ts";
 import { home, isWithin } from "../../base/paths.ts";
 import { realPath } from "../../base/real-path.ts";
+import { isBuiltInAgent } from "../agents.ts";
 import { readText, statOf, WatchedPaths } from "../disk.ts";
 import { configFile, serverPath, writtenValue } from "../edit.ts";
 import { parseMarkdown } from "../frontmatter.ts";
@@ -50,6 +51,7 @@ export function planImport(config: Config): ImportPlan {
   const state = user.json(join(moved ?? home, ".claude.json"));
   user.addServers(state.mcpServers, []);
   const userRules = user.addFolder(["settings.json"], []);
+  user.addRuleFiles([join(ownFolder, "rules/**/*.md")]);
 
   if (root === realPath(home)) return plan;
   const project = new ClaudeFolder(plan, config, {
@@ -76,6 +78,8 @@ const overrides = (rule: Rule, other: Rule) =>
   STRICTNESS[rule.action] < STRICTNESS[other.action] &&
   overlap(rule.permission, other.permission) &&
   overlap(rule.pattern, other.pattern);
+/** The settings that are imported, have a note of their own, or say nothing. */
+const KNOWN_SETTINGS = /^(\$schema|permissions|hooks|disableAllHooks|env|disabledMcp(json)?Servers)$/;
 /** Claude Code's state file holds each project's history too. */
 const LARGEST_JSON = 256 * 2 ** 20;
 
@@ -117,6 +121,7 @@ class ClaudeFolder {
     for (const { name: fileName, data, body } of this.markdown("agents")) {
       const name = typeof data.name === "string" && data.name ? data.name : basename(fileName);
       this.convertOrLeaveOut(`The agent ${name}`, (note) => {
+        if (isBuiltInAgent(name)) throw new Problem("skiff has a built-in one of that name. Rename it to import it");
         const value = agentFromClaude(data, body, servers, note);
         this.addNamed({ kind: "agent", path: ["agent", name], value, summary: name }, agent);
       });
@@ -131,6 +136,8 @@ class ClaudeFolder {
     if (all.some(({ disableAllHooks }) => disableAllHooks === true)) this.leaveOut("Hooks", "disableAllHooks is set");
     else for (const { hooks } of all) this.addHooks(treeOf(hooks));
     if (all.some(({ env }) => env)) this.leaveOut("The setting env", "export those variables in your shell");
+    const others = [...new Set(all.flatMap(Object.keys))].filter((key) => !KNOWN_SETTINGS.test(key));
+    for (const key of others) this.leaveOut(`The setting ${key}`, "skiff has no equivalent, or sets it in another way");
     return this.addRules(
       all.map(({ permissions }) => treeOf(permissions)),
       above,
@@ -138,7 +145,7 @@ class ClaudeFolder {
   }
 
   addRuleFiles(patterns: string[]): void {
-    for (const value of patterns.filter((one) => statOf(join(this.where.root!, one.replace(/\*.*/, "")))))
+    for (const value of patterns.filter((one) => statOf(resolve(this.where.root ?? "/", one.replace(/\*.*/, "")))))
       this.append({ kind: "rule file", path: ["instructions"], value, summary: value });
   }
 
