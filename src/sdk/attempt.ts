@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { closeSync, openSync, unlinkSync, writeSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { boundFlags, type Identity, type Limits } from "./bounds.ts";
+import { boundFlags, type Identity, type Limits, refuseMisplaced } from "./bounds.ts";
 import { type CheckOptions, requireCheckOptions, type Try } from "./checked.ts";
 import { aborted, failureKind, SkiffError } from "./errors.ts";
 import { Listener } from "./listener.ts";
@@ -91,6 +91,7 @@ function namelessFile(text: string): number {
 
 async function run(options: AttemptOptions<JsonSchema | undefined>, schemaFile?: number): Promise<Summary> {
   const { signal, onEvent, tools, model, worktree } = options;
+  refuseMisplaced(options, ["plan", "mode"], 'Use a thread, or limit an attempt with tools or agent: "plan".');
   const flags = flagsOf({
     dir: options.directory,
     model: model && [model].flat().join(","),

@@ -98,6 +98,8 @@ test("what is wrong with the options is refused before any request", async () =>
     [{ limits: { stpes: 1 } }, "invalid-config", "stpes"],
     [{ limits: { steps: NaN } }, "invalid-config", "--max-steps"],
     [{ limits: { maxCost: 1 } }, "invalid-config", "needs prices"],
+    [{ plan: true }, "invalid-config", "plan would have no effect"],
+    [{ mode: "default" }, "invalid-config", "mode would have no effect"],
     [{ maxSteps: 1 }, "invalid-config", "Put it in limits"],
     [{ auth: { lab: { apiKey: "x" } } }, "invalid-config", "auth"],
     [{ tools: "read,gerp" }, "invalid-config", "gerp"],
