@@ -24,8 +24,7 @@ export async function survey(store: Store, query: SessionQuery, { freshness = fa
       const members = store.family(stored);
       const waiting = members.reduce((sum, member) => sum + (member.owner ? (member.waiting ?? 0) : 0), 0);
       // A run that has ended in good order since the index was read is not taken for one that died.
-      const info =
-        stored.owner && !isAlive(stored.owner) ? ended(store.info(stored.id) ?? stored) : { ...stored, waiting };
+      const info = hasDied(stored) ? ended(store.info(stored.id) ?? stored) : { ...stored, waiting };
       const status = statusOf(info);
       return {
         ...info,
@@ -39,5 +38,8 @@ export async function survey(store: Store, query: SessionQuery, { freshness = fa
   );
 }
 
+/** The index of store format 1 names no owner, so there a run that began and never ended is known by its times. */
+const hasDied = ({ owner, busy = 0, idle = 0 }: SessionInfo): boolean => (owner ? !isAlive(owner) : busy > idle);
+
 const ended = (info: SessionInfo): SessionInfo =>
-  info.owner && !isAlive(info.owner) ? { ...info, owner: undefined, waiting: 0, outcome: "interrupted" } : info;
+  hasDied(info) ? { ...info, owner: undefined, waiting: 0, outcome: "interrupted" } : info;

@@ -23,6 +23,7 @@ test("a store of format 1 opens whole", async () => {
   using w = withOldStore();
   const ids = await idsByTitle(w);
   expect(Object.keys(ids).toSorted()).toEqual(["Failed", "Killed", "Main", "Main (fork #1)"]);
+  expect((await w.skiff(["session", "list", "--all"])).stdout).toMatch(/^(?=.*Killed).*stopped/m);
   expect(Object.keys(exported)).toHaveLength(4);
   for (const [id, session] of Object.entries(exported)) {
     expect(JSON.parse((await w.skiff(["export", id])).stdout)).toMatchObject(session);
