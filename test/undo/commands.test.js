@@ -81,6 +81,17 @@ test("what the user saved during a command is kept where undo says, across later
   expect(readFileSync(copy, "utf8")).toBe("mine\n");
 });
 
+test("a damaged store of copies is named by doctor, whose advice mends it", async () => {
+  using w = world({ script: [write("a", "new"), "Done.", bash("echo more >> b"), "Done."], files });
+  await w.run(["first"]);
+  w.put(`${STORE}/copies.db`, w.read(`${STORE}/copies.db`, null).fill(7, 0, 100));
+  const advice = /copies\.db is damaged.*Delete \S+checkpoints/;
+  expect(await w.skiff(["doctor"])).toMatchObject({ code: 1, stdout: expect.stringMatching(advice) });
+  rmSync(w.path(STORE), { recursive: true });
+  await w.run(["second"]);
+  expect({ code: (await w.skiff(["undo"])).code, b: w.read("b") }).toEqual({ code: 0, b: "b\n" });
+});
+
 test("--dry-run lists, --keep unticks, and --only takes back the code or the conversation", async () => {
   using w = world({ script: [bash("echo 1 | tee -a a b"), "Done.", "Noted.", bash("echo 2 >> a"), "Done."], files });
   await w.run(["first"]);

@@ -14,6 +14,7 @@ import { count, megabytes } from "../../present/figures.ts";
 import { agentNamed, chooseModel, type ModelSources } from "../../session/choice.ts";
 import type { LocalBackend } from "../../session/backend.ts";
 import { localBackend } from "../../session/backend/local.ts";
+import { damageOfCopies } from "../../workspace/checkpoints/database.ts";
 import { checkpointStoreSize } from "../../workspace/checkpoints/store.ts";
 import { defineCommand } from "../command.ts";
 
@@ -69,6 +70,8 @@ async function storeFinding(backend: LocalBackend): Promise<Finding> {
     const fix = `Fix: save the sessions that you need with \`skiff export\`, move ${paths.store} away, and \`skiff import\` them.`;
     throw new Problem([...damage, fix].join("\n"), "storage");
   }
+  const ofCopies = damageOfCopies();
+  if (ofCopies) throw new Problem(ofCopies, "storage");
   const bytes = ["", "-wal"].reduce(
     (sum, end) => sum + (statSync(paths.store + end, { throwIfNoEntry: false })?.size ?? 0),
     0,

@@ -2,8 +2,10 @@
 import { Database } from "bun:sqlite";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { codeOf, messageOf, Problem } from "../../base/errors.ts";
 import { paths } from "../../base/paths.ts";
 import { PATIENCE_MS, whileLocked } from "../../base/sqlite.ts";
+import { oneLine } from "../../base/text.ts";
 import { noteSweep } from "./sweep-time.ts";
 
 /**
@@ -23,8 +25,10 @@ const SCHEMA = `
 
 let current: { path: string; db: Database } | undefined;
 
+const databaseFile = () => join(paths.checkpoints, "copies.db");
+
 export function database(): Database {
-  const path = join(paths.checkpoints, "copies.db");
+  const path = databaseFile();
   if (current?.path !== path) {
     current?.db.close();
     current = undefined;
@@ -32,6 +36,23 @@ export function database(): Database {
   }
   return current.db;
 }
+
+/** Says what is wrong with the file, and what to do, if SQLite finds it damaged. */
+export function damageOfCopies(): string | undefined {
+  if (!existsSync(databaseFile())) return undefined;
+  try {
+    const [finding] = database().query("PRAGMA quick_check(1)").values().flat();
+    return finding === "ok" ? undefined : damaged(String(finding)).message;
+  } catch (error) {
+    return error instanceof Problem ? error.message : damaged(messageOf(error)).message;
+  }
+}
+
+const damaged = (cause: string) =>
+  new Problem(
+    `${databaseFile()} is damaged (${oneLine(cause)}). Delete ${paths.checkpoints}, which loses only the undo of earlier turns.`,
+    "storage",
+  );
 
 /** The user may delete the folder while a server runs. This makes the next use start a new one. */
 export function noticeDeletion(): void {
@@ -58,6 +79,6 @@ function open(path: string): Database {
     return db;
   } catch (error) {
     db.close();
-    throw error;
+    throw /CORRUPT|NOTADB/.test(codeOf(error) ?? "") ? damaged(messageOf(error)) : error;
   }
 }

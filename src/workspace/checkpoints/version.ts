@@ -19,13 +19,14 @@ const WHY_NO_COPY = {
   large: "it is too large to copy, and was not simply deleted or renamed",
   budget: "too many files were new or changed to save them all",
   unreadable: "it could not be read, or is not an ordinary file",
-  unstored: "there was no room to save it",
+  unstored: "there was no room to save it, or the store is damaged (`skiff doctor` tells)",
   converted: "git does not hold the exact bytes that it had",
   moved: "it was moved here from a place that undo does not cover",
   rebuilt: "a package manager or a build makes it again, so it is not saved",
   home: "commands are not recorded in the home folder itself",
   shared: "the change may be someone else's: another session or a background job was at work, or skiff had been killed",
-  failed: "the folder could not be examined, so what commands changed here was not recorded",
+  failed:
+    "the folder could not be examined, so what commands changed here was not recorded (`skiff doctor` may tell why)",
 };
 
 export type WhyNoCopy = keyof typeof WHY_NO_COPY;
