@@ -24,6 +24,7 @@ import type {
   Ask,
   Delivery,
   Fact,
+  CheckStart,
   ForkPoint,
   Input,
   PromptInput,
@@ -85,7 +86,13 @@ export interface NewSession extends SetupChange {
   id?: string;
   parentID?: string;
   /** For a fork or an import. */
-  history?: { entries: Entry[]; created?: number; system?: SessionState["system"]; fork?: ForkPoint };
+  history?: {
+    entries: Entry[];
+    created?: number;
+    system?: SessionState["system"];
+    fork?: ForkPoint;
+    checkStart?: CheckStart;
+  };
 }
 
 export interface ResumeFlags {

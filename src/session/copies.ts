@@ -39,7 +39,7 @@ export function sweepIfDue(store: Store): void {
 }
 
 /** The facts that refer to copies, and the user's prompts, which divide them into turns. */
-const REFERENCES = `type IN ('step.ended', 'files.changed', 'revert.staged', 'copied')
+const REFERENCES = `type IN ('created', 'step.ended', 'files.changed', 'revert.staged', 'copied')
     OR (type = 'input.queued' AND data ->> '$.input.type' = 'prompt' AND data ->> '$.input.synthetic' IS NULL)
   ORDER BY session, seq`;
 

@@ -47,6 +47,17 @@ export interface ForkPoint {
   boundary: { type: "before" | "through"; messageID: string };
 }
 
+/** The version that each file had before it was first changed, or null if it did not exist, by its path from the root. */
+export type FirstVersions = Record<string, string | null>;
+
+/** Where the work towards a session's check began. A fork takes it over from its source. */
+export interface CheckStart {
+  /** How the check stood before the model began to work towards it. */
+  beforeWork?: { passed: boolean; time: number };
+  /** Of the files that have been changed since the check was set. The original tests are among them. */
+  firstVersions?: FirstVersions;
+}
+
 /** `steer` reaches the model after its current step; `queue` waits until it has answered. */
 export type Delivery = "steer" | "queue";
 
@@ -127,7 +138,15 @@ export type RunningJob = Pick<JobInfo, "id" | "kind" | "command"> & { owner: str
 
 export type Fact =
   | AgentFact
-  | { type: "created"; id: string; parentID?: string; setup: Setup; created?: number; fork?: ForkPoint }
+  | {
+      type: "created";
+      id: string;
+      parentID?: string;
+      setup: Setup;
+      created?: number;
+      fork?: ForkPoint;
+      checkStart?: CheckStart;
+    }
   /** `markID` names the entries that show a switch of agent or model. */
   | { type: "updated"; setup: Partial<Setup>; markID?: string }
   /** History from a fork's source or an import. */

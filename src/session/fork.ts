@@ -1,5 +1,6 @@
 import type { Entry } from "../agent/transcript.ts";
 import { newID } from "../base/ids.ts";
+import { standingFirstVersions } from "./checks/first-versions.ts";
 import type { Session } from "./session.ts";
 import { indexOfEntry, standingEntries } from "./state.ts";
 
@@ -24,8 +25,15 @@ export function fork(source: Session, before?: string): Session {
   const point = messageID
     ? ({ sessionID: source.id, boundary: { type: before ? "before" : "through", messageID } } as const)
     : undefined;
+  const { beforeWork } = state;
+  const checkStart = state.info.check && {
+    // A copy that ends before the model was told of the check must run the check first, to tell it again.
+    beforeWork: beforeWork && entries.some(({ time }) => time >= beforeWork.time) ? beforeWork : undefined,
+    // A fork leaves the files as they are, so the changes of the turns that it leaves out count too.
+    firstVersions: standingFirstVersions(state),
+  };
   // A whole copy starts its requests as the source does, so the provider's cache serves it.
-  const history = { entries, fork: point, system: cut === state.entries.length ? state.system : undefined };
+  const history = { entries, fork: point, checkStart, system: cut === state.entries.length ? state.system : undefined };
   return source.runtime.create({
     directory: place.directory,
     moved,

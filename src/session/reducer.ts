@@ -15,6 +15,7 @@ import {
 } from "../agent/transcript.ts";
 import type { Charge, Delta } from "../model/types.ts";
 import { grantsOf } from "../policy/wording.ts";
+import { noteFirstVersions, standingFirstVersions } from "./checks/first-versions.ts";
 import type { Answer, SessionEvent } from "./events.ts";
 import { entryOf, indexOfEntry, lastStep, type SessionInfo, type SessionState } from "./state.ts";
 
@@ -25,7 +26,8 @@ export const SHOWN = "shown:";
 
 const MOST_FILES_NAMED = 10;
 
-export function initialState({ id, parentID, fork, setup, time, created = time }: Event<"created">): SessionState {
+export function initialState(event: Event<"created">): SessionState {
+  const { id, parentID, fork, setup, checkStart, time, created = time } = event;
   const info = {
     ...setup,
     id,
@@ -36,7 +38,18 @@ export function initialState({ id, parentID, fork, setup, time, created = time }
     updated: time,
     ...NO_CHARGE,
   };
-  return { info, seq: 1, entries: [], todos: [], inbox: [], asks: [], grants: [], memory: {}, reverts: [] };
+  return {
+    ...structuredClone(checkStart),
+    info,
+    seq: 1,
+    entries: [],
+    todos: [],
+    inbox: [],
+    asks: [],
+    grants: [],
+    memory: {},
+    reverts: [],
+  };
 }
 
 /** `state.info` is replaced whenever it changes, so that a change can be seen by identity. */
@@ -51,15 +64,18 @@ export function apply(state: SessionState, event: SessionEvent): void {
   if (event.type !== "warning") state.retry = undefined;
 
   switch (event.type) {
-    case "updated":
+    case "updated": {
       markSwitches(state, event);
       // The same check given again keeps its starting point, or tests that were weakened since would become the originals.
-      if (event.setup.check && event.setup.check.command !== state.info.check?.command) state.beforeWork = undefined;
+      const isNewCheck = event.setup.check && event.setup.check.command !== state.info.check?.command;
       if (event.setup.place) {
         Object.assign(state, { memory: {}, trust: undefined });
         inform({ moved: time });
       }
-      return inform({ ...event.setup, titled: state.info.titled || Boolean(event.setup.title) });
+      inform({ ...event.setup, titled: state.info.titled || Boolean(event.setup.title) });
+      if (isNewCheck) startCheck(state);
+      return;
+    }
     case "copied":
       state.entries.push(event.entry);
       if ("usage" in event.entry) charge(event.entry);
@@ -130,6 +146,7 @@ export function apply(state: SessionState, event: SessionEvent): void {
       const { error, notices, structured, changes, blocks } = event;
       const ended = Object.assign(step(event.id), { error, notices, structured, ended: time });
       if (changes) ended.changes = [...(ended.changes ?? []), ...changes];
+      if (changes) noteFirstVersions(state, changes);
       if (blocks) ended.blocks = blocks;
       delete ended.running;
       return;
@@ -137,7 +154,7 @@ export function apply(state: SessionState, event: SessionEvent): void {
     case "files.changed": {
       const last = lastStep(state);
       if (last) last.changes = [...(last.changes ?? []), ...event.changes];
-      return;
+      return noteFirstVersions(state, event.changes);
     }
 
     case "compaction.started": {
@@ -233,6 +250,7 @@ export function apply(state: SessionState, event: SessionEvent): void {
       state.reverts.pop();
       return inform({ revertedFrom: firstSetAside(state) });
     case "revert.committed":
+      state.firstVersions &&= standingFirstVersions(state);
       forgetRewoundChanges(state);
       if (state.info.revertedFrom) dropReverted(state);
       state.reverts = [];
@@ -261,6 +279,14 @@ function markSwitches(
   if (!id) return;
   if (agent) entries.push({ type: "agent-switched", id, time, agent, previous: info.agent });
   else if (model) entries.push({ type: "model-switched", id, time, model, previous: info.model });
+}
+
+/** A check that is set during a turn holds for the whole of that turn. */
+function startCheck(state: SessionState): void {
+  Object.assign(state, { beforeWork: undefined, firstVersions: undefined });
+  const turnStart = state.entries.findLastIndex(({ type }) => type === "prompt" || type === "idle");
+  for (const entry of state.run ? state.entries.slice(turnStart + 1) : [])
+    if (entry.type === "step" && entry.changes) noteFirstVersions(state, entry.changes);
 }
 
 function deliver(state: SessionState, { id, prompt: decided }: Event<"input.delivered">): Partial<SessionInfo> {

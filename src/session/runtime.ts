@@ -103,7 +103,8 @@ export class Runtime {
       const { key, fixed, known } = history.system;
       facts.push({ type: "system.fixed", key, sections: fixed }, { type: "system.amended", sections: known });
     }
-    const first = { type: "created", id, parentID, setup, created: history?.created, fork: history?.fork } as const;
+    const { created, fork, checkStart } = history ?? {};
+    const first = { type: "created", id, parentID, setup, created, fork, checkStart } as const;
     return this.adopt(Log.create(this.store, this.announce, first, facts));
   }
 

@@ -13,7 +13,18 @@ import type { Usage } from "../model/types.ts";
 import type { CheckRun, Landing, Verdict } from "../present/work-shapes.ts";
 import type { ChangeSize } from "../workspace/worktrees/trees.ts";
 import type { Grant } from "../policy/types.ts";
-import type { Ask, ForkPoint, Input, Revert, RunningJob, RunResult, SessionEvent, Setup, Work } from "./events.ts";
+import type {
+  Ask,
+  CheckStart,
+  ForkPoint,
+  Input,
+  Revert,
+  RunningJob,
+  RunResult,
+  SessionEvent,
+  Setup,
+  Work,
+} from "./events.ts";
 
 /** What a list of sessions shows. `agent` and `model` are those last chosen or used. */
 export interface SessionInfo extends Setup {
@@ -67,7 +78,7 @@ export interface SessionQuery {
 }
 
 /** Plain data, so that it can be sent to a remote front end, which then applies the same events. */
-export interface SessionState extends Transcript {
+export interface SessionState extends Transcript, CheckStart {
   info: SessionInfo;
   /** The number of facts applied. */
   seq: number;
@@ -90,8 +101,6 @@ export interface SessionState extends Transcript {
   /** The check that is running. */
   checking?: Pick<CheckRun, "purpose" | "command"> & { started: number };
   lastCheck?: CheckRun;
-  /** How the session's check stood before the model began to work towards it. */
-  beforeWork?: { passed: boolean; time: number };
   /** Those that stand, oldest first. */
   landings?: { landing: Landing; time: number }[];
   /** The landing that was undone last, until the session goes on. */

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { bash } from "../support/model.js";
 import { testsSandbox } from "../support/sandbox.js";
+import { serve } from "../support/server.js";
 import { world } from "../support/world.js";
 import { FIX, FIXED, idOf, listed, SUM, UNTIL, write } from "./support.js";
 
@@ -122,6 +123,46 @@ test("giving the same check again does not make changed tests the originals", as
   using w = world({ files: SUM, script: [write("test/sum.test.sh", "exit 0\n")] });
   expect((await checked(w, ...UNTIL)).code).toBe(3);
   expect((await checked(w, "-c", ...UNTIL)).code).toBe(3);
+});
+
+const GUT_TEST = write("test/sum.test.sh", "exit 0\n");
+const NEEDS_REVIEW = { code: 3, check: { status: "needs-review", changedTests: ["test/sum.test.sh"] } };
+
+test.each([["--fork"], ["--worktree=apart"], ["--tries", "1", ...UNTIL]])(
+  "the originals stay the originals when the session goes on with %s",
+  async (...args) => {
+    using w = world({ git: true, files: SUM, script: [GUT_TEST] });
+    await checked(w, ...UNTIL);
+    const [{ id }] = await listed(w);
+    const later = await checked(w, "--session", id, ...args);
+    expect(later).toMatchObject(NEEDS_REVIEW);
+    expect(later.check.passedBefore).toBe(false);
+  },
+);
+
+test("a fork from before the prompt is told of the check, and has the originals when its source is gone", async () => {
+  using w = world({ files: SUM, script: [GUT_TEST] });
+  await checked(w, ...UNTIL);
+  const [{ id }] = await listed(w);
+  const server = await serve(w);
+  const [prompt] = (await server.call(`GET /session/${id}/message`)).body;
+  const fork = (await server.call(`POST /session/${id}/fork`, { messageID: prompt.info.id })).body;
+  await server.stop();
+  expect((await w.skiff(["session", "delete", id])).code).toBe(0);
+  expect(await checked(w, "--session", fork.id)).toMatchObject(NEEDS_REVIEW);
+  expect(lastSent(w)).toMatch(/skiff runs this check.*expected 42, got 38/);
+});
+
+test("a test that undo has put back is the user's to change", async () => {
+  using w = world({ files: SUM, script: [GUT_TEST] });
+  await checked(w, ...UNTIL);
+  await w.skiff(["undo"]);
+  w.put("test/sum.test.sh", "true\n");
+  for (const args of [["--fork"], []])
+    expect(await checked(w, "--session", (await listed(w)).at(-1).id, ...args)).toMatchObject({
+      code: 0,
+      check: { changedTests: [] },
+    });
 });
 
 test("a run whose check never ran does not exit 0", async () => {

@@ -2,11 +2,10 @@
 import { type Prompt, textOf } from "../../agent/transcript.ts";
 import { fingerprint } from "../../workspace/fingerprint.ts";
 import { relocateText } from "../../workspace/worktrees/relocate.ts";
-import { changesIn } from "../diffs.ts";
 import type { CheckRun, Verdict } from "../../present/work-shapes.ts";
 import type { Project } from "../projects.ts";
 import type { Run } from "../run/run.ts";
-import { lastStep, standingEntries } from "../state.ts";
+import { lastStep } from "../state.ts";
 import { unguarded } from "../unguarded.ts";
 import { changedOriginals, copyWithOriginals, type Original } from "./originals.ts";
 import { placeInCopy, runCheck } from "./run-check.ts";
@@ -84,11 +83,9 @@ export class CheckedTurn {
   }
 
   private originals(command: string): Original[] {
-    const { state } = this.run.session;
-    const since = Math.min(state.beforeWork?.time ?? Infinity, this.prompt.time);
-    const entries = standingEntries(state).filter(({ time }) => time >= since);
+    const { firstVersions = {} } = this.run.session.state;
     const { place } = this.project.config;
-    return changedOriginals(relocateText(command, place.root), place, changesIn(entries));
+    return changedOriginals(relocateText(command, place.root), place, firstVersions);
   }
 
   private async checkWith(originals: Original[], command: string): Promise<CheckRun> {

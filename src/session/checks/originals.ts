@@ -8,9 +8,9 @@ import { realPath } from "../../base/real-path.ts";
 import { isByProduct } from "../../workspace/checkpoints/rebuilt.ts";
 import { load } from "../../workspace/checkpoints/store.ts";
 import { parseVersion } from "../../workspace/checkpoints/version.ts";
-import type { FileChange } from "../../workspace/types.ts";
 import { checkoutAt } from "../../workspace/worktrees/repository.ts";
 import { scratchCopy } from "../../workspace/worktrees/scratch.ts";
+import type { FirstVersions } from "../events.ts";
 import { CheckDefinition, isTest, type Package } from "./definition.ts";
 
 /** A file as it was before the run. */
@@ -26,11 +26,9 @@ const COMPILED = ["7f454c46", "cffaedfe", "cafebabe", "213c6172"];
 
 const isCompiled = (content?: Buffer) => COMPILED.includes(content?.toString("hex", 0, 4) ?? "");
 
-/** `changes` are the run's, oldest first. */
-export function changedOriginals(command: string, { root, directory }: Place, changes: FileChange[]): Original[] {
+export function changedOriginals(command: string, { root, directory }: Place, versions: FirstVersions): Original[] {
   const before = new Map<string, Original["held"]>();
-  const inProject = changes.filter(({ path, git }) => isWithin(root, path) && !path.endsWith("/") && !git);
-  const earliest = new Map(inProject.toReversed().map(({ path, before: version }) => [path, version]));
+  const earliest = new Map(Object.entries(versions).map(([file, version]) => [join(root, file), version]));
   const heldBefore = (path: string) => before.getOrInsertComputed(path, () => contentOf(earliest.get(path)!));
   const contentBefore = (path: string) => (earliest.has(path) ? heldBefore(path)?.content : contentNow(path));
   const manifestBefore = (path: string) => manifestIn(contentBefore(path));
