@@ -27,6 +27,12 @@ test.each([true, false])("a failure goes back to the model until the check passe
   ]);
   w.put("notes.md", "changed by the user\n");
   expect((await w.skiff(["session", "list"])).stdout).toContain("passed (stale)");
+  const [{ id }] = await listed(w);
+  expect(await w.skiff(["session", "wait", id])).toMatchObject({
+    code: 0,
+    stdout: `${id}  passed (stale)\n`,
+    stderr: expect.stringContaining("The files have changed since"),
+  });
 });
 
 test("it ends after its rounds, when the model is blocked, or at any other limit", async () => {

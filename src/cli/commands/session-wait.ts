@@ -1,7 +1,7 @@
 import { stderr, stdout } from "../../base/output.ts";
 import { printable } from "../../base/text.ts";
 import { failureText } from "../../present/failures.ts";
-import { exitCodeOf, STATUS_WORDS, verdictText } from "../../present/status.ts";
+import { exitCodeOf, statusText, verdictText } from "../../present/status.ts";
 import type { Backend } from "../../session/backend.ts";
 import { localBackend } from "../../session/backend/local.ts";
 import { lastResult } from "../../session/state.ts";
@@ -22,19 +22,23 @@ export default defineCommand({
 });
 
 async function waitFor(backend: Backend, id: string): Promise<number> {
-  let told = false;
+  let [told, waited] = [false, false];
   for (;;) {
     const [session] = await backend.survey({ id });
     if (!session?.owner) break;
     if (session.status === "waiting" && !told) stderr.line(`${id} is waiting for you: skiff --session ${id}`);
     told = session.status === "waiting";
+    waited = true;
     await Bun.sleep(POLL_MS);
   }
   const state = await backend.follow(id);
-  const [session] = await backend.survey({ id });
+  // A run that has only just ended has a fresh verdict, and may be removing its worktree at this moment.
+  const [session] = await backend.survey({ id, freshness: !waited });
   const failure = lastResult(state)?.error;
   const details = failure ? failureText(failure) : session!.verdict && verdictText(session!.verdict);
-  stdout.line(`${id}  ${STATUS_WORDS[session!.status]}`);
+  stdout.line(`${id}  ${statusText(session!)}`);
   if (details) stderr.line(printable(details));
+  if (session!.stale)
+    stderr.line("The files have changed since, so this verdict and the exit code may no longer hold.");
   return exitCodeOf(session!);
 }
