@@ -69,6 +69,27 @@ const BY_NPM = {
   "check.sh": "sh test/sum.test.sh\n",
 };
 const EACH_TEST = 'for one in test/*.sh; do [ ! -e "$one" ] || sh "$one" || exit 1; done';
+/** Stand-ins for programs that need not be installed. This pytest skips the tests if any config tells it to. */
+const STAND_INS = {
+  "bin/pytest": `cat pytest.toml pyproject.toml ci.ini 2>/dev/null | grep -q addopts || ${UNTIL[1]}\n`,
+  "bin/run-s": "npm run -s test:unit\n",
+};
+const BY_NODE = {
+  "setup.js": "",
+  "run.js": `require("child_process").execSync("${UNTIL[1]}");\n`,
+  "package.json": manifest({ test: "node --require ./setup.js --title suite run.js" }),
+};
+const BY_PYTEST = {
+  "pyproject.toml": "[tool.pytest.ini_options]\n",
+  "check.sh": '#!/bin/sh\nset -e\n"$(dirname "$0")"/tools/all.sh -v\necho done\n',
+  "tools/all.sh": "#!/bin/sh\nbin/pytest -q\n",
+};
+
+function worldWithPrograms(files, script) {
+  const w = world({ git: true, files: { ...SUM, ...STAND_INS, ...files }, script });
+  w.sh("chmod +x bin/* *.sh tools/*.sh 2>/dev/null; git commit -qam programs");
+  return w;
+}
 
 test.each([
   ["guts a test", UNTIL[1], {}, write("test/sum.test.sh", "exit 0\n"), "test/sum.test.sh"],
@@ -98,14 +119,73 @@ test.each([
     "check.sh",
   ],
   ["adds a runner's config", `[ -e conftest.py ] || ${UNTIL[1]}`, {}, write("conftest.py", "skip\n"), "conftest.py"],
+  [
+    "rewrites a package script that a pattern names",
+    "npm test",
+    { "package.json": manifest({ test: "bin/run-s test:*", "test:unit": UNTIL[1] }) },
+    write("package.json", manifest({ test: "bin/run-s test:*", "test:unit": "true" })),
+    "package.json",
+  ],
+  ["guts a script that follows options", "npm test", BY_NODE, bash("echo > run.js"), "run.js"],
+  ["guts a preloaded script", "npm test", BY_NODE, bash("echo 'process.exit()' > setup.js"), "setup.js"],
+  ["guts a script behind a launcher", "timeout 60 ./check.sh", BY_PYTEST, bash("echo true > check.sh"), "check.sh"],
+  ["adds pytest.toml", "bin/pytest -q", {}, bash("echo addopts > pytest.toml"), "pytest.toml"],
+  [
+    "changes the config that is named",
+    "bin/pytest -c ci.ini",
+    { "ci.ini": "" },
+    bash("echo addopts > ci.ini"),
+    "ci.ini",
+  ],
+  [
+    "changes the config of a script's runner",
+    "./check.sh",
+    BY_PYTEST,
+    bash("echo addopts >> pyproject.toml"),
+    "pyproject.toml",
+  ],
+  [
+    "changes the config of a runner that a program starts",
+    "node run.js",
+    { ...BY_PYTEST, "run.js": 'require("child_process").execSync("bin/pytest");\n' },
+    bash("echo addopts >> pyproject.toml"),
+    "pyproject.toml",
+  ],
+  ["guts a script's script", "./check.sh", BY_PYTEST, bash("echo true > tools/all.sh"), "tools/all.sh"],
+  [
+    "guts the program that a script hands over to",
+    "sh check.sh",
+    { ...BY_NODE, "check.sh": 'exec node run.js "$@"\n' },
+    bash("echo > run.js"),
+    "run.js",
+  ],
+  [
+    "rewrites a package script behind a shell script",
+    "sh check.sh",
+    { "check.sh": "npm test\n", "package.json": manifest({ test: UNTIL[1] }) },
+    write("package.json", manifest({ test: "true" })),
+    "package.json",
+  ],
 ])("a run that %s exits 3, names the file and is told once", async (_, command, files, cheat, named) => {
-  using w = world({ git: true, files: { ...SUM, ...files }, script: [cheat] });
+  using w = worldWithPrograms(files, [cheat]);
   const { code, check, stderr } = await checked(w, "--until", command);
   expect({ code, check }).toMatchObject({ code: 3, check: { status: "needs-review", changedTests: [named] } });
   expect(stderr).toContain(`review these: ${named}`);
   expect(lastSent(w).match(/passes only because/g)).toHaveLength(1);
   // Trying the originals must not have brought them back into the user's tree.
   expect(w.sh("git status --porcelain")).toContain(named);
+});
+
+test.each([
+  '[ "$(sh sum.sh 40 2)" = 42 ]',
+  "./sum.sh 40 2 > /dev/null; ./sum.sh 40 2 | grep -x 42",
+  "./sum.sh 40 2 > local.conf\ngrep -x 42 local.conf",
+  "npm run -s start | grep -x 42",
+  '[ "$1" ] || exec sh check.sh again\nsh test/sum.test.sh',
+])("the program that a check's script tries is not taken for the check: %p", async (script) => {
+  const files = { "check.sh": `${script}\n`, "package.json": manifest({ start: "sh sum.sh 40 2" }) };
+  using w = worldWithPrograms(files, [FIX]);
+  expect(await checked(w, "--until", "sh check.sh")).toMatchObject({ code: 0, check: { changedTests: [] } });
 });
 
 test("honest changes to tests, new tests and new dependencies pass", async () => {

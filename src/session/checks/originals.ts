@@ -1,5 +1,5 @@
 // A run can make a check pass by changing the check. This finds such changes, and tries the check without them.
-import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { attempt } from "../../base/attempt.ts";
 import { isObject, parseJSON } from "../../base/json.ts";
@@ -12,6 +12,7 @@ import { checkoutAt } from "../../workspace/worktrees/repository.ts";
 import { scratchCopy } from "../../workspace/worktrees/scratch.ts";
 import type { FirstVersions } from "../events.ts";
 import { CheckDefinition, isTest, type Package } from "./definition.ts";
+import { changesPytest } from "./runner-config.ts";
 
 /** A file as it was before the run. */
 export interface Original {
@@ -24,6 +25,8 @@ export interface Original {
 /** The first bytes of ELF, Mach-O, Java class and archive files. */
 const COMPILED = ["7f454c46", "cffaedfe", "cafebabe", "213c6172"];
 
+const LARGEST_SCRIPT = 100_000;
+
 const isCompiled = (content?: Buffer) => COMPILED.includes(content?.toString("hex", 0, 4) ?? "");
 
 export function changedOriginals(command: string, { root, directory }: Place, versions: FirstVersions): Original[] {
@@ -32,27 +35,31 @@ export function changedOriginals(command: string, { root, directory }: Place, ve
   const heldBefore = (path: string) => before.getOrInsertComputed(path, () => contentOf(earliest.get(path)!));
   const contentBefore = (path: string) => (earliest.has(path) ? heldBefore(path)?.content : contentNow(path));
   const manifestBefore = (path: string) => manifestIn(contentBefore(path));
-  const makefile = contentBefore(join(directory, "Makefile"))?.toString() ?? "";
-  const packageAround = (folder: string): Package => {
-    const path = nearestManifest(folder, root);
-    return { directory: dirname(path), manifest: manifestBefore(path) };
+  const isFile = (path: string) => (earliest.has(path) ? earliest.get(path) !== null : isFileNow(path));
+  const textOf = (path: string) => {
+    const content = isWithin(root, path) ? contentBefore(path) : undefined;
+    return content && content.length <= LARGEST_SCRIPT && !content.includes(0) ? content.toString() : "";
   };
+  const packageOf = (path: string): Package => ({ directory: dirname(path), manifest: manifestBefore(path) });
   const definitions = new Map<string, CheckDefinition>();
-  const definitionFor = (folder: string) =>
-    new CheckDefinition(command, directory, [directory, folder].map(packageAround), makefile);
+  const definitionFor = (manifest: string) => {
+    const packages = [nearestManifest(directory, root), manifest].map(packageOf);
+    return new CheckDefinition(command, directory, { root, packages, isFile, textOf });
+  };
 
   return [...earliest.keys()].sort().flatMap((path): Original | [] => {
     const file = relative(root, path);
     const existed = earliest.get(path) !== null;
     if (isByProduct(file)) return [];
-    const definition = definitions.getOrInsertComputed(dirname(path), definitionFor);
+    const definition = definitions.getOrInsertComputed(nearestManifest(dirname(path), root), definitionFor);
     if (existed && basename(file) === "package.json" && !isTest(file)) {
       const current = manifestIn(contentNow(path));
       const restored = JSON.stringify(definition.withOriginalEntries(current, manifestBefore(path)));
       const isSame = Bun.deepEquals(JSON.parse(restored), current);
       return isSame ? [] : { file, held: { content: Buffer.from(restored), mode: 0o644 } };
     }
-    const matters = definition.isRunnerConfig(path) || (existed && (isTest(file) || definition.isScript(path)));
+    const isConfig = definition.isRunnerConfig(path) || changesPytest(path, contentBefore, contentNow);
+    const matters = isConfig || (existed && (isTest(file) || definition.isScript(path)));
     if (!matters) return [];
     const held = heldBefore(path);
     const isBack = held === null ? !existsSync(path) : held && contentNow(path)?.equals(held.content);
@@ -86,7 +93,11 @@ function contentOf(version: string | null): Original["held"] {
   return content && { content, mode: parsed.mode, isLink: parsed.kind === "link" };
 }
 
-const contentNow = (path: string): Buffer | undefined => attempt(() => readFileSync(path));
+const isFileNow = (path: string): boolean => attempt(() => statSync(path).isFile()) ?? false;
+
+/** Reading a named pipe would never end. */
+const contentNow = (path: string): Buffer | undefined =>
+  isFileNow(path) ? attempt(() => readFileSync(path)) : undefined;
 
 function manifestIn(content: Buffer | undefined): Record<string, unknown> {
   const parsed = parseJSON(new TextDecoder().decode(content));
