@@ -12,6 +12,11 @@ const OFFLINE = /Network is unreachable|ENETUNREACH|EAI_AGAIN|not resolve|name r
 
 /** The shell also says "Permission denied" of a script that lacks its executable bit. */
 const NOT_EXECUTABLE = 126;
+const TIMED_OUT = 124;
+const LAST_SIGNAL = 64;
+
+/** A shell reports a signal as 128 plus its number. The sandbox sends none, and a program that is ended says nothing. */
+const wasEnded = (exit: number) => exit === TIMED_OUT || (exit > 128 && exit <= 128 + LAST_SIGNAL);
 
 export interface CommandEnding {
   output: string;
@@ -40,6 +45,6 @@ export function suspectedBlock(ending: CommandEnding): string | undefined {
   if (!failed) return showsBlock && !readOnly ? blocked : undefined;
   if (!network && OFFLINE.test(output)) return "The sandbox may be the cause: it has no network.";
   if (namesHiddenFolder(output)) return "The sandbox may be the cause: it hides skiff's data and logins.";
-  const failedSilently = !readOnly && !failsByDesign && !output.trim();
+  const failedSilently = !readOnly && !failsByDesign && !wasEnded(exit) && !output.trim();
   return showsBlock || failedSilently || OTHER_SIGNS.test(output) ? blocked : undefined;
 }
