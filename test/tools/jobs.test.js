@@ -3,6 +3,7 @@ import { readdirSync, statSync } from "node:fs";
 import * as table from "../../src/workspace/process-table.ts";
 import { heard, isAlive, onJob, untilFile } from "../support/jobs.js";
 import { bash, call, together } from "../support/model.js";
+import { testsSandbox } from "../support/sandbox.js";
 import { KEY, until, world } from "../support/world.js";
 
 const background = (command, more) => bash(command, { background: true, ...more });
@@ -87,6 +88,36 @@ test("a debugger is stepped on a terminal, and each result holds only what is ne
     quit: expect.stringContaining("[Job ID exited with code 0]"),
   });
   expect(first + stepped).toContain("-> total = 40");
+});
+
+const LATE = "sleep 0.4; echo FIN";
+
+test.concurrent.each([
+  ["a shell", "bash --norc", `${LATE}\n`, "FIN", /^FIN$/m],
+  ["a shell, with lines typed ahead", "bash --norc", `sleep 0.2\n${LATE} # ${"x".repeat(150)} FIN\n`, "FIN", /^FIN$/m],
+  ["a shell, waiting for its next prompt", "PS1='ok: ' bash --norc", `${LATE}\n`, "ok:", /^FIN$/m],
+  ["Python", "python3 -q", 'import time; time.sleep(0.4); print("FIN")\n', "FIN", /^FIN$/m],
+  ["a program that repeats it", "echo go; read x; sleep 0.4; echo $x; read x", "FIN\n", "FIN", /^FIN\nFIN$/m],
+  ["a program with no echo", "stty -echo; echo go; cat", "FIN\n", "^FIN$", /^FIN$/m],
+])("until does not take the echo of an input for the answer of %s", async (_, command, input, pattern, answer) => {
+  using w = world({ script: [bash(command, { tty: true }), onJob({ input, until: pattern, wait: 8000 })] });
+  await w.run(["--auto", "go"]);
+  expect(w.results()[1]).toMatch(answer);
+  expect(w.results()[1]).not.toContain("No match yet");
+});
+
+test("until does not take the echo of an earlier call's input for the answer", async () => {
+  const typing = onJob({ input: `${LATE}\n`, wait: 0 });
+  using w = world({ script: [bash("bash --norc", { tty: true }), typing, onJob({ until: "FIN" })] });
+  await w.run(["--auto", "go"]);
+  expect(w.results()[2]).toMatch(/^FIN$/m);
+});
+
+test.if(testsSandbox)("the sandbox is not blamed for a silent command that was killed or timed out", async () => {
+  const ended = ["touch a; sleep 30 & kill $!; wait $!", "touch a; timeout 0.1 sleep 30", "touch a; exit 1"];
+  using w = world({ script: ended.map((command) => bash(command)) });
+  await w.run(["go"]);
+  expect(w.results()).toEqual(["[Exit code 143]", "[Exit code 124]", expect.stringContaining("sandbox may")]);
 });
 
 test("a terminal shows a full-screen program as it stands, masks secrets, and keeps the shell's state", async () => {

@@ -5,6 +5,7 @@ import { jobs } from "../../workspace/jobs/registry.ts";
 import { jobState } from "../../workspace/jobs/wording.ts";
 import type { InputOf } from "../shapes.ts";
 import type { ResultOf, ToolContext } from "../tool.ts";
+import { Echo } from "./echo.ts";
 import { untilQuiet } from "./quiet.ts";
 import { jobLabel, jobResult, whileShowing } from "./report.ts";
 import { DEFAULT_TIMEOUT_MS } from "./run-command.ts";
@@ -24,8 +25,10 @@ export async function controlJob(call: InputOf<"job">, context: ToolContext): Pr
   const job = own.find(({ info }) => info.id === id);
   if (!job) throw new Problem(`${id ? `This session has no job ${id}` : "Name the job's id"}.\n${listing(own)}`);
   if (wait && wait < 0) throw new Problem("wait must be a positive number of milliseconds.");
-  const matches = until ? matcher(job, until) : undefined;
+  const pattern = until ? patternOf(until) : undefined;
   const keys = input && job.running ? await permittedKeys(job, input, context) : undefined;
+  const echo = job.info.size && new Echo(job, keys);
+  const matches = pattern && matcher(job, pattern, echo);
 
   const act = () =>
     whileShowing(job, context, async () => {
@@ -67,18 +70,25 @@ async function waitAsAsked(
   else if (input) await untilQuiet(job, ANSWER_MS, signal, isReleased);
 }
 
-/** Returns a test of whether the output that the model has not read matches. It searches each part about once. */
-function matcher(job: Job, source: string): () => boolean {
-  let pattern: RegExp;
+function patternOf(source: string): RegExp {
   try {
-    pattern = source.startsWith("(?i)") ? new RegExp(source.slice(4), "mi") : new RegExp(source, "m");
+    return source.startsWith("(?i)") ? new RegExp(source.slice(4), "mi") : new RegExp(source, "m");
   } catch (error) {
     throw new Problem(`until is not a regular expression: ${messageOf(error)}. Escape ( [ { where they are text.`);
   }
+}
+
+/** Returns a test of whether the output that the model has not read matches. It searches each part about once. */
+function matcher(job: Job, pattern: RegExp, echo: Echo | undefined): () => boolean {
   let searched = 0;
   let found = false;
   return () => {
-    found ||= job.output.unread(searched - OVERLAP_BYTES).some((text) => text !== "" && pattern.test(text));
+    // A search that started inside the echo would not know it.
+    const from = searched - OVERLAP_BYTES > (echo?.end ?? 0) ? searched - OVERLAP_BYTES : 0;
+    found ||= job.output
+      .unread(from)
+      .map((text, at) => echo?.removeFrom(text, from === 0 && at === 0) ?? text)
+      .some((text) => text !== "" && pattern.test(text));
     searched = job.output.log.size;
     return found;
   };

@@ -37,7 +37,7 @@ interface Connection {
   drained: Promise<unknown>;
   /** What processes that have inherited its descriptors can be recognised by. */
   pipes: string[];
-  controls: Pick<JobControls, "write" | "resize">;
+  controls: Pick<JobControls, "write" | "echoes" | "resize">;
   display?: Display;
   close(): void;
 }

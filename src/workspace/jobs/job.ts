@@ -12,6 +12,8 @@ export interface JobControls {
   /** Must lead to a call of the job's `finish`. */
   kill(): void;
   write?(text: string): void;
+  /** Whether its terminal, as the program has set it, shows what is typed. */
+  echoes?(): boolean;
   resize?(size: TerminalSize): void;
   /** The processes that belong to it. */
   pids?(): number[];
@@ -132,6 +134,10 @@ export class Job {
     }
     Object.assign(this.info, size && { size }, title !== undefined && { title });
     jobs.announce("updated", this);
+  }
+
+  echoes(): boolean {
+    return this.#controls?.echoes?.() ?? false;
   }
 
   pids(): number[] {

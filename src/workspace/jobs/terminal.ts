@@ -14,6 +14,8 @@ import type { TerminalRequest, TerminalSize } from "./types.ts";
 
 const DEFAULT_SIZE = { cols: 80, rows: 24 };
 const LAST_OUTPUT_MS = 100;
+/** The flag of termios, which has this value on both Linux and macOS. */
+const ECHO = 0x8;
 
 type TerminalSpawn = Pick<Spawn.SpawnOptions<"ignore", "ignore", "ignore">, "cwd" | "env" | "stdio">;
 
@@ -32,6 +34,7 @@ export function startOnTerminal(
   const terminal = child.terminal!;
   const controls = {
     write: (text: string) => void (terminal.closed || terminal.write(text)),
+    echoes: () => (terminal.localFlags & ECHO) !== 0,
     resize: ({ cols, rows }: TerminalSize) => void (terminal.closed || terminal.resize(cols, rows)),
   };
   return { child, hungUp, controls, close: () => terminal.close() };
