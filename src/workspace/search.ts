@@ -25,8 +25,13 @@ export interface Hit {
 
 interface SearchOptions {
   signal?: AbortSignal;
-  /** A glob that files must match: see `globMatcher`. */
-  include?: string;
+  /** Tests the relative path of each file that has a match. */
+  keep?: (path: string) => boolean;
+  /** Globs of which every file that is kept matches one. They only spare ripgrep the other files. */
+  narrowTo?: string[];
+  ignoreCase?: boolean;
+  /** Called if `file` matches in a part that is binary, whose lines are not given. */
+  onBinaryMatch?: () => void;
   /** Search only this file of the directory, ignored or not. */
   file?: string;
   /** How many lines to give before and after each match. */
@@ -72,7 +77,7 @@ const HIT = /\.\/([^\0]+)\0(\d+)(?::(\d+):|-)(\d+)[:-]([^\n]*)\n/;
 export async function* searchLines(
   directory: string,
   pattern: string,
-  { signal, include, file, context, firstOnly }: SearchOptions = {},
+  { signal, keep, narrowTo = [], file, context, firstOnly, ignoreCase, onBinaryMatch }: SearchOptions = {},
 ): AsyncGenerator<Hit> {
   const args = ["--with-filename", "--no-heading", "--line-number", "--column", "--byte-offset", "--crlf"];
   // A mapped file would count as memory in use.
@@ -80,11 +85,14 @@ export async function* searchLines(
   if (context) args.push(`--context=${context}`, "--no-context-separator");
   if (firstOnly) args.push("--max-count=1");
   // `--glob` would bring ignored files back. A file type does not, but it can only narrow the search by name.
-  const name = file === undefined && include?.match(/^(?:[^{!]*\/)?([^/:!]+)$/)?.[1];
-  if (name) args.push(`--type-add=wanted:${name}`, "--type=wanted");
-  args.push(`--regexp=${pattern}`, "--", `./${file ?? ""}`);
+  const names = narrowTo.map((glob) => /^(?:[^{!]*\/)?([^/:!]+)$/.exec(glob)?.[1]);
+  if (names.length && names.every(Boolean))
+    args.push(...names.map((name) => `--type-add=wanted:${name}`), "--type=wanted");
+  if (ignoreCase) args.push("--ignore-case");
+  const regexp = withAnyLineEnd(pattern);
+  if (regexp !== pattern) args.push("--multiline");
+  args.push(`--regexp=${regexp}`, "--", `./${file ?? ""}`);
 
-  const wanted = include && file === undefined ? globMatcher(include) : undefined;
   const record = new RegExp(`(?:${BINARY_NOTICE.source})*${HIT.source}`, "y");
   let rest = "";
   for await (const output of ripgrep(directory, args, signal)) {
@@ -93,19 +101,26 @@ export async function* searchLines(
     for (let found = record.exec(rest); found; found = record.exec(rest)) {
       used = record.lastIndex;
       const [, path = "", line, column, offset, text = ""] = found;
-      if (wanted && !wanted(path)) continue;
+      if (keep && !keep(path)) continue;
+      const start = Number(column ?? 1) - 1;
       yield {
         path,
         line: Number(line),
         offset: Number(offset),
-        column: Number(column ?? 1) - 1,
+        // Every line of a match that spans several is given the column of the first.
+        column: Buffer.byteLength(text) < LONGEST_HIT ? Math.min(start, Buffer.byteLength(text)) : start,
         text: withoutCR(text),
         isContext: column === undefined,
       };
     }
     rest = rest.slice(used);
   }
+  if (file !== undefined && BINARY_NOTICE.test(rest)) onBinaryMatch?.();
 }
+
+/** Makes each line break in a pattern, other than in a class such as `[^\n]`, match CRLF too. */
+const withAnyLineEnd = (pattern: string): string =>
+  pattern.replace(/\[(?:\\.|[^\]\\])*\]|\\.|\r?\n/g, (part) => (/^(\\n|\r?\n)$/.test(part) ? "(?:\\r?\\n)" : part));
 
 /**
  * Whether the ignore files above `directory` should count. Outside a repository they belong to something else, such as

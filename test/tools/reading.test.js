@@ -109,6 +109,50 @@ test("grep takes patterns and names as text, whatever ripgrep's own config says"
   expect(states[6].error).toContain("unclosed group");
 });
 
+const SOURCES = { "src/x/a.ts": "foo(1)\n", "src/b.tsx": "foo\r\nbar\r\n", "c,d.md": "foo\nbar\n", "b.bin": "foo\0" };
+
+test("a glob may repeat the folder's path or be a list, in both searches", async () => {
+  using w = world({ files: SOURCES });
+  const cases = [
+    ["src/**/*.ts", "src", ["src/x/a.ts"]],
+    ["src/**/*.ts*", "src/x", ["src/x/a.ts"]],
+    [w.path("src/*.tsx"), "src", ["src/b.tsx"]],
+    ["*.ts,*.tsx", ".", ["src/b.tsx", "src/x/a.ts"]],
+    ["src/x/*.{ts,js}, *.md", ".", ["c,d.md", "src/x/a.ts"]],
+    ["*.ts* !*.tsx", ".", ["src/x/a.ts"]],
+    ["c,d.md", ".", ["c,d.md"]],
+  ];
+  const calls = cases.flatMap(([include, path]) => [
+    grep("foo", { include, path, filesOnly: true }),
+    glob(include, { path }),
+  ]);
+  const found = (await callAll(w, calls)).map(({ output }) =>
+    output.split("\n").filter((line) => line.startsWith("/")),
+  );
+  expect(found).toEqual(cases.flatMap(([, , files]) => [files.map(w.path), files.map(w.path)]));
+});
+
+test("grep ignores case and spans lines when asked, and otherwise says why nothing matched", async () => {
+  using w = world({ files: SOURCES });
+  const cases = [
+    [grep("FOO", { "-i": true }), /^3 matching/],
+    [grep("FOO", { ignoreCase: true }), /^3 matching/],
+    [grep("FOO", { ignoreCase: false }), /^0 matching lines\. Ignored, binary/],
+    [grep("oo\\nbar"), /^4 matching[^]*Line 1: foo\n {2}Line 2: bar\n[^]*Line 1: foo\n {2}Line 2: bar$/],
+    [grep("oo\nbar"), /^4 matching/],
+    [grep("foo[^\\n]*bar|\\\\n"), /^0 matching/],
+    [grep("foo", { path: "b.bin" }), /is binary and has matches/],
+    [grep("bar", { path: "b.bin" }), /^0 matching lines\.$/],
+    [grep("foo", { include: "ts" }), /No file matches include/],
+    [grep("foo(1)", { literal: true }), /grep has no literal/],
+  ];
+  const states = await callAll(
+    w,
+    cases.map(([reply]) => reply),
+  );
+  expect(states.map(({ output }) => output)).toEqual(cases.map(([, told]) => expect.stringMatching(told)));
+});
+
 test("searches stop at 100 results and say so", async () => {
   using w = world({ files: Object.fromEntries(Array.from({ length: 150 }, (_, n) => [`f${n}`, "hit\n"])) });
   expect(await callAll(w, [glob("*"), grep("hit")])).toMatchObject([

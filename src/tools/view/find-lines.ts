@@ -6,15 +6,19 @@ import { utf16Of } from "../../workspace/encoding.ts";
 import { excerpt } from "../../workspace/excerpt.ts";
 import { statFileOrFolder, requireAccess } from "../../workspace/files.ts";
 import { chunkAt } from "../../workspace/read-lines.ts";
-import { type Hit, LONGEST_HIT, searchLines } from "../../workspace/search.ts";
+import { type Hit, listFiles, LONGEST_HIT, searchLines } from "../../workspace/search.ts";
 import { locate, notFound } from "../locate.ts";
 import { shortPath } from "../presentation.ts";
 import type { InputOf } from "../shapes.ts";
 import type { ResultOf, ToolContext } from "../tool.ts";
+import { fileFilter, globsIn } from "./file-filter.ts";
+import { foreignOptions } from "./foreign-options.ts";
 import { MOST_RESULTS, Page } from "./page.ts";
 
 const LONGEST_LINE = 400;
 const MOST_CONTEXT = 50;
+const NO_FILE_INCLUDED =
+  "No file matches include, which is a glob such as *.ts or src/**. To search an ignored folder, give it as path.";
 
 interface Row {
   line: number;
@@ -25,8 +29,10 @@ interface Row {
 
 export async function findLines(input: InputOf<"grep">, context: ToolContext): Promise<ResultOf<"grep">> {
   const { guard, place, signal } = context;
-  await guard.permit({ permission: "grep", patterns: [input.pattern], always: ["*"], metadata: input });
-  const target = locate(place, input.path ?? ".");
+  const { pattern, path: named = ".", include, context: linesAround = 0, filesOnly, ...others } = input;
+  const { ignoreCase, unused } = foreignOptions(others);
+  await guard.permit({ permission: "grep", patterns: [pattern], always: ["*"], metadata: input });
+  const target = locate(place, named);
   await guard.permitReach(target);
   const stats = statFileOrFolder(target);
   if (!stats) throw notFound(place, target);
@@ -36,13 +42,17 @@ export async function findLines(input: InputOf<"grep">, context: ToolContext): P
   requireAccess(target, constants.R_OK);
 
   const folder = file ? dirname(target) : target;
-  const around = input.filesOnly ? 0 : Math.min(Math.max(input.context ?? 0, 0), MOST_CONTEXT);
-  const options = { signal, include: input.include, file, context: around, firstOnly: input.filesOnly };
+  const around = filesOnly ? 0 : Math.min(Math.max(linesAround, 0), MOST_CONTEXT);
+  const keep = include && !file ? fileFilter(include, folder, place.directory) : undefined;
+  const narrowTo = include && keep ? [include, ...globsIn(include)] : [];
+  let matchesBinary = false;
+  const onBinaryMatch = () => (matchesBinary = true);
+  const options = { signal, keep, narrowTo, file, ignoreCase, onBinaryMatch, context: around, firstOnly: filesOnly };
   const page = new Page(context.limits);
   const groups = new Map<string, Row[]>();
   let current = { name: "", path: "", shown: false };
   let [matches, truncated] = [0, false];
-  for await (const hit of searchLines(folder, input.pattern, options)) {
+  for await (const hit of searchLines(folder, pattern, options)) {
     if (hit.path !== current.name) {
       const path = join(folder, hit.path);
       keepSecretsOfFile(path);
@@ -52,7 +62,7 @@ export async function findLines(input: InputOf<"grep">, context: ToolContext): P
     const row = {
       line: hit.line,
       mark: hit.isContext ? "-" : ":",
-      text: input.filesOnly ? "" : textOf(hit, current.path),
+      text: filesOnly ? "" : textOf(hit, current.path),
     };
     const heading = groups.has(current.path) ? "" : `${current.path}:\n`;
     truncated = (!hit.isContext && matches === MOST_RESULTS) || !page.add(heading + hostRow(row));
@@ -61,24 +71,35 @@ export async function findLines(input: InputOf<"grep">, context: ToolContext): P
     groups.getOrInsert(current.path, []).push(row);
   }
 
-  const found = plural(matches, input.filesOnly ? "matching file" : "matching line");
+  const found = plural(matches, filesOnly ? "matching file" : "matching line");
   const count = truncated ? `The first ${found}; narrow the search for the rest.` : `${found}.`;
-  // Said whether or not such a file matched: otherwise a series of searches could spell out its content.
-  const summary = count + (file ? "" : " Ignored and read-protected files are left out.");
+  const notes = [
+    matchesBinary && "The file is binary and has matches that are not shown. To see them, use bash with grep -a.",
+    !matches && keep && (await keepsNoFile(folder, keep, context)) && NO_FILE_INCLUDED,
+    !matches && unused.length > 0 && `grep has no ${unused.join(" or ")}, so that had no effect.`,
+    // Said whether or not such a file matched: otherwise a series of searches could spell out its content.
+    !file && "Ignored, binary and read-protected files are left out.",
+  ];
+  const summary = [count, ...notes].filter(Boolean).join(" ");
   const listing = (name: (path: string) => string, show: (row: Row) => string) =>
     [...groups.keys()]
       .sort()
-      .map((path) => (input.filesOnly ? name(path) : [`${name(path)}:`, ...groups.get(path)!.map(show)].join("\n")));
+      .map((path) => (filesOnly ? name(path) : [`${name(path)}:`, ...groups.get(path)!.map(show)].join("\n")));
   const lean = listing(
     (path) => shortPath(place.directory, path),
     ({ line, mark, text }) => `${line}${mark}${text}`,
   );
   return {
-    title: input.pattern,
+    title: pattern,
     output: [summary, ...listing((path) => path, hostRow)].join("\n"),
-    modelOutput: [...lean, ...(truncated || !matches ? [summary] : [])].join("\n"),
+    modelOutput: [...lean, ...(truncated || matchesBinary || !matches ? [summary] : [])].join("\n"),
     metadata: { matches, truncated },
   };
+}
+
+async function keepsNoFile(folder: string, keep: (path: string) => boolean, { guard, signal }: ToolContext) {
+  const isSearched = (path: string) => keep(path) && guard.mayShow(join(folder, path));
+  return (await listFiles(folder, { signal, limit: 1, keep: isSearched })).length === 0;
 }
 
 const hostRow = ({ line, mark, text }: Row) => `  Line ${line}${mark} ${text}`;
