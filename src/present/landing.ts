@@ -1,10 +1,13 @@
 // How a landing went, in words.
 import { atMost, plural } from "../base/text.ts";
+import type { TreeChange } from "../workspace/worktrees/trees.ts";
 import type { LandingResult } from "./work-shapes.ts";
 
 const MOST_FILES = 30;
 
 const listed = (lines: string[]) => atMost(MOST_FILES, lines).map((line) => `  ${line}`);
+
+export const changeLine = ({ file, status }: TreeChange): string => `${status.padEnd(8)} ${file}`;
 
 const shellCommands = (sessionID: string) => ({
   undo: `skiff undo --session ${sessionID}`,
@@ -21,7 +24,7 @@ export function landingText(sessionID: string, result: LandingResult, commands =
       const where = landing.branch ? `on the branch ${landing.branch}` : `in ${landing.origin}`;
       return [
         `Landed ${plural(files.length, "file")} ${where}, ${commit}:`,
-        ...listed(files.map(({ file, status }) => `${status.padEnd(8)} ${file}`)),
+        ...listed(files.map(changeLine)),
         ...notes,
         `To take it back: ${commands.undo}`,
       ].join("\n");

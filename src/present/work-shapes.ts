@@ -1,4 +1,5 @@
 // The shapes of checked runs and of landings, which front ends show. Those inside facts are stored.
+import type { Form } from "../workspace/worktrees/forms.ts";
 import type { ChangeSize, TreeChange } from "../workspace/worktrees/trees.ts";
 
 /** A command that must pass before the model's answer counts. */
@@ -56,7 +57,12 @@ export interface Landing {
   before: string;
   after: string;
   commit?: string;
+  /** The new branch that it was left on, in place of the origin's files. */
   branch?: string;
+  /** The branch that the origin was on when its files were written. */
+  onto?: string;
+  /** The permissions and line endings of the changed files: the origin's before it, and the worktree's. */
+  forms?: { before: Form[]; work: Form[] };
 }
 
 export type LandingResult =
@@ -73,6 +79,13 @@ export interface WorktreeInfo {
   size: ChangeSize;
   /** The files that hold work which has not landed, ignored ones included. */
   unlanded: string[];
+}
+
+/** A worktree that would be deleted with a session. */
+export interface DoomedWorktree {
+  name: string;
+  /** Says what would be lost with it, if anything may be. */
+  loss?: string;
 }
 
 /** Marks, in a session's metadata under `tries`, one of several that were given the same task. */

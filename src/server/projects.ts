@@ -77,9 +77,9 @@ export const worktreesAt = (place: Place): Worktree[] => worktreesOf(repositoryO
 
 export const worktreeRoots = (place: Place): string[] => worktreesAt(place).map(({ root }) => root);
 
-/** It stays until a client removes it. The project's start command, and then `startCommand`, run on in it as a job. */
+/** It stays until a client removes it. */
 export async function addWorktree(
-  { backend }: Context,
+  context: Context,
   from: Place,
   name?: string,
   startCommand?: string,
@@ -87,8 +87,13 @@ export async function addWorktree(
   const slug = name?.trim().replace(/[^\w-]+/g, "-");
   if (worktreesAt(from).some((one) => one.name === slug))
     throw new Problem(`There is already a worktree named ${slug}. Choose another name.`);
-  const directory = await backend.openWorktree({ directory: from.root, name: slug || undefined, kept: true });
+  const directory = await context.backend.openWorktree({ directory: from.root, name: slug || undefined, kept: true });
+  await startWorktree(context, from, directory, startCommand);
+  return directory;
+}
+
+/** The project's start command, and then `startCommand`, run on in a new worktree as a job. */
+export async function startWorktree({ backend }: Context, from: Place, directory: string, startCommand?: string) {
   const command = [detailsOf(from).commands?.start, startCommand].filter(Boolean).join("\n");
   if (command) await backend.startCommand({ directory, command });
-  return directory;
 }

@@ -45,6 +45,35 @@ test("1.x: a worktree is made, set up, reset and removed, and its work is not th
   expect({ listed: await sdk.worktree.list(), exists: w.has(directory) }).toEqual({ listed: [], exists: false });
 });
 
+test("1.x: a reset that fails changes nothing, and work can be landed after its session is deleted", async () => {
+  using w = world({ files, git: true, config: { worktree: { setup: 'test ! -e "$HOME/offline"' } } });
+  const { sdk } = await host(w);
+  const { directory } = await sdk.worktree.create({ worktreeCreateInput: { name: "fix" } });
+  w.put(`${directory}/a.txt`, "work\n");
+  const state = () => w.sh(`git for-each-ref; git -C ${directory} status --porcelain; ls ${directory}/..`);
+  const before = state();
+  for (const [obstacle, cause] of [
+    [".git/MERGE_HEAD", "middle of a merge"],
+    ["~/offline", "worktree.setup"],
+  ]) {
+    w.sh(`git rev-parse HEAD > ${obstacle}`);
+    const { body } = await refused(sdk.worktree.reset({ worktreeResetInput: { directory, force: true } }));
+    w.sh(`rm ${obstacle}`);
+    expect({ message: body.data.message, state: state() }).toEqual({
+      message: expect.stringContaining(cause),
+      state: before,
+    });
+  }
+
+  const { id: sessionID } = await sdk.session.create({ directory });
+  await sdk.session.delete({ sessionID, directory });
+  expect((await w.skiff(["worktree", "list"])).stderr).toContain("skiff land NAME");
+  const { stdout } = await w.skiff(["land", "fix"]);
+  expect(w.read("a.txt")).toBe("work\n");
+  expect((await w.skiff(["undo", "-s", /ses_\w+/.exec(stdout)[0]])).code).toBe(0);
+  expect(w.read("a.txt")).toBe("one\n");
+});
+
 test("2.x: a worktree's sessions belong to the project, and removing its work needs force", async () => {
   await using h = await hostV2({ files, git: true });
   const { w, client } = h;

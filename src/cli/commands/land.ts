@@ -25,13 +25,14 @@ export default defineCommand({
   },
   details:
     "It merges what a session did in its worktree into your files, and keeps what you have done since. A conflict, or a " +
-    "check that fails on the result, changes nothing and exits 1. `skiff undo --session ID` takes a landing back.",
+    "check that fails on the result, changes nothing and exits 1. `skiff undo --session ID` takes a landing back. " +
+    "A worktree's name can stand for the ID, even if its sessions have been deleted.",
   async run([id], { resolve, format, mode, auto, ...request }) {
-    const sessionID = id!;
     const backend = localBackend({ terms: { unattended: true, auto, rules: mode ? modeRules(mode) : [] } });
     backend.onNotice(({ message }) => note(message));
     backend.subscribe(printNotes);
     try {
+      const sessionID = await sessionFor(backend, id!);
       let result = await backend.land({ sessionID, ...request });
       if (resolve && result.status === "conflict" && !result.uncommitted) {
         await resolveConflicts(backend, sessionID);
@@ -45,6 +46,18 @@ export default defineCommand({
     }
   },
 });
+
+/** A landing is recorded in a session, by which it can be undone, so a worktree that has none is given one. */
+async function sessionFor(backend: Backend, idOrName: string): Promise<string> {
+  if ((await backend.list({ id: idOrName })).length) return idOrName;
+  const [worktree] = await backend.worktrees({ directory: process.cwd(), name: idOrName });
+  if (!worktree) return idOrName;
+  const { name, root, unlanded } = worktree;
+  const [newest] = await backend.list({ root, limit: 1 });
+  if (newest) return newest.id;
+  if (!unlanded.length) throw new Problem(`The worktree ${name} has no change to land.`);
+  return (await backend.create({ directory: root, title: `Work from the worktree ${name}` })).id;
+}
 
 function resultForScripts(result: LandingResult): object {
   if (result.status === "conflict") return result;

@@ -16,6 +16,7 @@ export const list = defineCommand({
       return [name, work, newest?.id ?? "", root].map(oneLine);
     });
     stdout.line(columns([["Worktree", "Not landed", "Session", "Folder"], ...(await Promise.all(rows))]));
+    if (worktrees.some(({ unlanded }) => unlanded.length)) stderr.line("To land a worktree's work: skiff land NAME");
   },
 });
 

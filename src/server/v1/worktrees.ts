@@ -4,7 +4,7 @@ import * as v from "valibot";
 import { Problem } from "../../base/errors.ts";
 import type { Place } from "../../base/paths.ts";
 import { findPlace } from "../../config/place.ts";
-import { addWorktree, worktreeRoots, worktreesAt } from "../projects.ts";
+import { addWorktree, startWorktree, worktreeRoots, worktreesAt } from "../projects.ts";
 import { Refusal, translating } from "../refusal.ts";
 import { type Context, route, routeKind } from "../route.ts";
 import { maybe, TextWithoutNul } from "../schemas.ts";
@@ -25,8 +25,7 @@ const worktreeRoute = (action: "Create" | "Remove" | "Reset") =>
     ),
   );
 
-async function create(context: Context, place: Place, name?: string, startCommand?: string) {
-  const directory = await addWorktree(context, place, name, startCommand);
+function announceReady(context: Context, place: Place, directory: string) {
   announceProject(context, place);
   publish(context.backend, directory, "worktree.ready", { name: basename(directory) });
   return { name: basename(directory), directory };
@@ -44,7 +43,8 @@ export const worktreeRoutes = [
     path: "/experimental/worktree",
     summary: "Copy the checkout as it stands into a new worktree",
     body: v.object({ name: maybe(v.string()), startCommand: maybe(TextWithoutNul) }),
-    handle: ({ place, body, ...context }) => create(context, place, body.name, body.startCommand),
+    handle: async ({ place, body, ...context }) =>
+      announceReady(context, place, await addWorktree(context, place, body.name, body.startCommand)),
   }),
   worktreeRoute("Remove")({
     method: "DELETE",
@@ -66,8 +66,10 @@ export const worktreeRoutes = [
       const worktree = worktreesAt(place).find(({ root }) => root === body.directory);
       if (!worktree)
         throw new Problem(`There is no worktree ${body.directory}. GET /experimental/worktree lists them.`);
-      await context.backend.removeWorktree({ directory: worktree.origin, name: worktree.root, force: body.force });
-      await create(context, findPlace(worktree.origin), worktree.name);
+      const origin = findPlace(worktree.origin);
+      await context.backend.resetWorktree({ directory: place.root, name: worktree.root, force: body.force });
+      await startWorktree(context, origin, worktree.root);
+      announceReady(context, origin, worktree.root);
     },
   }),
 ];

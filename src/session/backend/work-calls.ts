@@ -7,6 +7,9 @@ import type { Runtime } from "../runtime.ts";
 import type { SessionQuery } from "../state.ts";
 import { projectIn } from "./project-calls.ts";
 
+/** `name` may also be the worktree's root. Without `force`, work that has not landed is never thrown away. */
+type Discarding = { directory: string; name: string; force?: boolean };
+
 const worktrees = () => import("../worktrees/lifecycle.ts");
 const landing = () => import("../worktrees/land.ts");
 
@@ -28,9 +31,21 @@ export function workCalls(runtime: Runtime) {
     /** Those of the directory's repository, or only the one with that name. */
     worktrees: async ({ directory, name }: { directory: string; name?: string }) =>
       (await worktrees()).listWorktrees(runtime, directory, name),
-    /** `name` may also be its root. */
-    removeWorktree: async (request: { directory: string; name: string; force?: boolean }) =>
-      (await worktrees()).removeWorktree(runtime, request),
+    async removeWorktree({ directory, name, force }: Discarding) {
+      const { discardWorktree, worktreeNamed } = await worktrees();
+      await discardWorktree(runtime, worktreeNamed(directory, name).root, force);
+    },
+    /** Makes it again from the checkout that it came from. If that fails, it stays as it was. */
+    async resetWorktree({ directory, name, force }: Discarding) {
+      const { resetWorktree, worktreeNamed } = await worktrees();
+      const { root, origin } = worktreeNamed(directory, name);
+      const { config } = await projectIn(runtime, { directory: origin });
+      await resetWorktree(runtime, config, root, force);
+    },
+    /** The worktrees that `remove` would delete with the session. */
+    previewRemove: async ({ sessionID }: InSession) => (await worktrees()).doomedWorktrees(runtime, sessionID),
+    /** The files that `land` would bring. `diff` shows only those that the session's turns have changed. */
+    previewLanding: async ({ sessionID }: InSession) => (await landing()).filesToLand(runtime.session(sessionID)),
     land: async ({ sessionID, ...request }: InSession & LandingRequest) =>
       (await landing()).land(runtime.session(sessionID), request),
     /** Merges the user's work into the session's worktree, and prompts the agent to settle the conflicts. Then land again. */

@@ -1,12 +1,13 @@
 // Brings the work of a session's worktree into the user's checkout: all of it, or nothing.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Problem } from "../../base/errors.ts";
+import { messageOf, Problem } from "../../base/errors.ts";
 import { withLock } from "../../base/file-lock.ts";
-import { statOf } from "../../config/disk.ts";
 import { requireSettled } from "../../workspace/worktrees/create.ts";
+import { type Form, formsOf, giveForms, planForms } from "../../workspace/worktrees/forms.ts";
 import {
   type Change,
+  currentBranch,
   mergeIntoFiles,
   moveHead,
   prepareCommit,
@@ -34,25 +35,30 @@ import {
   treeOf,
 } from "../../workspace/worktrees/repository.ts";
 import { scratchCopy } from "../../workspace/worktrees/scratch.ts";
-import { applyTree, changesBetween } from "../../workspace/worktrees/trees.ts";
+import { applyTree, changesBetween, type TreeChange } from "../../workspace/worktrees/trees.ts";
 import { placeInCopy, runCheck } from "../checks/run-check.ts";
 import { nothingToLand } from "../../present/landing.ts";
 import type { Landing, LandingRequest, LandingResult } from "../../present/work-shapes.ts";
 import type { Session } from "../session.ts";
 import { isInUse, removeIfUnchanged, someOf, unlandedIn } from "./lifecycle.ts";
+import { choicesIn, mergeForResolving, unsettledIn } from "./resolve.ts";
 
 const NAMES_DEPENDENCIES =
   /(^|\/)(package\.json|[^/]+[.-]lock(b|\.json|\.yaml)?|requirements[^/]*\.txt|pyproject\.toml|go\.mod|Gemfile|composer\.json)$/;
-const CONFLICT_MARKER = /^(<{7}|>{7}) [0-9a-f]{40}/m;
+
+function worktreeOf({ id, state }: Session): Worktree {
+  const { root } = state.info.place;
+  const worktree = worktreeAt(root);
+  if (!worktree) throw new Problem(`Session ${id} did not work in a worktree, so its changes are in ${root} already.`);
+  return worktree;
+}
 
 /** Runs `work` with the session idle, and with no other landing under way in its repository. */
 export function withWorktree<T>(
   session: Session,
   work: (worktree: Worktree, origin: Checkout) => Promise<T>,
 ): Promise<T> {
-  const { root } = session.state.info.place;
-  if (!worktreeAt(root))
-    throw new Problem(`Session ${session.id} did not work in a worktree, so its changes are in ${root} already.`);
+  const { root } = worktreeOf(session);
   const locked = async () => {
     const worktree = worktreeAt(root)!;
     if (isInUse(session.runtime, root))
@@ -78,9 +84,21 @@ async function changeOf({ id, state, runtime }: Session, worktree: Worktree): Pr
     throw new Problem(
       `Nothing was landed, since ${nested} is a repository of its own, whose files git leaves out. In ${worktree.root}, delete its .git folder and unstage it, or add it to .gitignore.`,
     );
+  if (now?.unreadable.length)
+    throw new Problem(
+      `Nothing was landed, since ${someOf(now.unreadable)} cannot be read. In ${worktree.root}, make that readable or delete it.`,
+    );
   if (now && now.tree !== worktree.base) return { from: worktree.base, to: now.tree };
   if (state.info.landed) throw new Problem(`Session ${id} has already landed.`);
-  throw new Problem(nothingToLand(id, worktree.root, await unlandedIn(runtime, worktree)));
+  const choices = now ? await choicesIn(worktree, now.tree) : [];
+  throw new Problem([nothingToLand(id, worktree.root, await unlandedIn(runtime, worktree)), ...choices].join("\n"));
+}
+
+/** All that differs in the session's worktree, whoever changed it. */
+export async function filesToLand(session: Session): Promise<TreeChange[]> {
+  const worktree = worktreeOf(session);
+  const { from, to } = await changeOf(session, worktree);
+  return changesBetween(worktree, from, to);
 }
 
 /** The repositories that were made inside a worktree. One that was staged is in the tree, as a commit with no files. */
@@ -101,6 +119,9 @@ interface Context {
   worktree: Worktree;
   origin: Checkout;
   change: Change;
+  files: TreeChange[];
+  /** Those that the files have in the worktree. */
+  forms: Form[];
   request: LandingRequest;
 }
 
@@ -113,9 +134,11 @@ export function land(session: Session, request: LandingRequest): Promise<Landing
   const { branch, commit } = request;
   if (commit && branch !== undefined) throw new Problem("Choose either --commit or --branch.");
   return withWorktree(session, async (worktree, origin) => {
-    const context = { session, worktree, origin, change: await changeOf(session, worktree), request };
-    const unsettled = filesWithMarkers(worktree);
+    const change = await changeOf(session, worktree);
+    const unsettled = await unsettledIn(worktree, change);
     if (unsettled.length) return { status: "conflict", files: unsettled };
+    const files = await changesBetween(worktree, change.from, change.to);
+    const context = { session, worktree, origin, change, files, forms: formsOf(worktree.root, files), request };
     return branch === undefined ? landInCheckout(context) : landOnBranch(context, branch);
   });
 }
@@ -129,7 +152,7 @@ async function landOnBranch(context: Context, branch: string): Promise<LandingRe
   const refusal = await checkMerged(context, commit);
   if (refusal) return refusal;
   await git(origin, ["update-ref", "-m", "skiff land", `refs/heads/${branch}`, commit, ""]);
-  return finish(context, { before: change.from, after: change.from, commit, branch });
+  return finish(context, { before: change.from, after: change.from, commit, branch }, []);
 }
 
 async function landInCheckout(context: Context): Promise<LandingResult> {
@@ -152,35 +175,47 @@ async function writeFiles(context: Context, move?: Change): Promise<LandingResul
   const { session, worktree, origin, change } = context;
   const index = move && (await prepareIndex(origin, move));
   if (index?.conflicts.length) return conflictWithCommit(index.conflicts);
-  const { conflicts } = await mergeIntoFiles(origin, change, ({ from: before, to: after }) => {
+  const earlier = worktree.landing?.work === change.to ? worktree.landing : undefined;
+  const given = { to: context.forms };
+  const { conflicts, files } = await mergeIntoFiles(origin, change, given, ({ from: before, to: after }, planned) => {
     // An earlier landing of this work may have been cut short after it began to write, and then its note stands.
-    const isRepeat = worktree.landing?.work === change.to && [before, worktree.landing.after].includes(after);
-    if (!isRepeat) saveWorktree(Object.assign(worktree, { landing: { work: change.to, before, after } }));
+    const isRepeat = earlier && before !== earlier.before && [before, earlier.after].includes(after);
+    worktree.landing = isRepeat ? earlier : { work: change.to, before, after, forms: formsOf(origin.root, planned) };
+    saveWorktree(worktree);
   });
   if (conflicts.length) return { status: "conflict", files: conflicts };
+  const { before, after, forms = [] } = worktree.landing!;
+  // Git finishes its writing even if skiff is killed, so the forms may be all that such a landing lacks.
+  if (!files.length) await giveForms(origin, after, await planForms(origin, { from: before, to: after }, forms, given));
   if (move) await moveHead(origin, move, index!, `skiff land: ${session.state.info.title}`);
-  const { before, after } = worktree.landing!;
-  return finish(context, { before, after, commit: move?.to });
+  return finish(context, { before, after, commit: move?.to, onto: await currentBranch(origin) }, forms);
 }
 
 async function finish(
-  { session, worktree, change: { from: base, to: work } }: Context,
-  outcome: Omit<Landing, "origin" | "base" | "work">,
+  { session, worktree, change: { from: base, to: work }, files, forms }: Context,
+  outcome: Omit<Landing, "origin" | "base" | "work" | "forms">,
+  formsBefore: Form[],
 ): Promise<LandingResult> {
   const { before, after } = outcome;
-  const landing = { ...outcome, origin: worktree.origin, base, work };
+  const landing = { ...outcome, origin: worktree.origin, base, work, forms: { before: formsBefore, work: forms } };
   await keepTrees(worktree, { base, work, before, after });
-  const files = await changesBetween(worktree, base, work);
+  const choices = await choicesIn(worktree, work);
   session.claim();
   if (!Bun.deepEquals(session.state.landings?.at(-1)?.landing, landing))
     session.log.record({ type: "landed", landing });
-  const landed = { ...worktree, base: work, conflicts: undefined, landing: { work, before, after } };
+  const landed = { ...worktree, base: work, landing: { work, before, after } };
   saveWorktree(landed);
   await session.runtime.jobs.close(session.id);
-  const ignored = await removeIfUnchanged(session.runtime, landed);
+  // The work has landed by now, so a worktree that cannot be removed is only worth a note.
+  const leftBehind = await removeIfUnchanged(session.runtime, landed).then(
+    (ignored) =>
+      ignored.length && `Not landed, since git ignores them, and kept in ${worktree.root}: ${someOf(ignored)}`,
+    (error: unknown) => `The worktree was not removed. ${messageOf(error)}`,
+  );
   const { verdict } = session.state.info;
   const notes = [
-    ignored.length && `Not landed, since git ignores them, and kept in ${worktree.root}: ${someOf(ignored)}`,
+    ...choices,
+    leftBehind,
     verdict?.status === "needs-review" && `The check passes only with the changes to ${someOf(verdict.changedTests)}.`,
   ];
   return { status: "landed", landing, files, notes: notes.filter((note) => typeof note === "string") };
@@ -188,15 +223,15 @@ async function finish(
 
 /** Runs the session's check, if it has one, in a throwaway copy that holds `tree`. Gives a result if that ends the landing. */
 async function checkMerged(context: Context, tree: string): Promise<LandingResult | undefined> {
-  const { session, worktree, origin, change, request } = context;
+  const { session, worktree, origin, files, forms, request } = context;
   const { check, place } = session.state.info;
   if (!check?.command) return undefined;
   // The user's installed dependencies are the newer ones, unless the session has changed what is needed.
-  const changed = await changesBetween(origin, change.from, change.to);
-  const source = changed.some(({ file }) => NAMES_DEPENDENCIES.test(file)) ? worktree : origin;
+  const source = files.some(({ file }) => NAMES_DEPENDENCIES.test(file)) ? worktree : origin;
   await using copy = await scratchCopy(source);
   using now = await snapshot({ root: copy.root, gitDir: source.gitDir, base: tree });
-  await applyTree(now, tree);
+  const usersForms = formsOf(origin.root, await changesBetween(now, now.tree, tree));
+  await applyTree(now, tree, { to: [...usersForms, ...forms] });
   const run = await runCheck(session, await session.project(), {
     purpose: "landing",
     place: placeInCopy(place, copy.root),
@@ -206,25 +241,8 @@ async function checkMerged(context: Context, tree: string): Promise<LandingResul
   return run.passed || request.force ? undefined : { status: "check-failed", check: run };
 }
 
-const filesWithMarkers = ({ root, conflicts = [] }: Worktree) =>
-  conflicts.filter(
-    (file) => statOf(join(root, file))?.isFile() && CONFLICT_MARKER.test(readFileSync(join(root, file), "latin1")),
+/** Gives the prompt that has the agent settle the conflicts, which are then in its worktree. */
+export const prepareResolving = (session: Session): Promise<string> =>
+  withWorktree(session, async (worktree, origin) =>
+    mergeForResolving(worktree, origin, await changeOf(session, worktree)),
   );
-
-/** Merges the user's later work into the worktree, with conflicts marked. Gives the prompt that has the agent settle them. */
-export function prepareResolving(session: Session): Promise<string> {
-  return withWorktree(session, async (worktree, origin) => {
-    const change = await changeOf(session, worktree);
-    const base = await usersTree(origin, change);
-    const { tree, conflicts: fresh } = await withChange(origin, base, change);
-    const conflicts = [...new Set([...filesWithMarkers(worktree), ...fresh])];
-    if (!conflicts.length) throw new Problem("There is no conflict to resolve.");
-    await keepTrees(worktree, { base, earlierBase: change.from, earlierWork: change.to });
-    // Noted first, so that markers can never land, wherever this is cut short.
-    saveWorktree({ ...worktree, conflicts });
-    using now = await snapshot(worktree);
-    await applyTree(now, tree);
-    saveWorktree({ ...worktree, base, conflicts });
-    return `The user has changed the project since you began, and those changes are now merged into your files. These conflict with your work: ${conflicts.join(", ")}. Between conflict markers, the user's side comes first and yours second; a file with no markers was deleted or renamed on one side. Settle each conflict so that both sides' aims hold, and leave no marker.`;
-  });
-}

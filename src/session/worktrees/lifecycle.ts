@@ -7,7 +7,7 @@ import { type Place, repositoryOf } from "../../base/paths.ts";
 import { atMost } from "../../base/text.ts";
 import { findPlace } from "../../config/place.ts";
 import type { Config } from "../../config/types.ts";
-import { openWorktree, type WorktreeRequest } from "../../workspace/worktrees/create.ts";
+import { openWorktree, remakeWorktree, type WorktreeRequest } from "../../workspace/worktrees/create.ts";
 import {
   isPresent,
   originsOf,
@@ -19,7 +19,7 @@ import {
 import { removeFolder, unlandedFiles } from "../../workspace/worktrees/remove.ts";
 import { treeOf } from "../../workspace/worktrees/repository.ts";
 import { type ChangeSize, sizeBetween } from "../../workspace/worktrees/trees.ts";
-import type { WorktreeInfo } from "../../present/work-shapes.ts";
+import type { DoomedWorktree, WorktreeInfo } from "../../present/work-shapes.ts";
 import { isAlive } from "../owner.ts";
 import type { Runtime } from "../runtime.ts";
 import type { SessionInfo } from "../state.ts";
@@ -29,13 +29,17 @@ const NAMED_FILES = 5;
 /** Opens a worktree of the config's project, and gives the folder in it that matches the config's directory. */
 export async function enterWorktree(runtime: Runtime, config: Config, request: WorktreeRequest): Promise<string> {
   const { place, settings } = config;
-  const { root, leftOut } = await openWorktree(place, { ...request, setup: settings.worktree?.setup });
-  if (leftOut.length)
-    runtime.notify(place.directory, `Ignored and over 10 MB, so not in the worktree: ${someOf(leftOut)}`);
-  runtime.usedWorktrees.add(root);
+  const { root } = noteMade(runtime, place, await openWorktree(place, { ...request, setup: settings.worktree?.setup }));
   const directory = join(root, relative(place.root, place.directory));
   mkdirSync(directory, { recursive: true });
   return directory;
+}
+
+function noteMade(runtime: Runtime, { directory }: Place, worktree: Worktree): Worktree {
+  const { root, leftOut } = worktree;
+  if (leftOut.length) runtime.notify(directory, `Ignored and over 10 MB, so not in the worktree: ${someOf(leftOut)}`);
+  runtime.usedWorktrees.add(root);
+  return worktree;
 }
 
 /** The folder that a place in a worktree was copied from. Undefined for any other place. */
@@ -81,15 +85,28 @@ export async function leaveWorktree(runtime: Runtime, root: string): Promise<voi
   });
 }
 
-/** Refuses to go on if the worktree at `root` holds work that has not landed. */
+/** Says what would be lost with the worktree, if anything may be. */
+async function lossWith(runtime: Runtime, worktree: Worktree): Promise<string | undefined> {
+  try {
+    const unlanded = await unlandedIn(runtime, worktree);
+    if (!unlanded.length) return undefined;
+    return `The worktree ${worktree.name} holds work that has not landed: ${someOf(unlanded)}.`;
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return `The worktree ${worktree.name} may hold work that has not landed. ${error.message}`;
+  }
+}
+
+/** Refuses to go on if the worktree at `root` holds work that has not landed, or if that cannot be told. */
 export async function requireLanded(runtime: Runtime, root: string, advice: string): Promise<void> {
   const worktree = worktreeAt(root);
-  const unlanded = worktree ? await unlandedIn(runtime, worktree) : [];
-  if (unlanded.length)
-    throw new Problem(
-      `The worktree ${worktree!.name} holds work that has not landed: ${someOf(unlanded)}. ${advice}`,
-      "busy",
-    );
+  const loss = worktree && (await lossWith(runtime, worktree));
+  if (loss) throw new Problem(`${loss} ${advice}`, "busy");
+}
+
+export async function doomedWorktrees(runtime: Runtime, sessionID: string): Promise<DoomedWorktree[]> {
+  const worktrees = (await runtime.worktreesToRemove(sessionID, true)).flatMap((root) => worktreeAt(root) ?? []);
+  return Promise.all(worktrees.map(async (one) => ({ name: one.name, loss: await lossWith(runtime, one) })));
 }
 
 /** The roots of the worktrees that only these sessions use, and that go with them. */
@@ -101,24 +118,32 @@ export function worktreesOnlyOf(runtime: Runtime, sessions: SessionInfo[]): stri
 }
 
 /** A worktree is named by its name or by its folder. */
-export async function removeWorktree(runtime: Runtime, request: { directory: string; name: string; force?: boolean }) {
-  const found = worktreesOf(repositoryOf(findPlace(request.directory))).find(({ name, root }) =>
-    [name, root].includes(request.name),
-  );
-  if (!found)
-    throw new Problem(`There is no worktree ${request.name}. \`skiff worktree list\` shows them.`, "not-found");
-  await discardWorktree(runtime, found.root, request.force);
+export function worktreeNamed(directory: string, wanted: string): Worktree {
+  const found = worktreesOf(repositoryOf(findPlace(directory))).find(({ name, root }) => [name, root].includes(wanted));
+  if (!found) throw new Problem(`There is no worktree ${wanted}. \`skiff worktree list\` shows them.`, "not-found");
+  return found;
 }
 
-export async function discardWorktree(runtime: Runtime, root: string, force = false): Promise<void> {
-  await withLock(worktreeLock(root), async () => {
+/** Runs `discard` with the worktree's lock, unless it is in use or, without `force`, holds work. */
+function discarding(runtime: Runtime, root: string, force: boolean, discard: (worktree: Worktree) => Promise<void>) {
+  return withLock(worktreeLock(root), async () => {
     const worktree = worktreeAt(root);
     if (!worktree) return;
     if (isInUse(runtime, root)) throw new Problem(`A session is working in ${worktree.name}. Stop it first.`, "busy");
     if (!force) await requireLanded(runtime, root, "Land it, or add --force to throw it away.");
-    await removeFolder(worktree, { forget: !hasSession(runtime, root) });
+    await discard(worktree);
   });
 }
+
+export const discardWorktree = (runtime: Runtime, root: string, force = false): Promise<void> =>
+  discarding(runtime, root, force, (worktree) => removeFolder(worktree, { forget: !hasSession(runtime, root) }));
+
+/** `config` is that of the checkout that it came from. */
+export const resetWorktree = (runtime: Runtime, { place, settings }: Config, root: string, force = false) =>
+  discarding(runtime, root, force, async (worktree) => {
+    if (!isPresent(worktree)) throw new Problem(`The worktree ${worktree.name} has been removed.`, "not-found");
+    noteMade(runtime, place, await remakeWorktree(worktree, settings.worktree?.setup));
+  });
 
 /** Undefined unless there is a worktree of skiff's at `root`. */
 export async function sizeOfWork(root: string): Promise<ChangeSize | undefined> {

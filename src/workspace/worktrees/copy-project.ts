@@ -2,11 +2,10 @@
 // Links to the original's dependencies would be quicker, but an install or a patch would then write through them.
 import { existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync, symlinkSync } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { codeOf } from "../../base/errors.ts";
 import { MEGABYTE } from "../../base/io.ts";
 import { isWithin } from "../../base/paths.ts";
 import { copyFiles, type FileCopy } from "./copy-files.ts";
-import { type Checkout, git, items } from "./repository.ts";
+import { type Checkout, git, items, passOver, readableStats } from "./repository.ts";
 
 /** An ignored file or folder that is larger than this is taken for data or a build's output, and is left out. */
 export const LARGEST_IGNORED = 10 * MEGABYTE;
@@ -89,25 +88,12 @@ export function* filesUnder(start: string): Generator<{ path: string; isLink: bo
   }
 }
 
-function readableStats(path: string) {
-  try {
-    return lstatSync(path);
-  } catch (error) {
-    return passOver(error, undefined);
-  }
-}
-
-function readableEntries(folder: string) {
+export function readableEntries(folder: string) {
   try {
     return readdirSync(folder, { withFileTypes: true });
   } catch (error) {
     return passOver(error, []);
   }
-}
-
-function passOver<T>(error: unknown, instead: T): T {
-  if (["ENOENT", "ENOTDIR", "EACCES"].includes(codeOf(error) ?? "")) return instead;
-  throw error;
 }
 
 class Copier {
@@ -139,8 +125,12 @@ class Copier {
       await this.relocateText(path).catch((error: unknown) => passOver(error, undefined));
   }
 
+  /** A private folder stays private, since the copy's modes are those that land if the folder is renamed. */
   private makeFolder(folder: string): void {
-    if (!this.folders.has(folder)) mkdirSync(folder, { recursive: true });
+    if (folder.length <= this.to.length || this.folders.has(folder)) return;
+    this.makeFolder(dirname(folder));
+    const { mode } = lstatSync(this.from + folder.slice(this.to.length));
+    mkdirSync(folder, { recursive: true, mode: (mode & 0o777) | 0o700 });
     this.folders.add(folder);
   }
 

@@ -1,5 +1,5 @@
 // Makes a worktree from a checkout as it stands.
-import { existsSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { childEnv } from "../../base/env.ts";
 import { Problem } from "../../base/errors.ts";
@@ -17,7 +17,8 @@ import {
   worktreesOf,
 } from "./record.ts";
 import { relocatedEnv } from "./relocate.ts";
-import { keepTrees, removeFolder } from "./remove.ts";
+import { removeTree } from "./remove-tree.ts";
+import { asideFolder, keepTrees, refOf, removeFolder } from "./remove.ts";
 import { type Checkout, checkoutAt, git, items, resolveName, treeOf } from "./repository.ts";
 
 /** The first with a merge that needs no work tree. */
@@ -51,20 +52,57 @@ export async function openWorktree(from: Place, { name, setup, kept }: WorktreeR
   const root = join(worktreeFolder(repositoryOf(from)), name);
   const known = worktreeAt(root);
   if (known && isPresent(known)) return known;
-  const origin = await checkoutAt(from.root);
-  await requireSettled(origin);
-  await requireCopyable(origin);
+  const origin = await copyableCheckout(from.root);
   await clearHalfMade(repositoryOf(from));
   return withLock(worktreeLock(root), async () => {
     const made = worktreeAt(root);
     if (made && isPresent(made)) return made;
-    const draft = { name, root, gitDir: made?.gitDir ?? "", origin: origin.root, base: "", leftOut: [], kept };
+    const draft = draftOf({ ...made, name, root, kept }, origin);
     await removeFolder(draft);
     return fill(draft, origin, setup).catch(async (error: unknown) => {
       await removeFolder(draft, { forget: !made });
       throw error;
     });
   });
+}
+
+/** Makes a worktree afresh from its origin, or else leaves it as it was. The caller holds its lock. */
+export async function remakeWorktree(old: Worktree, setup: string | undefined): Promise<Worktree> {
+  const origin = await copyableCheckout(old.origin);
+  const aside = asideFolder(old.root);
+  const trees = await resolveName(origin, refOf(old));
+  await removeTree(aside);
+  mkdirSync(aside);
+  cpSync(old.gitDir, join(aside, "git"), { recursive: true, preserveTimestamps: true });
+  renameSync(old.root, join(aside, "files"));
+  const draft = draftOf({ ...old, kept: true }, origin);
+  try {
+    await removeFolder(draft);
+    return await fill(draft, origin, setup);
+  } catch (error) {
+    // The old one comes back even if some of the new one cannot be deleted.
+    await Promise.allSettled([removeFolder(draft)]);
+    cpSync(join(aside, "git"), old.gitDir, { recursive: true, preserveTimestamps: true });
+    renameSync(join(aside, "files"), old.root);
+    saveWorktree(old);
+    if (trees) await git(origin, ["update-ref", refOf(old), trees]);
+    throw error;
+  } finally {
+    if (existsSync(old.root)) await removeTree(aside);
+  }
+}
+
+/** The record of a worktree that is yet to be filled, with what outlasts an earlier folder of that name. */
+function draftOf(known: Partial<Worktree> & Pick<Worktree, "name" | "root">, origin: Checkout): Worktree {
+  const { name, root, gitDir = "", kept, resolving } = known;
+  return { name, root, gitDir, origin: origin.root, base: "", leftOut: [], kept, resolving };
+}
+
+async function copyableCheckout(root: string): Promise<Checkout> {
+  const origin = await checkoutAt(root);
+  await requireSettled(origin);
+  await requireCopyable(origin);
+  return origin;
 }
 
 async function fill(draft: Worktree, origin: Checkout, setup: string | undefined): Promise<Worktree> {

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { Problem } from "../../base/errors.ts";
 import { announceWrites } from "../checkpoints/tracker.ts";
+import type { FormChange } from "./forms.ts";
 import { type Checkout, git, resolveName, snapshot } from "./repository.ts";
 import { applyTree, ChangedMeanwhile, changesBetween, mergeTrees, type TreeChange } from "./trees.ts";
 
@@ -24,16 +25,18 @@ export const withChange = (at: Checkout, tree: string, { from, to }: Change) =>
 export async function mergeIntoFiles(
   at: Checkout,
   change: Change,
-  beforeWriting?: (planned: Change) => void,
+  forms: FormChange,
+  beforeWriting?: (planned: Change, files: TreeChange[]) => void,
 ): Promise<{ conflicts: string[]; files: TreeChange[] }> {
   for (let attempt = 1; ; attempt++) {
     using now = await snapshot({ ...at, base: change.from });
     const { tree, conflicts } = await withChange(at, now.tree, change);
     if (conflicts.length) return { conflicts, files: [] };
-    beforeWriting?.({ from: now.tree, to: tree });
+    const files = await changesBetween(now, now.tree, tree);
+    beforeWriting?.({ from: now.tree, to: tree }, files);
     try {
-      const paths = (await changesBetween(now, now.tree, tree)).map(({ file }) => join(at.root, file));
-      return { conflicts, files: await announceWrites(paths, () => applyTree(now, tree)) };
+      const paths = files.map(({ file }) => join(at.root, file));
+      return { conflicts, files: await announceWrites(paths, () => applyTree(now, tree, forms)) };
     } catch (error) {
       if (!(error instanceof ChangedMeanwhile) || attempt === ATTEMPTS) throw error;
     }
@@ -65,8 +68,22 @@ export async function moveHead(at: Checkout, move: Change, index: Change, reason
   await git(at, ["update-index", "-q", "--refresh"], { alsoFine: 1 });
 }
 
+/** Undefined if HEAD is detached. */
+export const currentBranch = async (at: Checkout): Promise<string | undefined> =>
+  (await git(at, ["branch", "--show-current"])) || undefined;
+
+/** `filters` are those of `git for-each-ref`. */
+export async function branchesOf(at: Checkout, ...filters: string[]): Promise<string[]> {
+  const listed = await git(at, ["for-each-ref", "--format=%(refname:lstrip=2)", ...filters, "refs/heads"]);
+  return listed.split("\n").filter(Boolean);
+}
+
 export async function requireNewBranch(at: Checkout, name: string): Promise<void> {
-  const isValid = await git(at, ["check-ref-format", "--normalize", `refs/heads/${name}`], { alsoFine: 1 });
-  if (isValid !== `refs/heads/${name}` || name.startsWith("-")) throw new Problem(`"${name}" cannot name a branch.`);
-  if (await resolveName(at, `refs/heads/${name}`)) throw new Problem(`The branch ${name} exists. Choose a new name.`);
+  // Git answers with another name for a shorthand such as `@{-1}`, and `@` always means HEAD.
+  const accepted = await git(at, ["check-ref-format", "--branch", name], { alsoFine: 128 });
+  if (!name || accepted !== name || name === "@") throw new Problem(`"${name}" cannot name a branch.`);
+  const isInside = (inner: string, outer: string) => `${inner}/`.startsWith(`${outer}/`);
+  const taken = (await branchesOf(at)).find((branch) => isInside(branch, name) || isInside(name, branch));
+  if (taken === name) throw new Problem(`The branch ${name} exists. Choose a new name.`);
+  if (taken) throw new Problem(`Git cannot have a branch ${name} beside the branch ${taken}. Choose another name.`);
 }

@@ -5,6 +5,8 @@ import { basename, dirname, join } from "node:path";
 import { replaceFile } from "../../base/io.ts";
 import { paths } from "../../base/paths.ts";
 import { realPath } from "../../base/real-path.ts";
+import type { Resolving } from "./conflicts.ts";
+import type { Form } from "./forms.ts";
 import type { Checkout } from "./repository.ts";
 
 export interface Worktree extends Checkout {
@@ -19,10 +21,14 @@ export interface Worktree extends Checkout {
   leftOut: string[];
   /** It was made for its own sake rather than for a session, so it stays until it is removed. */
   kept?: boolean;
-  /** Files that were given conflict markers for the agent to settle. */
+  /** It outlasts a landing and the folder, since an undo brings both back. */
+  resolving?: Resolving;
+  /** In a record without `resolving`, the files that were given conflict markers. */
   conflicts?: string[];
   /** The origin's tree before and after a landing, noted first so that one that is cut short can still be undone. */
-  landing?: { work: string; before: string; after: string };
+  landing?: { work: string; before: string; after: string; forms?: Form[] };
+  /** The origin's tree after the landing whose undo has begun to write, in case that is cut short. */
+  undoing?: string;
 }
 
 /** The folder that holds a repository's worktrees. */

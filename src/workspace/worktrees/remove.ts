@@ -1,19 +1,22 @@
 // What a worktree holds that would be lost with it, and its removal.
-import { existsSync, lstatSync, readdirSync, renameSync, rmSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { isWithin } from "../../base/paths.ts";
 import { pointedAt } from "../../config/place.ts";
 import { isByProduct, isRebuilt } from "../checkpoints/rebuilt.ts";
-import { filesUnder, ignoredEntries } from "./copy-project.ts";
+import { filesUnder, ignoredEntries, readableEntries } from "./copy-project.ts";
 import { isPresent, recordFile, saveWorktree, type Worktree, worktreeLock } from "./record.ts";
-import { git, type Snapshot, snapshot } from "./repository.ts";
+import { removeTree } from "./remove-tree.ts";
+import { git, readableStats, type Snapshot, snapshot } from "./repository.ts";
 import { changesBetween } from "./trees.ts";
 
 /** A build can be made again from sources that have landed. Where none have, it may be all that the task was for. */
 const BUILD_OUTPUT = /(^|\/)(dist|build)\/$/;
 
-const refOf = ({ name }: Worktree) => `refs/skiff/${name}`;
+export const refOf = ({ name }: Worktree) => `refs/skiff/${name}`;
+
+/** Where a worktree waits while it is made afresh. */
+export const asideFolder = (root: string): string => `${root}.earlier`;
 
 /** Keeps these trees from git's garbage collection. The ref names a tree, so no log of commits shows it. */
 export async function keepTrees(worktree: Worktree, trees: Record<string, string>): Promise<void> {
@@ -23,9 +26,9 @@ export async function keepTrees(worktree: Worktree, trees: Record<string, string
 
 /** The ignored files that were written since the worktree was ready. Landing cannot carry them. */
 async function ignoredWork({ root, ready = 0, landing }: Worktree, now: Snapshot, edited: string[]): Promise<string[]> {
-  const isNew = (path: string) => (lstatSync(path, { throwIfNoEntry: false })?.ctimeMs ?? -1) >= ready;
+  const isNew = (path: string) => (readableStats(path)?.ctimeMs ?? -1) >= ready;
   const isMadeByTool = (path: string) => {
-    const names = lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(path) : [];
+    const names = readableStats(path)?.isDirectory() ? readableEntries(path).map(({ name }) => name) : [];
     return isRebuilt(basename(path), names, (name) => existsSync(join(dirname(path), name)));
   };
   const entries = await ignoredEntries(now);
@@ -50,6 +53,7 @@ export async function unlandedFiles(worktree: Worktree, edited: string[]): Promi
   const files = [
     ...changes.map(({ file }) => file),
     ...now.repositories,
+    ...now.unreadable,
     ...(await ignoredWork(worktree, now, edited)),
   ];
   return files.length || worktree.landing ? files : strayCommit(worktree);
@@ -70,15 +74,23 @@ async function strayCommit(worktree: Worktree): Promise<string[]> {
 export async function removeFolder(worktree: Worktree, { forget = false } = {}): Promise<void> {
   const { root, origin, gitDir } = worktree;
   const doomed = `${root}.removed`;
-  await rm(doomed, { recursive: true, force: true });
+  const existed = existsSync(root);
+  if (existed) mkdirSync(doomed, { recursive: true });
   // A rename first, so that a kill never leaves half a worktree, whose missing files would look like work.
-  if (existsSync(root)) renameSync(root, doomed);
+  if (existed) renameSync(root, join(doomed, crypto.randomUUID()));
   saveWorktree({ ...worktree, ready: undefined, gitDir: "" });
   // If git has removed this worktree meanwhile, its name in the repository may now belong to one of the user's.
   if (gitDir && pointedAt(join(gitDir, "gitdir")) === join(root, ".git"))
     rmSync(gitDir, { recursive: true, force: true });
   if ((forget || !worktree.landing) && existsSync(join(origin, ".git")))
     await git({ root: origin }, ["update-ref", "-d", refOf(worktree)]);
-  await rm(doomed, { recursive: true, force: true });
-  if (forget) for (const file of [recordFile(root), worktreeLock(root)]) rmSync(file, { force: true });
+  if (forget) await removeTree(asideFolder(root));
+  try {
+    await removeTree(doomed);
+  } catch (error) {
+    // What an earlier removal could not delete was reported then, and is in nobody's way.
+    if (existed) throw error;
+  } finally {
+    if (forget) for (const file of [recordFile(root), worktreeLock(root)]) rmSync(file, { force: true });
+  }
 }

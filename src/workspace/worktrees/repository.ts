@@ -1,7 +1,17 @@
 // Runs git to change a repository. The user's own config applies, such as filters and merge drivers, but no hook runs.
-import { copyFileSync, existsSync, lstatSync, rmSync, type Stats, statSync, utimesSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  copyFileSync,
+  existsSync,
+  lstatSync,
+  rmSync,
+  type Stats,
+  statSync,
+  utimesSync,
+} from "node:fs";
 import { join } from "node:path";
-import { Problem } from "../../base/errors.ts";
+import { codeOf, Problem } from "../../base/errors.ts";
 import { CAUTIOUS_OPTIONS, gitEnv } from "../git.ts";
 
 /** The git folder is always named, since the agent can rewrite a worktree's `.git` file to point at config of its own. */
@@ -21,9 +31,15 @@ interface GitOptions {
   alsoFine?: number;
   /** Of the output. `latin1` keeps every byte. */
   encoding?: "utf8" | "latin1";
+  /** The files and folders that it makes are open to their owner alone. */
+  privately?: boolean;
+  /** Hears what it wrote to stderr, if it succeeds. */
+  onWarnings?: (text: string) => void;
 }
 
 const OPTIONS = [...CAUTIOUS_OPTIONS, "--literal-pathspecs", "-c", "core.splitIndex=false", "-c", "gc.auto=0"];
+
+const PRIVATELY = ["sh", "-c", 'umask 077 && exec "$@"', "sh"];
 
 export class GitFailure extends Problem {}
 
@@ -31,11 +47,12 @@ export class GitFailure extends Problem {}
 export async function git(at: Partial<Checkout> & { root: string }, args: string[], options: GitOptions = {}) {
   const place = at.gitDir && { GIT_DIR: at.gitDir, GIT_WORK_TREE: at.root };
   const env = { ...gitEnv({ LC_ALL: "C" }), ...place, GIT_INDEX_FILE: at.index, ...options.env };
-  const argv = ["git", ...OPTIONS, ...args];
+  const argv = [...(options.privately ? PRIVATELY : []), "git", ...OPTIONS, ...args];
   const stdin = options.input === undefined ? "ignore" : Buffer.from(options.input);
   const child = Bun.spawn(argv, { cwd: at.root, env, stdin, stderr: "pipe", detached: true });
   const [output, errors, code] = await Promise.all([child.stdout.bytes(), child.stderr.text(), child.exited]);
   if (code !== 0 && code !== options.alsoFine) throw new GitFailure(`git ${args[0]} failed: ${errors.trim()}`);
+  options.onWarnings?.(errors);
   return Buffer.from(output).toString(options.encoding).replace(/\n$/, "");
 }
 
@@ -56,46 +73,111 @@ export interface Snapshot extends Checkout, Disposable {
   tree: string;
   /** Untracked repositories inside this one, whose files git leaves out. Each name ends in a slash. */
   repositories: string[];
+  /** Files and folders that may not be read. The tree has of them only what git's index had. */
+  unreadable: string[];
+}
+
+/** The checkout with an index of its own, which starts empty. */
+export function temporaryIndex(checkout: Checkout): Checkout & Disposable & { index: string } {
+  const index = join(checkout.gitDir, `skiff-index-${crypto.randomUUID()}`);
+  return { ...checkout, index, [Symbol.dispose]: () => rmSync(index, { force: true }) };
 }
 
 /** It covers untracked files but not ignored ones, and leaves the checkout's own index as it is. */
 export async function snapshot(checkout: Checkout): Promise<Snapshot> {
+  if (!existsSync(checkout.gitDir))
+    throw new Problem(
+      `The repository of ${checkout.root} has been moved or deleted, since ${checkout.gitDir} is gone. Move it back to use that folder.`,
+    );
   const own = join(checkout.gitDir, "index");
-  const index = join(checkout.gitDir, `skiff-index-${crypto.randomUUID()}`);
-  const discard = () => rmSync(index, { force: true });
+  const at = temporaryIndex(checkout);
   try {
     if (existsSync(own)) {
       // Git trusts only entries that are older than the index, so the copy must not seem newer.
       const { atime, mtime } = statSync(own);
-      copyFileSync(own, index);
-      utimesSync(index, atime, mtime);
+      copyFileSync(own, at.index);
+      utimesSync(at.index, atime, mtime);
     }
-    const at = { ...checkout, index };
-    const repositories = await addAll(at);
-    return { ...at, tree: await git(at, ["write-tree"]), repositories, [Symbol.dispose]: discard };
+    const leftOut = await addAll(at);
+    return { ...at, ...leftOut, tree: await git(at, ["write-tree"]) };
   } catch (error) {
-    discard();
+    at[Symbol.dispose]();
     throw error;
   }
 }
 
-/** Brings the index up to date with the files. Resolves with the repositories that it met among them. */
-async function addAll(at: Checkout): Promise<string[]> {
-  await git(at, ["add", "--update", "--sparse"]);
+/** Brings the index up to date with the files. Resolves with what it had to leave out. */
+async function addAll(at: Checkout): Promise<Pick<Snapshot, "repositories" | "unreadable">> {
+  const unreadable = await updateTracked(at);
+  const onWarnings = (text: string) => {
+    for (const [, folder] of text.matchAll(/could not open directory '(.+)': Permission denied/g))
+      unreadable.push(folder!);
+  };
   // The names go back to git byte for byte, since one need not be valid UTF-8.
-  const list = (...args: string[]) => git(at, args, { encoding: "latin1" }).then(items);
-  const readable = (name: string) => Buffer.from(name, "latin1").toString();
+  const list = (...args: string[]) => git(at, args, { encoding: "latin1", onWarnings }).then(items);
+  const decoded = (name: string) => Buffer.from(name, "latin1").toString();
   const [untracked, missing] = await Promise.all([
     // Running Python's tests rewrites its caches in both checkouts, where they would always conflict.
     list("ls-files", "-z", "--others", "--exclude-standard", "--exclude=__pycache__/"),
     at.base ? list("diff-index", "-z", "--cached", "--name-only", "--diff-filter=D", at.base) : [],
   ]);
   // Without these, a file that has only been added to `.gitignore` would look deleted, and landing would delete it.
-  const ignoredSince = missing.filter((name) => isFileOrLink(at.root, readable(name)));
-  const added = [...untracked.filter((name) => !name.endsWith("/")), ...ignoredSince];
+  const ignoredSince = missing.filter((name) => isFileOrLink(at.root, decoded(name)));
+  const found = new Set([...untracked.filter((name) => !name.endsWith("/")), ...ignoredSince]);
+  const { added = [], closed = [] } = Object.groupBy(found, (name) =>
+    isUnreadable(join(at.root, decoded(name))) ? "closed" : "added",
+  );
   const input = Buffer.from(added.map((name) => `${name}\0`).join(""), "latin1");
   if (added.length) await git(at, ["update-index", "--add", "--remove", "-z", "--stdin"], { input });
-  return untracked.filter((name) => name.endsWith("/")).map(readable);
+  return {
+    repositories: untracked.filter((name) => name.endsWith("/")).map(decoded),
+    unreadable: [...unreadable, ...closed.map(decoded)],
+  };
+}
+
+/** Resolves with the tracked files that may not be read. */
+async function updateTracked(at: Checkout): Promise<string[]> {
+  const update = ["add", "--update", "--sparse"];
+  try {
+    await git(at, update);
+    return [];
+  } catch (error) {
+    await git(at, [...update, "--ignore-errors"], { alsoFine: 1 });
+    const left = items(await git(at, ["diff-files", "-z", "--name-only"]));
+    if (left.every((file) => isUnreadable(join(at.root, file)))) return left;
+    throw error;
+  }
+}
+
+/** A link is always readable, wherever it leads. */
+export function isUnreadable(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK);
+    return false;
+  } catch (error) {
+    return codeOf(error) === "EACCES" && !readableStats(path)?.isSymbolicLink();
+  }
+}
+
+export function readableStats(path: string): Stats | undefined {
+  try {
+    return lstatSync(path);
+  } catch (error) {
+    return passOver(error, undefined);
+  }
+}
+
+/** Gives `instead` for what has gone or may not be read, and throws any other error. */
+export function passOver<T>(error: unknown, instead: T): T {
+  if (["ENOENT", "ENOTDIR", "EACCES"].includes(codeOf(error) ?? "")) return instead;
+  throw error;
+}
+
+/** Of what stands at this relative path, unless a link leads there. */
+export function statsWithin(root: string, path: string): Stats | undefined {
+  const found = firstNonFolder(root, path);
+  if (!found) return readableStats(join(root, path));
+  return found.file === path ? found.stats : undefined;
 }
 
 export const isFileOrLink = (root: string, path: string): boolean => firstNonFolder(root, path)?.file === path;
@@ -105,7 +187,7 @@ export function firstNonFolder(root: string, path: string): { file: string; stat
   let file = "";
   for (const name of path.split("/")) {
     file = join(file, name);
-    const stats = lstatSync(join(root, file), { throwIfNoEntry: false });
+    const stats = readableStats(join(root, file));
     if (!stats?.isDirectory()) return stats && { file, stats };
   }
   return undefined;

@@ -1,16 +1,19 @@
 import { existsSync, mkdirSync, mkdtempSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
+import { messageOf } from "../../base/errors.ts";
+import { log } from "../../base/log.ts";
 import { realPath } from "../../base/real-path.ts";
 import { copyProject } from "./copy-project.ts";
+import { removeTree } from "./remove-tree.ts";
 import { type Checkout, git } from "./repository.ts";
 
 /** A throwaway copy of a project, for running something that must not touch the real one. */
 export async function scratchCopy(from: Checkout | { root: string }): Promise<{ root: string } & AsyncDisposable> {
   const folder = realPath(mkdtempSync(join(tmpdir(), "skiff-scratch-")));
   const root = join(folder, basename(from.root) || "project");
-  const discard = () => rm(folder, { recursive: true, force: true });
+  // What cannot be deleted, such as a container's files, must not cost the result of what ran there.
+  const discard = () => removeTree(folder).catch((error: unknown) => log("WARN", messageOf(error)));
   try {
     if ("gitDir" in from) {
       // Builds and tests often ask git about the project. This clone borrows the history, and leaves no trace in it.
