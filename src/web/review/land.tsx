@@ -1,5 +1,6 @@
 // Bringing a worktree's work into the user's own files.
 import { plural } from "../../base/text.ts";
+import { changeLine } from "../../present/landing.ts";
 import type { LandingRequest, LandingResult } from "../../present/work-shapes.ts";
 import type { SessionSurvey } from "../../session/backend.ts";
 import { Output } from "../conversation/row.tsx";
@@ -10,6 +11,7 @@ import { showToast } from "../state/toasts.ts";
 import { Field, openForm } from "../ui/dialog.tsx";
 
 export async function land(session: SessionSurvey): Promise<void> {
+  const planned = await backend.previewLanding({ sessionID: session.id });
   let request: LandingRequest = {};
   const attempt = (more?: LandingRequest) => backend.land({ sessionID: session.id, ...request, ...more });
   const children = (
@@ -19,6 +21,8 @@ export async function land(session: SessionSurvey): Promise<void> {
         conflict
         {session.check?.command && ", or a check that fails on the result,"} changes nothing.
       </p>
+      <p>{plural(planned.length, "file")} will land. That is all that changed in the worktree, whoever changed it.</p>
+      <Output text={planned.map(changeLine).join("\n")} />
       <label class="choice">
         <input type="checkbox" name="commit" /> Commit it, and nothing else of mine
       </label>

@@ -1,5 +1,6 @@
 // What can be done to a whole session.
 import type { Prompt } from "../../agent/transcript.ts";
+import { printable } from "../../base/text.ts";
 import type { SessionInfo } from "../../session/state.ts";
 import { typedText } from "../../session/typed.ts";
 import { backend } from "../state/connection.ts";
@@ -33,20 +34,31 @@ export async function forkSession(sessionID: string, before?: Prompt): Promise<v
   await refreshSessions();
 }
 
-export function deleteSession(info: SessionInfo): Promise<unknown> {
-  const survey = surveyOf(info.id);
-  async function onSubmit() {
-    await backend.remove({ sessionID: info.id });
+export async function deleteSession(info: SessionInfo): Promise<unknown> {
+  const doomed = await backend.previewRemove({ sessionID: info.id });
+  const losses = doomed.flatMap(({ loss }) => loss ?? []);
+  const { worktree, status } = surveyOf(info.id) ?? {};
+  const isKept = worktree && status !== "landed" && !doomed.some(({ name }) => name === worktree);
+  async function onSubmit({ discard }: Record<string, string | undefined>) {
+    await backend.remove({ sessionID: info.id, force: Boolean(discard) });
     forgetDraft(info.id);
     await refreshSessions();
   }
   const children = (
-    <p>
-      <strong>{titleOf(info)}</strong> and its history will be deleted for good. Your files stay as they are.
-      {survey?.worktree &&
-        survey.status !== "landed" &&
-        ` Work that has not landed stays in the worktree ${survey.worktree}.`}
-    </p>
+    <>
+      <p>
+        <strong>{titleOf(info)}</strong> and its history will be deleted for good. Your files stay as they are.
+        {isKept && ` Work that has not landed stays in the worktree ${worktree}.`}
+      </p>
+      {losses.length > 0 && (
+        <>
+          <p>{printable(losses.join(" "))} To keep it, cancel and land it first.</p>
+          <label class="choice">
+            <input type="checkbox" name="discard" required /> Discard that work for good
+          </label>
+        </>
+      )}
+    </>
   );
   return openForm("Delete this session?", { verb: "Delete", danger: true, onSubmit, children });
 }

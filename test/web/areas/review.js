@@ -90,6 +90,27 @@ export default function (device) {
 
   if (device.isMobile) return;
 
+  test("Land lists files that no turn changed, and Delete discards work only by choice", async () => {
+    using w = world({ files: CART, git: true, script: [FIX_CART] });
+    await using tab = await openTab((await startWeb(w)).link, device);
+    await tab.click("Worktree");
+    await tab.send("Fix it");
+    await tab.link("Review 1 changed file").click();
+    const worktree = w.sh("echo ~/.local/share/skiff/worktrees/*/*/").trim();
+    w.put(`${worktree}by-hand.txt`, "x\n");
+    await tab.click("Land");
+    expect(await tab.dialog.locator(".output").textContent()).toBe("added    by-hand.txt\nmodified src/cart.js");
+    await tab.click("Cancel");
+    await tab.act("Delete");
+    await tab.sees("holds work that has not landed: by-hand.txt, src/cart.js.");
+    await tab.click("Delete", tab.dialog);
+    expect(w.has(worktree)).toBe(true);
+    await tab.dialog.getByLabel("Discard that work").check();
+    await tab.click("Delete", tab.dialog);
+    await tab.sees("What shall we work on?");
+    await until(() => !w.has(worktree));
+  });
+
   test("a landing that conflicts changes nothing, and one that went through is taken back", async () => {
     using w = world({ files: CART, git: true, script: [FIX_CART] });
     await using tab = await openTab((await startWeb(w)).link, device);
