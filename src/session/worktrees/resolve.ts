@@ -9,8 +9,7 @@ import { keepTrees } from "../../workspace/worktrees/remove.ts";
 import { type Checkout, resolveName, snapshot, treeOf } from "../../workspace/worktrees/repository.ts";
 import { applyTree, changesBetween, type Merge } from "../../workspace/worktrees/trees.ts";
 
-/** A record that names only its conflicted files does not say which labels their markers have. */
-const labelsOf = ({ resolving, conflicts }: Worktree) => resolving?.labels ?? (conflicts ? ["[0-9a-f]{40}"] : []);
+const labelsOf = ({ resolving }: Worktree) => resolving?.labels ?? [];
 
 const unmarkedIn = ({ resolving, base }: Worktree) => (resolving?.base === base ? resolving.unmarked : []);
 

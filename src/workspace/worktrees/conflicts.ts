@@ -18,7 +18,7 @@ export interface Resolving {
   unmarked: UnmarkedConflict[];
 }
 
-/** The files of `tree` that hold a conflict marker with one of these labels, which are regular expressions. */
+/** The files of `tree` that hold a conflict marker with one of these labels, which are object ids. */
 export async function filesWithMarkers(at: Checkout, tree: string, labels: string[]): Promise<string[]> {
   if (!labels.length) return [];
   const marker = `^(<{7,}|>{7,}) (${labels.join("|")})`;

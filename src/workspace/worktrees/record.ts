@@ -23,8 +23,6 @@ export interface Worktree extends Checkout {
   kept?: boolean;
   /** It outlasts a landing and the folder, since an undo brings both back. */
   resolving?: Resolving;
-  /** In a record without `resolving`, the files that were given conflict markers. */
-  conflicts?: string[];
   /** The origin's tree before and after a landing, noted first so that one that is cut short can still be undone. */
   landing?: { work: string; before: string; after: string; forms?: Form[] };
   /** The origin's tree after the landing whose undo has begun to write, in case that is cut short. */
