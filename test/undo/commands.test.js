@@ -87,6 +87,8 @@ test("a damaged store of copies is named by doctor, whose advice mends it", asyn
   w.put(`${STORE}/copies.db`, w.read(`${STORE}/copies.db`, null).fill(7, 0, 100));
   const advice = /copies\.db is damaged.*Delete \S+checkpoints/;
   expect(await w.skiff(["doctor"])).toMatchObject({ code: 1, stdout: expect.stringMatching(advice) });
+  w.sh(`cd ${w.path(STORE)}; rm copies.db*; mkdir copies.db`);
+  expect((await w.skiff(["doctor"])).stdout).toMatch(/Cannot use \S+copies\.db: (?!.*Delete)/);
   rmSync(w.path(STORE), { recursive: true });
   await w.run(["second"]);
   expect({ code: (await w.skiff(["undo"])).code, b: w.read("b") }).toEqual({ code: 0, b: "b\n" });

@@ -37,14 +37,15 @@ export function database(): Database {
   return current.db;
 }
 
-/** Says what is wrong with the file, and what to do, if SQLite finds it damaged. */
+/** Says what is wrong with the file, if it is damaged or cannot be opened. */
 export function damageOfCopies(): string | undefined {
   if (!existsSync(databaseFile())) return undefined;
   try {
     const [finding] = database().query("PRAGMA quick_check(1)").values().flat();
     return finding === "ok" ? undefined : damaged(String(finding)).message;
   } catch (error) {
-    return error instanceof Problem ? error.message : damaged(messageOf(error)).message;
+    const fault = explained(error);
+    return fault instanceof Problem ? fault.message : `Cannot use ${databaseFile()}: ${messageOf(error)}.`;
   }
 }
 
@@ -53,6 +54,10 @@ const damaged = (cause: string) =>
     `${databaseFile()} is damaged (${oneLine(cause)}). Delete ${paths.checkpoints}, which loses only the undo of earlier turns.`,
     "storage",
   );
+
+/** Only damage is worth deleting the copies for. A lock or a lack of permission is not. */
+const explained = (error: unknown): unknown =>
+  /CORRUPT|NOTADB/.test(codeOf(error) ?? "") ? damaged(messageOf(error)) : error;
 
 /** The user may delete the folder while a server runs. This makes the next use start a new one. */
 export function noticeDeletion(): void {
@@ -79,6 +84,6 @@ function open(path: string): Database {
     return db;
   } catch (error) {
     db.close();
-    throw /CORRUPT|NOTADB/.test(codeOf(error) ?? "") ? damaged(messageOf(error)) : error;
+    throw explained(error);
   }
 }
