@@ -15,16 +15,15 @@ import {
 } from "../agent/transcript.ts";
 import type { Charge, Delta } from "../model/types.ts";
 import { grantsOf } from "../policy/wording.ts";
-import { noteFirstVersions, standingFirstVersions } from "./checks/first-versions.ts";
+import { noteFirstVersions, standingFirstVersions, startCheck } from "./checks/first-versions.ts";
 import type { Answer, SessionEvent } from "./events.ts";
+import { firstSetAside, forgetRewoundChanges, rewindNotice } from "./rewinds.ts";
 import { entryOf, indexOfEntry, lastStep, type SessionInfo, type SessionState } from "./state.ts";
 
 type Event<T> = Extract<SessionEvent, { type: T }>;
 
 /** Marks, in a session's memory, a nested rule file that the model has been shown. */
 export const SHOWN = "shown:";
-
-const MOST_FILES_NAMED = 10;
 
 export function initialState(event: Event<"created">): SessionState {
   const { id, parentID, fork, setup, checkStart, time, created = time } = event;
@@ -281,14 +280,6 @@ function markSwitches(
   else if (model) entries.push({ type: "model-switched", id, time, model, previous: info.model });
 }
 
-/** A check that is set during a turn holds for the whole of that turn. */
-function startCheck(state: SessionState): void {
-  Object.assign(state, { beforeWork: undefined, firstVersions: undefined });
-  const turnStart = state.entries.findLastIndex(({ type }) => type === "prompt" || type === "idle");
-  for (const entry of state.run ? state.entries.slice(turnStart + 1) : [])
-    if (entry.type === "step" && entry.changes) noteFirstVersions(state, entry.changes);
-}
-
 function deliver(state: SessionState, { id, prompt: decided }: Event<"input.delivered">): Partial<SessionInfo> {
   const input = state.inbox.find((waiting) => waiting.id === id)!;
   state.inbox = state.inbox.filter((waiting) => waiting !== input);
@@ -388,25 +379,6 @@ function forgetShown({ memory }: SessionState): void {
 function amend(system: NonNullable<SessionState["system"]>, known: Record<string, string>) {
   const changed = Object.keys({ ...system.known, ...known }).filter((name) => known[name] !== system.known[name]);
   return { ...system, known, amended: [...new Set([...(system.amended ?? []), ...changed])] };
-}
-
-const firstSetAside = ({ reverts }: SessionState) => reverts.findLast(({ filesOnly }) => !filesOnly)?.entryID;
-
-/** Steps that stay though their changes were taken back no longer count those changes as theirs. */
-function forgetRewoundChanges(state: SessionState): void {
-  for (const { entryID, applied } of state.reverts.filter(({ filesOnly }) => filesOnly)) {
-    const undone = new Set(applied.map(({ path }) => path));
-    for (const entry of state.entries.slice(state.entries.findLastIndex(({ id }) => id === entryID)))
-      if (entry.type === "step") entry.changes = entry.changes?.filter(({ path }) => !undone.has(path));
-    const files = applied.filter(({ git, path }) => !git && !path.endsWith("/")).map(({ path }) => path);
-    if (applied.length) state.filesRewound = [...(state.filesRewound ?? []), ...files];
-  }
-}
-
-function rewindNotice(files: string[]): string {
-  const more = files.length > MOST_FILES_NAMED ? `, and ${files.length - MOST_FILES_NAMED} more` : "";
-  const named = files.length ? ` to ${files.slice(0, MOST_FILES_NAMED).join(", ")}${more}` : "";
-  return `The user has undone your changes${named}. Look again before you build on them.`;
 }
 
 function dropReverted(state: SessionState): void {

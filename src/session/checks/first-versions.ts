@@ -5,6 +5,14 @@ import type { FileChange } from "../../workspace/types.ts";
 import type { FirstVersions } from "../events.ts";
 import type { SessionState } from "../state.ts";
 
+/** A check that is set during a turn holds for the whole of that turn. */
+export function startCheck(state: SessionState): void {
+  Object.assign(state, { beforeWork: undefined, firstVersions: undefined });
+  const turnStart = state.entries.findLastIndex(({ type }) => type === "prompt" || type === "idle");
+  for (const entry of state.run ? state.entries.slice(turnStart + 1) : [])
+    if (entry.type === "step" && entry.changes) noteFirstVersions(state, entry.changes);
+}
+
 export function noteFirstVersions(state: SessionState, changes: FileChange[]): void {
   if (!state.info.check?.command) return;
   const versions = (state.firstVersions ??= {});
