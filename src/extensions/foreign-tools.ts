@@ -5,9 +5,6 @@ import type { Access } from "../policy/types.ts";
 /** An "always" for a tool of such a name would answer skiff's own asks. */
 export const BUILT_IN_ASKS = ["trust", "external_directory", "doom_loop", "unsaved"];
 
-/** With only the characters that every provider takes in a tool's name. */
-export const safeName = (name: string): string => name.replace(/[^\w-]/g, "_");
-
 /** skiff does not know what such a tool's arguments mean, so rules judge it as a whole. */
 export const wholeToolAccess = (permission: string, input: Record<string, unknown>, mayChange: boolean): Access => ({
   permission,

@@ -83,7 +83,10 @@ export const shortHash = (text: string, length: number): string =>
   Bun.hash(text).toString(36).padStart(length, "0").slice(-length);
 
 /** A model may call a tool by any name, but APIs refuse a history that holds an odd one. */
-export const safeName = (name: string): string => name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
+export const safeName = (name: string): string => withNameCharacters(name).slice(0, 64) || "unnamed";
+
+/** With only the characters that every provider takes in a tool's name. */
+export const withNameCharacters = (name: string): string => name.replace(/[^\w-]/g, "_");
 
 /** Header names in lower case, so that a later layer replaces an earlier one. */
 export const headersOf = (...layers: (Record<string, string> | undefined)[]): Record<string, string> =>

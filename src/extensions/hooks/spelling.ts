@@ -6,7 +6,7 @@ import { expandHome } from "../../base/paths.ts";
 import { CLAUDE_TOOLS } from "../../config/claude/rules.ts";
 import { parsePatch } from "../../tools/change/patch-parser.ts";
 import type { Tool, ToolResult } from "../../tools/tool.ts";
-import { safeName } from "../foreign-tools.ts";
+import { withNameCharacters } from "../../model/wire.ts";
 import type { McpTool } from "../mcp/tools.ts";
 
 type Input = Record<string, unknown>;
@@ -67,7 +67,7 @@ function namesOf(tool: string, input: Input, otherNames: string[]): SpelledCall[
 /** They come from the tool's permission, since a long name is shortened for the model while that keeps it whole. */
 export function mcpNamesOf({ permission, server }: Tool & Partial<McpTool>): string[] {
   if (!server) return [];
-  const serverName = safeName(server().name);
+  const serverName = withNameCharacters(server().name);
   return [`mcp__${serverName}__${permission.slice(serverName.length + 1)}`, permission];
 }
 

@@ -1,5 +1,6 @@
 // Names for MCP tools that every provider takes.
-import { BUILT_IN_ASKS, safeName } from "../foreign-tools.ts";
+import { withNameCharacters } from "../../model/wire.ts";
+import { BUILT_IN_ASKS } from "../foreign-tools.ts";
 
 const MAX_LENGTH = 64;
 
@@ -10,7 +11,7 @@ const RESERVED = [...BUILT_IN_ASKS, "plan_enter", "plan_exit", "apply_patch", SE
 
 /** `permission` is `server_tool`, as rules have it. So is `name`, unless that is too long or in `taken`, which it joins. */
 export function nameTool(server: string, tool: string, taken: Set<string>): { name: string; permission: string } {
-  const whole = safeName(`${server}_${tool}`);
+  const whole = withNameCharacters(`${server}_${tool}`);
   const start = /^[a-z_]/i.test(whole) ? whole : `_${whole}`;
   let name = start;
   for (let n = 0; name.length > MAX_LENGTH || taken.has(name) || RESERVED.includes(name); n++) {

@@ -4,7 +4,8 @@ import { Problem } from "../../base/errors.ts";
 import { splitWords } from "../../config/template.ts";
 import type { Tool } from "../../tools/tool.ts";
 import type { OfferedCommand } from "../extension.ts";
-import { safeName, wholeToolAccess } from "../foreign-tools.ts";
+import { withNameCharacters } from "../../model/wire.ts";
+import { wholeToolAccess } from "../foreign-tools.ts";
 import { hasResources } from "./catalogue.ts";
 import { type Content, contentOf, resultOf } from "./content.ts";
 import { nameTool } from "./names.ts";
@@ -84,13 +85,13 @@ function resourceReader(server: Server): ServerOperation[] {
   return [{ name: "read_resource", description, parameters, readOnly: true, act }];
 }
 
-export const commandPrefix = (server: Server): string => `${safeName(server.name)}:`;
+export const commandPrefix = (server: Server): string => `${withNameCharacters(server.name)}:`;
 
 export const commandsOf = (server: Server): OfferedCommand[] =>
   server.catalogue.prompts.map((prompt) => command(server, prompt));
 
 function command(server: Server, { name: prompt, description, arguments: wanted = [] }: Prompt): OfferedCommand {
-  const name = commandPrefix(server) + safeName(prompt);
+  const name = commandPrefix(server) + withNameCharacters(prompt);
   const hints = wanted.map((_, at) => `$${at + 1}`);
   async function expand(args: string): Promise<string> {
     const all = splitWords(args);

@@ -7,7 +7,8 @@ import { seconds, within } from "../../base/waiting.ts";
 import type { Tree } from "../../config/tree.ts";
 import type { Media } from "../../model/types.ts";
 import type { Tool, ToolContext, ToolResult } from "../../tools/tool.ts";
-import { BUILT_IN_ASKS, safeName, wholeToolAccess } from "../foreign-tools.ts";
+import { withNameCharacters } from "../../model/wire.ts";
+import { BUILT_IN_ASKS, wholeToolAccess } from "../foreign-tools.ts";
 import { outside, type PluginScope } from "./contain.ts";
 import { checked, copy, PATIENCE_MS, type Plugin } from "./plugin.ts";
 import { anyMap, Metadata } from "./shapes.ts";
@@ -48,7 +49,7 @@ export async function toolsOf({ scope, members }: Plugin): Promise<Tool[]> {
 async function toolOf(scope: PluginScope, given: string, definition: unknown): Promise<Tool> {
   const { description, args, execute } = checked(Definition, definition);
   const { parameters, parse } = await argumentsOf(args);
-  const name = safeName(given).slice(0, 64);
+  const name = withNameCharacters(given).slice(0, 64);
   if (BUILT_IN_ASKS.includes(name)) throw new Problem("that name is skiff's own. Choose another");
   // Rules know the file tools by one name, whoever provides them.
   const permission = name === "write" || name === "apply_patch" ? "edit" : name;
