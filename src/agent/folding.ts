@@ -108,7 +108,7 @@ function findCandidates(turn: Turn, keptTokens: number): Candidate[] {
     if (step.type !== "step" || !step.ended) continue;
     if (step.folded) break;
     const tokens = estimate(transcript, at, at + 1);
-    const known = surveys.get(step.blocks) ?? surveys.getOrInsert(step.blocks, survey(turn, step, from));
+    const known = surveys.getOrInsertComputed(step.blocks, () => survey(turn, step, from));
     const { hasCalls, hasTodos, stays, noteTokens, isRefetch } = known;
     const hasLatestTodos: boolean = hasTodos && !todosSeen;
     todosSeen ||= hasTodos;

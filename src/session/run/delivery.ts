@@ -40,10 +40,10 @@ export async function deliverPrompt(run: Run, input: Queued): Promise<{ prompt: 
     if (run.isChecked(decided.agent)) {
       const real = (await import("../checks/command.ts")).realCommand(state.info);
       if ("obstacle" in real) throw new Problem(real.obstacle);
-    }
-    if (run.isChecked(decided.agent) && !state.beforeWork) {
-      const { checkBeforeWork } = await import("../checks/checked-turn.ts");
-      decided.notices = [...(decided.notices ?? []), await checkBeforeWork(run, project)];
+      if (!state.beforeWork) {
+        const { checkBeforeWork } = await import("../checks/checked-turn.ts");
+        decided.notices = [...(decided.notices ?? []), await checkBeforeWork(run, project)];
+      }
     }
     if (state.jobNotices) decided.notices = [...(decided.notices ?? []), ...takeJobNotices(run.session)];
   } finally {

@@ -1,4 +1,5 @@
 // `/land`: brings the work of the session's worktree into the user's files.
+import { basename } from "node:path";
 import { Problem } from "../../base/errors.ts";
 import { type Place, repositoryOf } from "../../base/paths.ts";
 import { landingText } from "../../present/landing.ts";
@@ -52,7 +53,9 @@ async function report(app: App, { id, place }: SessionInfo, result: LandingResul
  */
 export async function worktreeAsTarget({ backend }: App, root: string, place: Place): Promise<string | undefined> {
   if (root === repositoryOf(place)) return undefined;
-  const name = (await backend.worktrees({ directory: root })).find((one) => one.root === root)?.name;
+  const name = (await backend.worktrees({ directory: root, name: basename(root) })).find(
+    (one) => one.root === root,
+  )?.name;
   if (!name) return undefined;
   const [session] = await backend.list({ root, parentID: null, limit: 1 });
   const how = session ? `with: skiff land ${session.id}` : `with /land in a session of: skiff --worktree ${name}`;
